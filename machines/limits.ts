@@ -1,0 +1,13 @@
+const MIB = 1024 * 1024
+
+/** Past one of these, the answer is a quick refusal that names it. */
+export const LIMITS = {
+  actionFileBytes: MIB,
+  nestingDepth: 64,
+  yamlAliases: 100,
+  stepsPerPlan: 100_000,
+  stepOutputBytes: MIB,
+  hostDetailsBytes: 64 * 1024,
+  newFileBytes: 100 * MIB,
+  logBytes: 64 * MIB,
+} as const
