@@ -1,0 +1,85 @@
+import type { ArgumentType, ArgumentValue, Rule } from '../../machines/action.ts'
+
+/** A number with its unit, such as `'50ms'`, `'2s'`, `'5m'` or `'1h'`, or a number of milliseconds. */
+export type Duration = string | number
+
+export interface ArgumentInput {
+  /** Commands see the value as `PLAN_ARG_<NAME>`, and prose as `{name}`. */
+  name: string
+  /** Default: `'string'`. */
+  type?: ArgumentType
+  /** Default: `false`. */
+  required?: boolean
+  default?: ArgumentValue
+  description?: string
+  /** For an integer or a float; inclusive. */
+  minValue?: number
+  /** For an integer or a float; inclusive. */
+  maxValue?: number
+  /** For a string: a regular expression that the whole value must match. */
+  validationPattern?: string
+}
+
+/** How often, and how soon, a transient failure is tried again. */
+export interface RetryInput {
+  /** Default: 3. */
+  maxRetries?: number
+  /** Default: `'1s'`. */
+  initialDelay?: Duration
+  /** Default: `'60s'`. */
+  maxDelay?: Duration
+}
+
+export interface StepInput {
+  /** Unique within a plan. */
+  name: string
+  /** A shell command. A step that has one is always run by `builtin/shell`. */
+  run?: string
+  /** Takes the place of the action's execution actor. */
+  actor?: string
+  /** What the actor is asked to do. */
+  prompt?: string
+  /** Any JSON value, handed to the actor as it is. */
+  input?: unknown
+  timeout?: Duration
+  /** Overrides the action's policy, key by key. */
+  retry?: RetryInput
+}
+
+export interface ValidationInput {
+  name: string
+  /** Without a command, the name is that of a function which the host registered. */
+  run?: string
+  /** Default: `'required'`. An informational validation is reported, and stops nothing. */
+  mode?: 'required' | 'informational'
+  timeout?: Duration
+}
+
+/**
+ * An action as a host writes it: the keys of an action file, in camelCase.
+ *
+ * @example
+ * const action: ActionInput = { name: 'test', steps: [{ name: 'unit', run: 'npm test', timeout: '5m' }] }
+ */
+export interface ActionInput {
+  /** `namespace/name`, or a bare name for the namespace `local`. */
+  name: string
+  description?: string
+  longDescription?: string
+  /** When there are no `steps`, `builtin/steps` makes a step of each line. */
+  definitionOfDone?: string
+  /** Chooses the steps. Default: `'builtin/steps'`. */
+  strategyActor?: string
+  /** Runs the steps that have no `run` or `actor`. Default: `'builtin/shell'`. */
+  executionActor?: string
+  arguments?: readonly ArgumentInput[]
+  /** Programs that must be on the PATH. */
+  requires?: readonly string[]
+  /** A command to run once in each new sandbox. */
+  setup?: string | { run: string; timeout?: Duration }
+  steps?: readonly StepInput[]
+  validations?: readonly ValidationInput[]
+  invariants?: readonly (string | Rule)[]
+  retry?: RetryInput
+  automationProfile?: string
+}
