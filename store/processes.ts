@@ -42,3 +42,12 @@ function startFromPs(pid: number): string | undefined {
   const [state = '', ...started] = line.trim().split(/\s+/)
   return state.startsWith('Z') ? undefined : started.join(' ')
 }
+
+/** Much cheaper than `processStart`, but true of a zombie too, and of whatever has the pid now. */
+export function pidExists(pid: number): boolean {
+  try {
+    return pid > 0 && process.kill(pid, 0)
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === 'EPERM'
+  }
+}

@@ -1,0 +1,133 @@
+import { existsSync, rmSync } from 'node:fs'
+import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { Level } from 'level'
+import { Claim } from './claims.ts'
+import { Draft } from './draft.ts'
+import { rootCause } from './failures.ts'
+import type { Folders } from './folders.ts'
+import { checkFormat, writeFormat } from './format.ts'
+import { NoticeBoard } from './notices.ts'
+import { lastBatch, markLosses, stamp } from './witness.ts'
+
+/** With neither values nor keys built from their neighbours, a bad byte spoils one record and not a whole block. */
+const LAYOUT = { compression: false, blockRestartInterval: 1 }
+/** From this many level-0 tables on, LevelDB slows every write down. */
+const CROWDED_TABLES = 8
+const COMPACTION_WAIT_MS = 2000
+
+/** `level` is typed for browsers too, which lack these. */
+type NativeLevel = Level & {
+  getProperty(name: string): string
+  compactRange(start: string, end: string): Promise<void>
+}
+
+/** The database for as long as one handle has it open. */
+export class Database {
+  readonly level: NativeLevel
+  readonly #claim: Claim
+  readonly #board: NoticeBoard
+  readonly #token: string
+  #batch = 0
+  #hasLog = false
+
+  private constructor(level: NativeLevel, claim: Claim, board: NoticeBoard, token: string) {
+    this.level = level
+    this.#claim = claim
+    this.#board = board
+    this.#token = token
+  }
+
+  /** Undefined if another handle has it. */
+  static async open(folders: Folders, token: string): Promise<Database | undefined> {
+    const claim = new Claim(folders.claims)
+    let level: NativeLevel | undefined
+    let board: NoticeBoard | undefined
+    try {
+      if (claim.hasRivalInProcess()) {
+        claim.withdraw()
+        return undefined
+      }
+      const isNew = !existsSync(join(folders.journal, 'CURRENT'))
+      // Creating a database over one that has lost its list of tables would delete them all.
+      level = new Level(folders.journal, { ...LAYOUT, createIfMissing: !checkFormat(folders.journal) }) as NativeLevel
+      await level.open()
+      if (!checkFormat(folders.journal)) {
+        if (isNew) rmSync(folders.notices, { force: true })
+        writeFormat(folders.journal)
+      }
+      board = new NoticeBoard(folders.notices)
+      const database = new Database(level, claim, board, token)
+      await database.#recover()
+      return database
+    } catch (error) {
+      await level?.close()
+      board?.close()
+      claim.withdraw()
+      if (rootCause(error).code === 'LEVEL_LOCKED') return undefined
+      throw error
+    }
+  }
+
+  /** After a failure the log may end in half a record, which would hide what follows: call `abandon`. */
+  async commit(draft: Draft): Promise<void> {
+    if (draft.values.size === 0) return
+    if (this.#board.isFull) {
+      await this.#emptyLog()
+      this.#board.startAfresh()
+    }
+    stamp(draft, ++this.#batch)
+    const batch = this.level.batch()
+    for (const [key, value] of draft.values) {
+      if (value === undefined) batch.del(key)
+      else batch.put(key, value)
+    }
+    await batch.write({ sync: true })
+    this.#hasLog = true
+    this.#board.post([this.#batch, this.#token, draft.subjects])
+  }
+
+  /** Closes for a handle that is waiting, whose open will empty the log. */
+  async handOver(): Promise<void> {
+    await this.#awaitCompaction(CROWDED_TABLES)
+    await this.abandon()
+  }
+
+  /** Closes for what may be a long time, with every record in a table, where damage spreads least. */
+  async putAway(): Promise<void> {
+    if (this.#hasLog) await this.#emptyLog()
+    await this.handOver()
+  }
+
+  async abandon(): Promise<void> {
+    await this.level.close()
+    this.#board.close()
+    this.#claim.withdraw()
+  }
+
+  async #recover(): Promise<void> {
+    // Processes that exit without closing never wait for a compaction, so someone has to.
+    await this.#awaitCompaction(CROWDED_TABLES * 2)
+    const notices = this.#board.unsettled()
+    const draft = new Draft(this.level)
+    markLosses(draft, notices)
+    this.#batch = lastBatch(draft)
+    await this.commit(draft)
+    if (notices.length > 0 && !this.#hasLog) this.#board.markSettled()
+  }
+
+  /** Compacting a range first moves the log into a table, even when the range holds no key. */
+  async #emptyLog(): Promise<void> {
+    await this.level.compactRange('!', '!')
+    this.#hasLog = false
+    this.#board.markSettled()
+  }
+
+  /** Every turn that writes adds a level-0 table, and closing aborts the compaction that would merge them. */
+  async #awaitCompaction(tables: number): Promise<void> {
+    const deadline = performance.now() + COMPACTION_WAIT_MS
+    while (Number(this.level.getProperty('leveldb.num-files-at-level0')) >= tables && performance.now() < deadline) {
+      await sleep(2)
+    }
+  }
+}

@@ -1,0 +1,36 @@
+import type { Level } from 'level'
+import { LOST, seal } from './checksum.ts'
+import type { Subject } from './notices.ts'
+
+/** Where stored values come from: the database, or a draft over it. */
+export interface Source {
+  getSync(key: string): string | undefined
+}
+
+/** The writes that will share one batch. Each sees those before it. */
+export class Draft implements Source {
+  readonly level: Level
+  /** Undefined deletes the key. */
+  readonly values = new Map<string, string | undefined>()
+  readonly subjects: Subject[] = []
+
+  constructor(level: Level) {
+    this.level = level
+  }
+
+  getSync(key: string): string | undefined {
+    return this.values.has(key) ? this.values.get(key) : this.level.getSync(key)
+  }
+
+  put(key: string, text = ''): void {
+    this.values.set(key, seal(key, text))
+  }
+
+  markLost(key: string): void {
+    this.values.set(key, LOST)
+  }
+
+  delete(key: string): void {
+    this.values.set(key, undefined)
+  }
+}

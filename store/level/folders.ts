@@ -1,0 +1,31 @@
+import { mkdirSync } from 'node:fs'
+import { join } from 'node:path'
+
+export interface Folders {
+  /** The database. */
+  journal: string
+  /** Who is waiting for the database. */
+  queue: string
+  /** Who has it open. */
+  claims: string
+  /** Which handles have not closed. */
+  handles: string
+  /** A file that lists recent writes. */
+  notices: string
+}
+
+export function foldersOf(dataDir: string): Folders {
+  const run = join(dataDir, 'run')
+  return {
+    journal: join(dataDir, 'journal'),
+    queue: join(run, 'queue'),
+    claims: join(run, 'claims'),
+    handles: join(run, 'handles'),
+    notices: join(run, 'notices'),
+  }
+}
+
+/** Makes the folder, and whichever of its parents are missing, private to the user. */
+export function makePrivate(folder: string): void {
+  mkdirSync(folder, { recursive: true, mode: 0o700 })
+}

@@ -1,0 +1,39 @@
+import { closeSync, existsSync, fsyncSync, openSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { PlanchartError } from '../../machines/errors.ts'
+
+const VERSION = 1
+
+/**
+ * False if the journal has yet to be made. The version is a file beside the database and not a value in it,
+ * because merely opening a LevelDB rewrites it.
+ */
+export function checkFormat(journal: string): boolean {
+  const file = join(journal, 'FORMAT')
+  if (!existsSync(file)) return false
+  const version = Number(/^planchart journal (\d+)\n/.exec(readFileSync(file, 'utf8'))?.[1])
+  if (version === VERSION) return true
+  if (version > VERSION) {
+    throw new PlanchartError(
+      'STORE_TOO_NEW',
+      `The store in ${dirname(journal)} has format ${version}, and this release reads format ${VERSION}. ` +
+        'Nothing was changed. Upgrade Planchart, or use another data folder.',
+    )
+  }
+  throw new PlanchartError('STORE_DAMAGED', `${file} names no format that Planchart has had. Restore it from a backup.`)
+}
+
+export function writeFormat(journal: string): void {
+  const draft = join(journal, 'FORMAT.new')
+  writeFileSync(draft, `planchart journal ${VERSION}\n`, { flush: true })
+  renameSync(draft, join(journal, 'FORMAT'))
+  // A new folder outlasts a power cut only once its parent is on disk as well.
+  for (const folder of [journal, dirname(journal)]) {
+    const descriptor = openSync(folder, 'r')
+    try {
+      fsyncSync(descriptor)
+    } finally {
+      closeSync(descriptor)
+    }
+  }
+}

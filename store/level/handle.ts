@@ -1,0 +1,120 @@
+import { randomUUID } from 'node:crypto'
+import { hostname } from 'node:os'
+import { PlanchartError } from '../../machines/errors.ts'
+import { processStart } from '../processes.ts'
+import type { Change, Owner } from '../store.ts'
+import { explain } from './failures.ts'
+import { type Folders, foldersOf } from './folders.ts'
+import { checkFormat } from './format.ts'
+import { followNotices } from './notices.ts'
+import type { Arguments, Backend, BackendOptions, Operation, Result } from './operations.ts'
+import { arrive, isPresent, leave } from './presence.ts'
+import { EngineThread } from './thread.ts'
+
+/** The life of one handle: who it is, what it has in flight, and its end. It touches nothing until it is used. */
+export class Handle {
+  readonly #options: BackendOptions
+  readonly #folders: Folders
+  readonly #threaded: boolean
+  readonly #subscriptions = new Set<() => void>()
+  #backend: Backend | undefined
+  #self: Owner | undefined
+  #hasArrived = false
+  #inFlight = 0
+  #onDrained: (() => void) | undefined
+  #closing: Promise<void> | undefined
+
+  constructor(dataDir: string, threaded: boolean, busyTimeoutMs: number) {
+    this.#options = { dataDir, busyTimeoutMs, token: randomUUID() }
+    this.#folders = foldersOf(dataDir)
+    this.#threaded = threaded
+  }
+
+  /** Nobody can ask after a handle that has not given out its name, so one that only reads leaves no mark. */
+  get self(): Owner {
+    const { pid } = process
+    this.#self ??= { token: this.#options.token, pid, host: hostname(), started: processStart(pid) ?? '' }
+    try {
+      if (!this.#closing) this.#arrive()
+    } catch {
+      // The next call tries again, and reports the failure.
+    }
+    return this.#self
+  }
+
+  isPresent(owner: Owner): boolean {
+    return isPresent(this.#folders.handles, owner)
+  }
+
+  /** Runs one of the port's calls, which `close` then waits for. */
+  async use<Value>(work: () => Value | Promise<Value>): Promise<Value> {
+    this.#assertOpen()
+    this.#inFlight++
+    try {
+      this.#arrive()
+      return await work()
+    } catch (error) {
+      throw explain(error, this.#options.dataDir)
+    } finally {
+      if (--this.#inFlight === 0) this.#onDrained?.()
+    }
+  }
+
+  call<Name extends Operation>(name: Name, ...args: Arguments<Name>): Promise<Result<Name>> {
+    this.#backend ??= this.#threaded
+      ? new EngineThread(this.#options, () => {
+          this.#backend = undefined
+        })
+      : localEngine(this.#options)
+    return this.#backend.call(name, args) as Promise<Result<Name>>
+  }
+
+  subscribe(listener: (change: Change) => void): () => void {
+    this.#assertOpen()
+    const end = followNotices(this.#folders.notices, this.#options.token, listener)
+    this.#subscriptions.add(end)
+    return () => {
+      this.#subscriptions.delete(end)
+      end()
+    }
+  }
+
+  close(): Promise<void> {
+    return (this.#closing ??= this.#close())
+  }
+
+  async #close(): Promise<void> {
+    for (const end of this.#subscriptions) end()
+    if (this.#inFlight > 0) {
+      await new Promise<void>((resolve) => {
+        this.#onDrained = resolve
+      })
+    }
+    try {
+      await this.#backend?.close()
+      if (this.#self && this.#hasArrived) leave(this.#folders.handles, this.#self)
+    } catch (error) {
+      throw explain(error, this.#options.dataDir)
+    }
+  }
+
+  #arrive(): void {
+    if (this.#hasArrived || !this.#self) return
+    checkFormat(this.#folders.journal)
+    arrive(this.#folders.handles, this.#self)
+    this.#hasArrived = true
+  }
+
+  #assertOpen(): void {
+    if (this.#closing) throw new PlanchartError('CLOSED', 'The store has been closed. Open a new one to go on.')
+  }
+}
+
+/** Imported on demand, so that a host whose database is in a thread does not load LevelDB a second time. */
+function localEngine(options: BackendOptions): Backend {
+  const engine = import('./engine.ts').then(({ Engine }) => new Engine(options))
+  return {
+    call: async (name, args) => (await engine).call(name, args),
+    close: async () => (await engine).close(),
+  }
+}

@@ -1,0 +1,54 @@
+import { createRequire } from 'node:module'
+import { Worker } from 'node:worker_threads'
+import { PlanchartError } from '../../machines/errors.ts'
+import { bundling, type Reply, type Request } from './messages.ts'
+import type { Backend, BackendOptions } from './operations.ts'
+
+/** Runs the engine in a worker thread, where it can hand the database over while the host's event loop is blocked. */
+export class EngineThread implements Backend {
+  readonly #worker: Worker
+  readonly #send: (request: Request) => void
+  readonly #pending = new Map<number, { resolve(result: unknown): void; reject(error: Error): void }>()
+  #lastId = 0
+
+  /** After `onExit` the thread takes no more calls. */
+  constructor(options: BackendOptions, onExit: () => void) {
+    const script = createRequire(import.meta.url).resolve('#level-worker')
+    // The host's own flags, such as --input-type or a loader, are not meant for this script.
+    this.#worker = new Worker(script, { workerData: options, execArgv: [] })
+    this.#send = bundling((requests) => this.#worker.postMessage(requests))
+    let reason = 'it was ended'
+    this.#worker.on('message', (replies: Reply[]) => this.#settle(replies))
+    this.#worker.on('error', (error) => {
+      reason = error.message
+    })
+    this.#worker.on('exit', () => {
+      onExit()
+      const message = `The store's thread stopped (${reason}). Try again; if it keeps stopping, reinstall Planchart.`
+      this.#settle([...this.#pending.keys()].map((id) => [id, undefined, { code: 'IO_ERROR', message }]))
+    })
+  }
+
+  call(name: Request[1], args: unknown[]): Promise<unknown> {
+    return new Promise((resolve, reject) => {
+      if (this.#pending.size === 0) this.#worker.ref()
+      this.#pending.set(++this.#lastId, { resolve, reject })
+      this.#send([this.#lastId, name, args])
+    })
+  }
+
+  async close(): Promise<void> {
+    await this.call('close', [])
+    await this.#worker.terminate()
+  }
+
+  #settle(replies: Reply[]): void {
+    for (const [id, result, failure] of replies) {
+      const call = this.#pending.get(id)
+      this.#pending.delete(id)
+      if (failure) call?.reject(new PlanchartError(failure.code, failure.message))
+      else call?.resolve(result)
+    }
+    if (this.#pending.size === 0) this.#worker.unref()
+  }
+}
