@@ -1,8 +1,10 @@
 import { type ChildProcess, spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { existsSync } from 'node:fs'
+import { closeSync, existsSync } from 'node:fs'
+import type { Readable } from 'node:stream'
 import { WorkError } from '../../machines/errors.ts'
 import type { ProcessGroups } from './groups.ts'
+import { openPipes, type Pipe } from './pipes.ts'
 
 export interface Command {
   argv: string[]
@@ -40,53 +42,54 @@ export async function runCommand(command: Command): Promise<CommandResult> {
   const { signal, groups } = command
   if (signal.aborted) return { exitCode: null, signal: 'SIGTERM' }
 
-  const child = start(command)
+  const pipes = await openPipes()
+  const child = start(command, pipes)
+  const outputs = [pipes[0]?.reader ?? child.stdout, pipes[1]?.reader ?? child.stderr].filter((output) => !!output)
   const group = child.pid
   if (group === undefined) throw cannotStart(command, (await once(child, 'error'))[0])
 
-  const closed = new Promise<void>((resolve) => child.once('close', () => resolve()))
+  // A program is free to exit without reading its input.
+  child.stdin?.on('error', () => {}).end(command.input)
   const exited = new Promise<CommandResult>((resolve) => {
     child.once('exit', (exitCode, signal) => resolve({ exitCode, signal }))
   })
   const { aborted, stopListening } = whenAborted(signal)
-  const listenerFailed = connect(child, command)
+  const deliveryFailed = deliver(outputs, command)
   try {
     groups.note(group)
-    await Promise.race([exited, aborted, listenerFailed])
+    await Promise.race([exited, aborted, deliveryFailed])
     // A shell dies of SIGTERM at once, while the programs under it may need their time to clean up.
     if (signal.aborted) await groups.stop(group)
   } finally {
     stopListening()
     await groups.finish(group)
-    await drain(child, closed)
+    await drain(outputs)
   }
-  return Promise.race([listenerFailed, exited])
+  return Promise.race([deliveryFailed, exited])
 }
 
-function start(command: Command): ChildProcess {
+function start(command: Command, pipes: Pipe[]): ChildProcess {
   const { argv, cwd, env, input } = command
   const [program = '', ...args] = argv
+  const [stdout = 'pipe', stderr = 'pipe'] = pipes.map(({ writeFd }) => writeFd)
+  const stdin = input === undefined ? 'ignore' : 'pipe'
   try {
-    return spawn(program, args, {
-      cwd,
-      env,
-      detached: true,
-      stdio: [input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'],
-    })
+    return spawn(program, args, { cwd, env, detached: true, stdio: [stdin, stdout, stderr] })
   } catch (error) {
     throw cannotStart(command, error)
+  } finally {
+    // Each reader now ends by itself when the child's copy closes, or at once if there is no child.
+    for (const { writeFd } of pipes) closeSync(writeFd)
   }
 }
 
 /** Rejects if `onOutput` throws, which in an event handler would take the host down. */
-function connect(child: ChildProcess, command: Command): Promise<never> {
-  // A program is free to exit without reading its input.
-  child.stdin?.on('error', () => {}).end(command.input)
+function deliver(outputs: Readable[], command: Command): Promise<never> {
   const failed = new Promise<never>((_resolve, reject) => {
-    for (const stream of ['stdout', 'stderr'] as const) {
-      child[stream]?.on('error', reject).on('data', (chunk: Buffer) => {
+    for (const [index, output] of outputs.entries()) {
+      output.on('error', reject).on('data', (chunk: Buffer) => {
         try {
-          command.onOutput(stream, chunk)
+          command.onOutput(index === 0 ? 'stdout' : 'stderr', chunk)
         } catch (error) {
           reject(error)
         }
@@ -98,24 +101,26 @@ function connect(child: ChildProcess, command: Command): Promise<never> {
   return failed
 }
 
-function whenAborted(signal: AbortSignal): { aborted: Promise<unknown>; stopListening: () => void } {
-  let listener: (event: Event) => void
-  const aborted = new Promise((resolve) => {
+function whenAborted(signal: AbortSignal): { aborted: Promise<void>; stopListening: () => void } {
+  let listener: () => void
+  const aborted = new Promise<void>((resolve) => {
     listener = resolve
     signal.addEventListener('abort', listener)
+    if (signal.aborted) resolve()
   })
   return { aborted, stopListening: () => signal.removeEventListener('abort', listener) }
 }
 
-async function drain(child: ChildProcess, closed: Promise<void>): Promise<void> {
+async function drain(outputs: Readable[]): Promise<void> {
   let timer: NodeJS.Timeout | undefined
   // After a blocked event loop the timer fires before the pipes are read. An immediate comes after them.
-  const drained = new Promise((resolve) => {
+  const hasWaited = new Promise((resolve) => {
     timer = setTimeout(() => setImmediate(resolve), DRAIN_MS)
   })
-  await Promise.race([closed, drained])
+  const open = outputs.filter((output) => !output.destroyed)
+  await Promise.race([Promise.allSettled(open.map((output) => once(output, 'close'))), hasWaited])
   clearTimeout(timer)
-  for (const pipe of child.stdio) pipe?.destroy()
+  for (const output of open) output.destroy()
 }
 
 function cannotStart({ argv, cwd }: Command, cause: unknown): WorkError {

@@ -1,6 +1,6 @@
 import { mkdirSync, readdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { expect, onTestFinished, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { findProgram, ProcessGroups, runCommand } from '../../actors/commands/index.ts'
 import { processStart } from '../../store/processes.ts'
 import { scratch } from './scratch.ts'
@@ -32,6 +32,34 @@ test('a command gets its folder and environment, and gives its output and exit c
   const { cwd, result, output, notes } = start('pwd; cat; echo "$GREETING$HOME" >&2; exit 3')
   expect(await result).toEqual({ exitCode: 3, signal: null })
   expect([output, notes()]).toEqual([{ stdout: `${cwd}\n`, stderr: 'hello\n' }, []])
+})
+
+test('a script can open its output by name', async () => {
+  const { result, output } = start('echo one > /dev/stdout; echo two | tee /dev/stderr')
+  expect([(await result).exitCode, output]).toEqual([0, { stdout: 'one\ntwo\n', stderr: 'two\n' }])
+})
+
+test('output arrives also where no pipe can be made', async () => {
+  onTestFinished(() => void vi.unstubAllEnvs())
+  const env = { PATH: process.env.PATH }
+  vi.stubEnv('PATH', scratch())
+  const { result, output } = start('echo one; echo two >&2', { env })
+  expect([(await result).exitCode, output]).toEqual([0, { stdout: 'one\n', stderr: 'two\n' }])
+})
+
+test.runIf(process.platform === 'linux')('no file descriptor stays open, whether a command starts or not', async () => {
+  const countOpen = () => readdirSync('/proc/self/fd').length
+  await start('true').result
+  const before = countOpen()
+  const variations = [{}, { input: 'x' }, { argv: ['no-such-program'] }, { argv: ['\0'] }]
+  await Promise.allSettled(variations.map((overrides) => start('echo a', overrides).result))
+  await expect.poll(countOpen, { timeout: 20_000 }).toBeLessThanOrEqual(before)
+})
+
+test('an abort that comes while the command is starting is not missed', async () => {
+  const { result, abort } = start('sleep 300')
+  abort()
+  expect(await result).toEqual({ exitCode: null, signal: 'SIGTERM' })
 })
 
 test('a command that kills its own group is reported, and spares the host', async () => {
