@@ -52,7 +52,7 @@ function unknownKey(key: string, known: string[]): string {
 function explain(issue: Issue): string {
   switch (issue.code) {
     case 'invalid_type':
-      return mustBe(expectedTypes([{ ...issue, path: [] }]), issue.input)
+      return mustBe(expectedTypes([{ ...issue, path: [] }]), issue.input) + quotingAdvice(issue.expected, issue.input)
     case 'invalid_union':
       if ('options' in issue && issue.options) return `must be ${either(issue.options.map(String))}`
       return mustBe(issue.errors.flatMap(expectedTypes), issue.input)
@@ -69,6 +69,11 @@ function explain(issue: Issue): string {
     default:
       return issue.message
   }
+}
+
+function quotingAdvice(expected: string, found: unknown): string {
+  const isQuoted = typeof found === 'string' && /^(-?[\d.]+|true|false)$/.test(found)
+  return isQuoted && (expected === 'number' || expected === 'boolean') ? '. Leave out the quotes' : ''
 }
 
 function isLimit(issue: Issue): boolean {

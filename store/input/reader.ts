@@ -25,6 +25,8 @@ interface Place {
 /** No file within the size limit holds this many values, unless aliases multiply them. */
 const MAX_VALUES = LIMITS.actionFileBytes
 
+const NO_BREAK_SPACE = 'holds a no-break space. Indent with plain spaces'
+
 export function snakeCase(key: string): string {
   return key.replaceAll(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)
 }
@@ -93,7 +95,8 @@ export class Reader {
       const place = placeUnder(parent, written, offsetOf(pair.key, parent.offset))
       const key = isUserData ? written : known.get(written)
       if (key === undefined) {
-        this.#report(place, notKnown('key', written, [...known.keys()]))
+        const isPasted = written.includes('\u00a0')
+        this.#report(place, isPasted ? NO_BREAK_SPACE : notKnown('key', written, [...known.keys()]))
         continue
       }
       parent.children?.set(key, place)

@@ -11,6 +11,7 @@ import {
   type Node,
   Parser,
   visit,
+  type YAMLError,
 } from 'yaml'
 import { PlanchartError } from '../../machines/errors.ts'
 import { LIMITS } from '../../machines/limits.ts'
@@ -35,6 +36,13 @@ const CAUSES: Partial<Record<ErrorCode, string>> = {
   MULTILINE_IMPLICIT_KEY: 'a key needs ": " after it, on the same line. Check the indentation too',
 }
 
+/** What comes along when a file is pasted from a page or a chat, and shows on the line where the parser stops. */
+const PASTED: [RegExp, string][] = [
+  [/^\s*```/, 'this is a Markdown code fence. Remove it, and the one that closes it'],
+  [/^\s*\/[/*]/, 'a comment starts with "#" here'],
+  [/^[ -]*\u00a0|:\u00a0/, 'a no-break space stands where a plain space belongs'],
+]
+
 export function parseSyntax(text: string, path: string): Syntax {
   const lines = new LineCounter()
   const where = (offset: number): string => `${path}, line ${lines.linePos(offset).line}`
@@ -47,7 +55,7 @@ export function parseSyntax(text: string, path: string): Syntax {
 
   // One fault throws the parser off, so what it says after the first is mostly noise.
   const [error] = documents.flatMap(({ errors }) => errors)
-  if (error) throw refuse(error.pos[0], CAUSES[error.code] ?? error.message)
+  if (error) throw refuse(error.pos[0], causeOf(error, text.split('\n')[lines.linePos(error.pos[0]).line - 1]))
 
   const [document, second] = documents.filter(hasContents)
   if (!document?.contents) throw new PlanchartError('INVALID_INPUT', `${path} is empty`)
@@ -67,6 +75,15 @@ export function parseSyntax(text: string, path: string): Syntax {
     },
   })
   return { root: document.contents, targets, where }
+}
+
+function causeOf({ code, message }: YAMLError, line = ''): string {
+  const pasted = PASTED.find(([sign]) => sign.test(line))
+  if (pasted) return pasted[1]
+  // `run: [ -f x ] && make` and `description: {version} is out` start as something other than text.
+  const opener = /^[\s-]*\w+: +([[{"'@`%])/.exec(line)?.[1]
+  const isMisread = opener !== undefined && (code === 'BAD_SCALAR_START' || message.endsWith('at node end'))
+  return isMisread ? `text that starts with ${opener} must be in quotes as a whole` : (CAUSES[code] ?? message)
 }
 
 /** Feeds the parser by hand, to stop runaway nesting before it overflows the stack. */

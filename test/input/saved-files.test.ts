@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { parse } from 'yaml'
@@ -108,6 +109,15 @@ test.each([
   ['name: a\nretry: { <<: 3 }', 'line 2: retry["<<"] can merge only maps'],
   ['name: a\nsteps: [{ name: b, run: c, input: 12345678901234567890 }]', 'input has too many digits'],
   ['name: a\nsteps: [{ name: b, run: c, input: [.inf] }]', 'line 2: steps[0].input[0] is Infinity'],
+  ['name: a\nsetup: [ -f x ] && make', 'line 2: text that starts with [ must be in quotes as a whole'],
+  ['name: a\ndescription: {version} is out', 'line 2: text that starts with { must be in quotes'],
+  ['name: a\nsetup: "$CC" main.c', 'line 2: text that starts with " must be in quotes'],
+  ['name: a\nsetup: "make', 'line 2: Missing closing "quote'],
+  ['```yaml\nname: a\n```', 'line 1: this is a Markdown code fence'],
+  ['// Note\n{\n"name": "a"}', 'line 1: a comment starts with "#" here'],
+  ['name:\u00a0a\nsetup: b', 'line 1: a no-break space stands where a plain space belongs'],
+  ['name: a\nretry:\n\u00a0\u00a0max_retries: 1', 'holds a no-break space'],
+  ['name: a\nretry: { max_retries: "3" }', 'line 2: retry.max_retries must be a number, not "3". Leave out the quotes'],
   ['# Nothing yet\n', 'is empty'],
   ['- name: a', 'line 1: the file must be a map of keys, not a list'],
   [Buffer.from('name: a\ndescription: café', 'latin1'), 'line 2: the file is not valid UTF-8'],
@@ -134,6 +144,12 @@ test('wrong values are listed in the order of the file, under the keys as it spe
     'line 3: retry.max_retries must be a number, not "many"',
     'line 6: validations[0].name is required',
   ])
+})
+
+test('the example in the manual is a valid action', async () => {
+  const page = readFileSync(new URL('../../docs/action-file.md', import.meta.url), 'utf8')
+  const { steps } = await read(/```yaml\n(.*?)```/s.exec(page)[1])
+  expect(steps.map(({ name }) => name)).toEqual(['bump', 'note'])
 })
 
 test('a path that is no file is refused by name', async () => {
