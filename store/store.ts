@@ -68,9 +68,7 @@ export interface StoredDocument {
 
 /** What changed. `unknown` means that notices were missed, so anything may have. */
 export type Change =
-  | { kind: 'plan'; id: string }
-  | { kind: 'document'; collection: string; key: string }
-  | { kind: 'unknown' }
+  { kind: 'plan'; id: string } | { kind: 'document'; collection: string; key: string } | { kind: 'unknown' }
 
 /**
  * Everything that Planchart keeps, other than files. A write is atomic, and is on disk when its promise resolves.

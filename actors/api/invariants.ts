@@ -1,0 +1,67 @@
+import { type Invariant, reconcile } from '../../machines/invariants.ts'
+import { matchId } from '../../store/ids.ts'
+import { loadInput } from '../../store/input/load.ts'
+import type { Services } from '../services.ts'
+
+/** Give exactly one of `global`, `project`, `action` and `plan`. */
+export interface InvariantInput {
+  text: string
+  /** Of the invariants that share a key, only the one with the narrowest scope holds. */
+  key?: string
+  global?: boolean
+  /** For a global invariant: it holds even against a narrower one. */
+  nonOverridable?: boolean
+  project?: string
+  action?: string
+  plan?: string
+}
+
+/** The rules that plans are held to. A plan takes up changes when it next passes the gate. */
+export class Invariants {
+  readonly #services: Services
+
+  constructor(services: Services) {
+    this.#services = services
+  }
+
+  /** @example await runtime.invariants.add({ text: 'Keep the public API', project: 'site' }) */
+  async add(input: InvariantInput): Promise<Invariant> {
+    const { catalog, journal, stamp } = this.#services
+    const {
+      text,
+      key = null,
+      nonOverridable = false,
+      project,
+      action,
+      plan,
+    } = (await loadInput()).parseInvariant(input)
+    let place: Pick<Invariant, 'scope' | 'target'> = { scope: 'global', target: null }
+    if (project) place = { scope: 'project', target: (await catalog.projects.get(project)).name }
+    if (action) place = { scope: 'action', target: (await catalog.actions.get(action)).name }
+    if (plan) place = { scope: 'plan', target: await journal.resolve(plan) }
+    const invariant = { id: stamp().id, text, key, ...place, nonOverridable }
+    await catalog.invariants.put(invariant)
+    return invariant
+  }
+
+  /** Those that were added, oldest first. */
+  async list(): Promise<Invariant[]> {
+    return (await this.#services.catalog.invariants.list()).sort((a, b) => (a.id < b.id ? -1 : 1))
+  }
+
+  /** Those that hold for a plan, its action's own included, the strongest first. */
+  async effective(planId: string): Promise<Invariant[]> {
+    const { catalog, journal } = this.#services
+    const entry = await journal.read(await journal.resolve(planId))
+    const { definition } = await journal.history(entry)
+    const { effective, conflicts } = reconcile(await catalog.invariants.bearingOn(entry.body, definition))
+    return [...effective, ...conflicts.map(([, rival]) => rival)]
+  }
+
+  async remove(id: string): Promise<Invariant> {
+    const all = new Map((await this.list()).map((invariant) => [invariant.id, invariant]))
+    const invariant = all.get(matchId(all.keys(), id, 'invariant', '`planchart invariant list`')) as Invariant
+    await this.#services.catalog.invariants.delete(invariant)
+    return invariant
+  }
+}

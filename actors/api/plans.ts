@@ -1,0 +1,132 @@
+import { createHash } from 'node:crypto'
+import { createPlan } from '../../machines/create.ts'
+import { PlanchartError } from '../../machines/errors.ts'
+import type { ProjectLink } from '../../machines/plan.ts'
+import { DEFAULT_PROFILE } from '../../machines/profiles.ts'
+import type { PlanView } from '../../machines/view.ts'
+import { getProfile } from '../../store/catalog/profiles.ts'
+import type { Project } from '../../store/catalog/projects.ts'
+import { nextEntry } from '../../store/entries.ts'
+import { gitVersion, identifyProject } from '../../store/git/index.ts'
+import { bindArguments } from '../../store/input/arguments.ts'
+import { loadInput } from '../../store/input/load.ts'
+import { type Entry, type Filter, IN_HAND, termsOf } from '../../store/journal.ts'
+import type { Damage } from '../../store/store.ts'
+import type { Dispatcher } from '../owner/dispatcher.ts'
+import type { Services } from '../services.ts'
+import { PlanHandle } from './handle.ts'
+import { entriesWith } from './listing.ts'
+import { view } from './reports.ts'
+
+export interface UseOptions {
+  /** At most one. With none, steps run in a scratch folder and git is not used. */
+  projects?: readonly string[]
+  args?: Record<string, unknown>
+  automationProfile?: string
+  /** If a plan already has this key, that plan is given and no new one is made. */
+  key?: string
+  labels?: Record<string, string>
+}
+
+export interface ListOptions extends Filter {
+  limit?: number
+  /** Only plans older than the one with this whole id, for paging. */
+  before?: string
+}
+
+export interface PlanList {
+  /** Newest first. */
+  plans: PlanView[]
+  /** Plans that may have matched, and cannot be read. */
+  damaged: Damage[]
+}
+
+async function linkTo({ name, path }: Project): Promise<ProjectLink> {
+  if (!(await gitVersion(process.env))) {
+    throw new PlanchartError('IO_ERROR', 'A plan with a project needs git 2.38 or later, and there is none on the PATH')
+  }
+  const identity = await identifyProject(path, process.env)
+  if (!identity) throw new PlanchartError('INVALID_INPUT', `The folder of project ${name}, ${path}, does not exist`)
+  const repository = createHash('sha256').update(`${path}\0${identity.git?.fingerprint}`).digest('hex').slice(0, 20)
+  return { name, identity, repository }
+}
+
+/** Makes and finds plans. */
+export class Plans {
+  readonly #services: Services
+  readonly #dispatcher: Dispatcher
+
+  constructor(services: Services, dispatcher: Dispatcher) {
+    this.#services = services
+    this.#dispatcher = dispatcher
+  }
+
+  /**
+   * Makes a plan from an action. It starts no work.
+   *
+   * @example const plan = await runtime.plans.use('bump', { projects: ['site'], args: { version: '1.2.0' } })
+   */
+  async use(actionName: string, options: UseOptions = {}): Promise<PlanHandle> {
+    const { catalog, journal, store, stamp } = this.#services
+    const {
+      projects,
+      args: given,
+      automationProfile,
+      key = null,
+      labels,
+    } = (await loadInput()).parseUseOptions(options)
+    const taken = key === null ? undefined : await store.findKey(key)
+    if (taken) return this.#handle(await this.#dispatcher.read(taken))
+
+    const { archived, file, ...action } = await catalog.actions.get(actionName)
+    if (archived) {
+      const advice = `Next: planchart action restore ${action.name}`
+      throw new PlanchartError('ILLEGAL_STATE', `The action ${action.name} is archived. ${advice}`)
+    }
+    const args = bindArguments(action.arguments, given)
+    const givenArgs = Object.fromEntries(Object.entries(args).filter(([name]) => given[name] !== undefined))
+    const project = projects[0] === undefined ? null : await catalog.projects.get(projects[0])
+    const profile = getProfile(
+      automationProfile ?? action.automationProfile ?? project?.automationProfile ?? DEFAULT_PROFILE,
+    )
+    const link = project && (await linkTo(project))
+
+    const created = stamp()
+    const definition = { action, args, givenArgs, file }
+    const { plan, records } = createPlan({ id: created.id, project: link, labels, profile, definition }, stamp())
+    const dated = records.map((record) => ({ ...record, at: plan.timestamps.createdAt }))
+    const { entry, events } = nextEntry({ revision: 0, sequence: 0, key }, plan, dated, null)
+    return (await journal.append(entry, events)) ? this.#handle(entry) : this.use(actionName, options)
+  }
+
+  /** By its id in any letter case, or by a prefix or suffix that only it has. */
+  async get(id: string): Promise<PlanHandle> {
+    return this.#handle(await this.#dispatcher.read(await this.#services.journal.resolve(id)))
+  }
+
+  async list(options: ListOptions = {}): Promise<PlanList> {
+    const { store } = this.#services
+    const { limit = Infinity, before, ...filter } = (await loadInput()).parseListOptions(options)
+    const damaged: Damage[] = []
+    const found = new Map<string, Entry>()
+
+    // A plan whose owner died is still filed under the state that it was in, and reads as errored.
+    const searches = [termsOf(filter)]
+    if (filter.state === 'errored') searches.push([IN_HAND, ...termsOf({ ...filter, state: undefined })])
+    for (const terms of searches) {
+      let count = 0
+      for await (const stored of entriesWith(store, terms, { before, pageSize: limit, damaged })) {
+        const entry = await this.#dispatcher.read(stored.id, stored)
+        if (filter.state && entry.body.state !== filter.state) continue
+        found.set(entry.id, entry)
+        if (++count >= limit) break
+      }
+    }
+    const newest = [...found.values()].sort((a, b) => (a.id < b.id ? 1 : -1)).slice(0, limit)
+    return { plans: newest.map((entry) => view(this.#services, entry)), damaged }
+  }
+
+  #handle(entry: Entry): PlanHandle {
+    return new PlanHandle(this.#services, this.#dispatcher, entry)
+  }
+}

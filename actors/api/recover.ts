@@ -1,0 +1,43 @@
+import { PlanchartError } from '../../machines/errors.ts'
+import { isAtRest, isLeftByHost } from '../../machines/plan.ts'
+import type { PlanView } from '../../machines/view.ts'
+import { type Entry, IN_HAND, LEFT_BY_HOST } from '../../store/journal.ts'
+import type { Dispatcher } from '../owner/dispatcher.ts'
+import type { Services } from '../services.ts'
+import { entriesWith } from './listing.ts'
+import { view } from './reports.ts'
+
+/** A plan that has been at work through this many deaths of its host, with no progress between, may be the cause. */
+const MAX_CRASHES = 3
+
+export interface Recovery {
+  /** Each as it is now, at rest. */
+  resumed: PlanView[]
+  /** Left `errored`, because they keep killing their host. A person can still resume them. */
+  abandoned: PlanView[]
+}
+
+export async function recover(services: Services, dispatcher: Dispatcher): Promise<Recovery> {
+  const recovery: Recovery = { resumed: [], abandoned: [] }
+
+  async function recoverOne(found: Entry): Promise<void> {
+    if (!isAtRest((await dispatcher.read(found.id, found)).body)) return
+    const { entry } = await dispatcher.perform(found.id, { name: 'adopt' })
+    if (!isLeftByHost(entry.body)) return
+    if (entry.body.crashes >= MAX_CRASHES) recovery.abandoned.push(view(services, entry))
+    else recovery.resumed.push(view(services, (await dispatcher.perform(found.id, { name: 'recover' })).entry))
+  }
+
+  const found = new Map<string, Entry>()
+  for (const term of [IN_HAND, LEFT_BY_HOST]) {
+    for await (const entry of entriesWith(services.store, [term])) found.set(entry.id, entry)
+  }
+  const outcomes = await Promise.allSettled([...found.values()].reverse().map(recoverOne))
+  for (const outcome of outcomes) {
+    if (outcome.status === 'fulfilled') continue
+    // Another host got there first.
+    const { reason } = outcome
+    if (!(reason instanceof PlanchartError && ['PLAN_OWNED', 'ILLEGAL_STATE'].includes(reason.code))) throw reason
+  }
+  return recovery
+}

@@ -1,0 +1,62 @@
+import { PlanchartError } from '../machines/errors.ts'
+import { notKnown } from '../store/input/names.ts'
+import type { Store } from '../store/store.ts'
+import type { Actor, Validator } from './actor.ts'
+import type { Clock } from './clock.ts'
+
+export interface RuntimeOptions {
+  /** Holds the journal, checkpoints, sandboxes and logs. Default: `PLANCHART_DATA_DIR`, or the platform's data folder. */
+  dataDir?: string
+  actors?: Record<string, Actor>
+  /** Functions for the validations that an action names without a command. */
+  validations?: Record<string, Validator>
+  /** How many plans may be at work at once. The others wait their turn. Default: 256. */
+  concurrency?: number
+  /** Takes the place of the LevelDB journal in the data folder. The runtime closes it. */
+  store?: Store
+  /**
+   * Keep the LevelDB journal in a worker thread, so that other processes can use it while an actor blocks the event
+   * loop. A host that only reads starts sooner without. Default: true.
+   */
+  thread?: boolean
+  clock?: Clock
+  /** The largest new file that a checkpoint takes. Default: 100 MiB. */
+  maxFileBytes?: number
+}
+
+type Rule = [expected: string, fits: (value: unknown) => boolean]
+
+const isObject = (value: unknown): value is object => typeof value === 'object' && value !== null
+const count: Rule = ['a whole number above zero', (value) => Number.isInteger(value) && Number(value) > 0]
+
+function having(...methods: string[]): Rule {
+  const fits = (value: unknown): boolean => methods.every((name) => typeof Object(value)[name] === 'function')
+  return [`an object with the methods ${methods.join(', ')}`, fits]
+}
+
+// Checked without a schema library, whose loading every `plan status` would otherwise pay for.
+const RULES: Record<keyof RuntimeOptions, Rule> = {
+  dataDir: ['a path', (value) => typeof value === 'string' && value !== ''],
+  actors: ['an object of actors by name', isObject],
+  validations: [
+    'an object of functions by name',
+    (value) => isObject(value) && Object.values(value).every((each) => typeof each === 'function'),
+  ],
+  concurrency: count,
+  store: having('append', 'read', 'close'),
+  thread: ['true or false', (value) => typeof value === 'boolean'],
+  clock: having('now', 'setTimeout', 'clearTimeout'),
+  maxFileBytes: count,
+}
+
+export function checkOptions(options: RuntimeOptions): void {
+  if (!isObject(options)) throw new PlanchartError('INVALID_INPUT', 'The options must be an object')
+  for (const [name, value] of Object.entries(options)) {
+    if (!Object.hasOwn(RULES, name)) {
+      throw new PlanchartError('INVALID_INPUT', `options.${name} ${notKnown('key', name, Object.keys(RULES))}`)
+    }
+    const [expected, fits] = RULES[name as keyof RuntimeOptions]
+    if (value !== undefined && !fits(value))
+      throw new PlanchartError('INVALID_INPUT', `options.${name} must be ${expected}`)
+  }
+}

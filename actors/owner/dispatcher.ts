@@ -1,0 +1,196 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { PlanchartError } from '../../machines/errors.ts'
+import { isAtRest } from '../../machines/plan.ts'
+import type { Entry } from '../../store/journal.ts'
+import { Mailbox } from '../../store/mailbox.ts'
+import type { Owner } from '../../store/store.ts'
+import type { Services } from '../services.ts'
+import { type Command, carryOut, reachesOwner, vet } from './commands.ts'
+import { HeldPlan, Overtaken } from './held-plan.ts'
+import { adopt } from './orphans.ts'
+import { Sandbox } from './sandbox.ts'
+import { asInterrupted, describeOwner, standingOf } from './standing.ts'
+import { Supervisor } from './supervisor.ts'
+import type { Tenure } from './tenure.ts'
+import { Turns } from './turns.ts'
+
+/** Where a command left its plan. */
+export interface Result {
+  entry: Entry
+  warnings: string[]
+}
+
+/** A command has been taken, and this is its result to come; or the plan is another process's. */
+type Attempt = { result: Result | Promise<Result> } | { owner: Owner; entry: Entry }
+
+const RETRY_MS = 25
+
+/** Gets each command to the one owner of its plan: this runtime, which then takes the plan up, or another process. */
+export class Dispatcher {
+  readonly #services: Services
+  readonly #supervisor: Supervisor
+  readonly #mailbox: Mailbox<{ planId: string; command: Command }, Result>
+  readonly #tenures = new Map<string, Tenure>()
+  readonly #turns = new Turns()
+  #isClosed = false
+
+  constructor(services: Services, concurrency: number) {
+    this.#services = services
+    this.#supervisor = new Supervisor(concurrency)
+    this.#mailbox = new Mailbox(services.store, ({ planId, command }) => this.perform(planId, command))
+  }
+
+  /** The last commit of a plan that this runtime has in hand. */
+  peek(planId: string): Entry | undefined {
+    return this.#tenures.get(planId)?.held.entry
+  }
+
+  /** A plan as readers see it. This writes nothing. */
+  async read(planId: string, known?: Entry): Promise<Entry> {
+    const { journal, store } = this.#services
+    for (let entry = known ?? this.peek(planId) ?? (await journal.read(planId)); ; ) {
+      if (isAtRest(entry.body) || (await standingOf(store, entry)).kind === 'owned') return entry
+      const atHand = this.peek(planId)
+      if (atHand) return atHand
+      // An owner that finished and left since the first read looks just like one that died.
+      const again = await journal.read(planId)
+      if (again.revision === entry.revision) return this.peek(planId) ?? asInterrupted(entry)
+      entry = again
+    }
+  }
+
+  /** Resolves when the plan is at rest, or, for a command that only makes a note, when that is on disk. */
+  async perform(planId: string, command: Command): Promise<Result> {
+    const { patienceMs, journal, stamp } = this.#services
+    const deadline = Date.now() + patienceMs
+    for (;;) {
+      const attempt = await this.#turns.take(planId, () => this.#attempt(planId, command))
+      if (!attempt) continue
+      if ('result' in attempt) return attempt.result
+
+      const { owner, entry } = attempt
+      if (isAtRest(entry.body) && Date.now() < deadline) await sleep(RETRY_MS)
+      else if (isAtRest(entry.body) || !reachesOwner(command)) throw this.#ownedBy(owner, planId)
+      else {
+        const isStillOwner = async (): Promise<boolean> => (await journal.read(planId)).owner?.token === owner.token
+        const delivery = { id: stamp().id, isStillOwner, timeoutMs: patienceMs }
+        const reply = await this.#mailbox.send(owner, { planId, command }, delivery)
+        if (reply === 'unheard') throw this.#ownedBy(owner, planId, ', which does not answer')
+        if (reply !== 'gone') return reply.result
+      }
+    }
+  }
+
+  /** Pauses every plan that is at work, and waits until all are let go. */
+  async close(): Promise<void> {
+    this.#isClosed = true
+    const planIds = new Set([...this.#tenures.keys(), ...this.#turns.keys()])
+    await Promise.all([...planIds].map((planId) => this.#turns.take(planId, () => this.#shutDown(planId))))
+    await this.#mailbox.close()
+  }
+
+  async #shutDown(planId: string): Promise<void> {
+    const tenure = this.#tenures.get(planId)
+    if (!tenure) return
+    const { held } = tenure
+    await held.until((plan) => plan.substate !== 'committing')
+    if (!held.failure && !isAtRest(held.plan)) {
+      // A pause that a person asked for is not one that recovery should undo.
+      held.send({ type: 'PAUSE', now: true, reason: held.plan.substate === 'finishing' ? 'command' : 'shutdown' })
+    }
+    await this.#end(tenure)
+  }
+
+  #ownedBy(owner: Owner, planId: string, remark = ''): PlanchartError {
+    const advice = `Wait for it, or stop it with ${this.#services.spellFor(planId)('pause')}`
+    return new PlanchartError(
+      'PLAN_OWNED',
+      `Plan ${planId} is being run by ${describeOwner(owner)}${remark}. ${advice}`,
+    )
+  }
+
+  /** Runs in the plan's turn. Gives undefined if another process wrote first, so that the command must start over. */
+  async #attempt(planId: string, command: Command): Promise<Attempt | undefined> {
+    if (this.#isClosed) throw new PlanchartError('CLOSED', 'The runtime is closed')
+    const { journal, store } = this.#services
+
+    const current = this.#tenures.get(planId)
+    if (current && !isOver(current)) {
+      if (command.name === 'adopt') return { result: { entry: current.held.entry, warnings: [] } }
+      if (!reachesOwner(command)) throw this.#ownedBy(store.self, planId)
+      return this.#run(current, command, false)
+    }
+    if (current) await this.#end(current)
+
+    const entry = await journal.read(planId)
+    const standing = await standingOf(store, entry)
+    if (standing.kind === 'owned') return { owner: standing.owner, entry }
+    const isOrphan = standing.kind === 'orphaned'
+    if (isOrphan && (await journal.read(planId)).revision !== entry.revision) return undefined
+    const hasWork = vet(command, (isOrphan ? asInterrupted(entry) : entry).body, this.#services)
+    if (!hasWork && !isOrphan) return { result: { entry, warnings: [] } }
+    return this.#run(await this.#takeUp(entry), command, isOrphan)
+  }
+
+  async #takeUp(entry: Entry): Promise<Tenure> {
+    const services = this.#services
+    const held = new HeldPlan(services, entry, await services.journal.history(entry))
+    const tenure: Tenure = {
+      services,
+      held,
+      sandbox: new Sandbox(services, held),
+      working: Promise.resolve(),
+      recoverOther: (planId) => this.perform(planId, { name: 'adopt' }),
+    }
+    this.#mailbox.open()
+    this.#tenures.set(entry.id, tenure)
+    return tenure
+  }
+
+  async #run(tenure: Tenure, command: Command, isOrphan: boolean): Promise<Attempt | undefined> {
+    const { held } = tenure
+    const isNew = isOrphan || isAtRest(held.plan)
+    const earlierWarnings = held.warnings.length
+    const result = (): Result => {
+      if (held.failure) throw held.failure
+      return { entry: held.entry, warnings: held.warnings.slice(earlierWarnings) }
+    }
+    try {
+      if (isOrphan) await adopt(tenure)
+      // Settling a crashed apply may have finished the very work that the command was to carry on.
+      const isDone = isOrphan && held.plan.state === 'applied' && !reachesOwner(command)
+      if (!isDone && (!isOrphan || vet(command, held.plan, this.#services))) await carryOut(tenure, command)
+      if (isNew && !isAtRest(held.plan)) this.#supervisor.admit(tenure)
+      await held.durable()
+    } catch (error) {
+      if (isNew || isOver(tenure)) await this.#end(tenure)
+      if (isNew && error instanceof Overtaken) return undefined
+      throw error
+    }
+
+    if (isOver(tenure)) await this.#end(tenure)
+    else if (command.name !== 'annotate') return { result: this.#seeOut(tenure).then(result) }
+    return { result: result() }
+  }
+
+  async #seeOut(tenure: Tenure): Promise<void> {
+    await tenure.held.until(isAtRest)
+    await this.#turns.take(tenure.held.plan.id, () => this.#end(tenure))
+  }
+
+  /** Runs in the plan's turn, and never throws: a failure stays on the held plan for those who wait on it. */
+  async #end(tenure: Tenure): Promise<void> {
+    const { held, sandbox } = tenure
+    if (this.#tenures.get(held.plan.id) !== tenure) return
+    this.#supervisor.dismiss(tenure)
+    await tenure.working
+    if (isAtRest(held.plan)) await sandbox.tidy().catch((error: Error) => held.fail(error))
+    await held.release()
+    this.#tenures.delete(held.plan.id)
+    if (held.failure) this.#services.feed.publish(held.plan.id, { kind: 'stale' })
+  }
+}
+
+function isOver({ held }: Tenure): boolean {
+  return held.failure !== undefined || isAtRest(held.plan)
+}

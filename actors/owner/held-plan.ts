@@ -1,0 +1,138 @@
+import type { AnyActorRef } from 'xstate'
+import type { Unstamped } from '../../machines/events.ts'
+import type { History } from '../../machines/history.ts'
+import { isAtRest, type Plan } from '../../machines/plan.ts'
+import { next, type Transition, transitionOf } from '../../machines/snapshot.ts'
+import { type DatedRecord, nextEntry } from '../../store/entries.ts'
+import type { Entry } from '../../store/journal.ts'
+import { PlanchartError } from '../../machines/errors.ts'
+import type { Services } from '../services.ts'
+
+/** Someone else wrote the plan first, so this process's copy is stale and nothing more of it may be written. */
+export class Overtaken extends PlanchartError {
+  constructor(planId: string) {
+    super('PLAN_OWNED', `Plan ${planId} was taken over by another process`)
+  }
+}
+
+/**
+ * A plan in this process's hands: every event goes through the chart here, and from here to the store.
+ * Events that are sent in one turn are committed together.
+ */
+export class HeldPlan {
+  /** As of the last event, which may not be durable yet. */
+  plan: Plan
+  /** As of the last commit. */
+  entry: Entry
+  readonly history: History
+  /** The warnings that were journaled while it was held. */
+  readonly warnings: string[] = []
+  /** Why nothing more can be committed. */
+  failure: Error | undefined
+  /** The chart's actor, while the plan has a slot. Without one, no worker runs. */
+  actor: AnyActorRef | undefined
+
+  readonly #services: Services
+  readonly #listeners = new Set<() => void>()
+  #records: DatedRecord[] = []
+  #committed: Promise<void> = Promise.resolve()
+  #isScheduled = false
+  #pins = 0
+  #isReleased = false
+
+  constructor(services: Services, entry: Entry, history: History) {
+    this.#services = services
+    this.plan = entry.body
+    this.entry = entry
+    this.history = history
+  }
+
+  send(unstamped: Unstamped): void {
+    if (this.failure) throw this.failure
+    const event = { ...unstamped, ...this.#services.stamp() }
+    this.actor?.send(event)
+    this.#take(this.actor ? transitionOf(this.actor.getSnapshot(), event) : next(this.plan, event), event.at)
+    if (this.actor && this.plan.substate === 'starting') this.send({ type: 'ADMIT' })
+  }
+
+  /** Resolves when all that has been sent is on disk. */
+  async durable(): Promise<void> {
+    await this.#committed
+    if (this.failure) throw this.failure
+  }
+
+  /** Resolves as soon as the condition holds, or nothing more can happen. */
+  until(condition: (plan: Plan) => boolean): Promise<void> {
+    return new Promise((resolve) => {
+      const look = (): void => {
+        if (!this.failure && !condition(this.plan)) return
+        this.#listeners.delete(look)
+        resolve()
+      }
+      this.#listeners.add(look)
+      look()
+    })
+  }
+
+  /** Keeps other processes off the plan, even at rest, until the function that it gives is called. */
+  pin(): () => void {
+    this.#pins++
+    return () => this.#pins--
+  }
+
+  /** Keeps other processes off the plan from now until it is released. */
+  claim(): Promise<void> {
+    this.pin()
+    if (this.entry.owner?.token !== this.#services.store.self.token) this.#schedule()
+    return this.durable()
+  }
+
+  /** The store goes on showing the plan as it was last committed, with no owner to carry it on: as after a crash. */
+  fail(error: Error): void {
+    this.failure ??= error
+    for (const listener of this.#listeners) listener()
+  }
+
+  async release(): Promise<void> {
+    this.#isReleased = true
+    await this.#committed
+    if (this.entry.owner?.token !== this.#services.store.self.token) return
+    await this.#write(this.entry.body, []).catch((error: Error) => this.fail(error))
+  }
+
+  #take({ plan, records }: Transition, at: string): void {
+    this.plan = plan
+    for (const record of records) {
+      this.#records.push({ ...record, at })
+      if (record.type === 'plan.warning') this.warnings.push(record.message)
+    }
+    this.#schedule()
+    for (const listener of this.#listeners) listener()
+  }
+
+  #schedule(): void {
+    if (this.#isScheduled) return
+    this.#isScheduled = true
+    this.#committed = this.#committed.then(() => this.#flush())
+  }
+
+  async #flush(): Promise<void> {
+    const records = this.#records
+    this.#records = []
+    this.#isScheduled = false
+    if (!this.failure) await this.#write(this.plan, records).catch((error: Error) => this.fail(error))
+  }
+
+  async #write(plan: Plan, records: DatedRecord[]): Promise<void> {
+    const { store, journal, feed, fault } = this.#services
+    // A plan that leaves nothing to tidy is let go in the commit that brings it to rest.
+    const isOurs = !this.#isReleased && (!isAtRest(plan) || plan.writing !== null || this.#pins > 0)
+    const { entry, events } = nextEntry(this.entry, plan, records, isOurs ? store.self : null)
+    await fault('commit.before')
+    if (!(await journal.append(entry, events))) throw new Overtaken(plan.id)
+    this.entry = entry
+    this.history.add(events)
+    feed.publish(plan.id, { kind: 'commit', entry, events })
+    await fault('commit.after')
+  }
+}

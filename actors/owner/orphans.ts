@@ -1,0 +1,34 @@
+import { isAtRest } from '../../machines/plan.ts'
+import { isSameProject, identifyProject } from '../../store/git/index.ts'
+import { ProcessGroups } from '../commands/index.ts'
+import { ownerMarker } from './sandbox.ts'
+import { interruptionOf } from './standing.ts'
+import type { Tenure } from './tenure.ts'
+
+/** Finishes or undoes a half-written apply. */
+async function settleApply({ services, held, sandbox }: Tenure): Promise<void> {
+  const { applyIntent, project: link } = held.plan
+  if (!applyIntent || !link) return
+  const project = await services.catalog.projects.find(link.name)
+  const identity = project && (await identifyProject(project.path, process.env))
+  if (!project || !identity || !isSameProject(link.identity, identity)) {
+    const message = `Apply was cut short, and project ${link.name} is not there to be checked. It may be partly written.`
+    return held.send({ type: 'WARN', message })
+  }
+  const { applied, warnings } = await sandbox.repository.settleApply(applyIntent, project)
+  for (const message of warnings) held.send({ type: 'WARN', message })
+  if (applied) held.send({ type: 'APPLIED', applied })
+}
+
+/** Takes over a plan whose owner is gone, and brings it to rest with nothing left running or half done. */
+export async function adopt(tenure: Tenure): Promise<void> {
+  const { services, held, sandbox } = tenure
+  const orphan = held.entry
+  // Before the claim, which overwrites the only record of whose processes these are.
+  const marker = ownerMarker(orphan.owner ?? services.store.self, orphan.id)
+  await new ProcessGroups(services.dataDir, orphan.id, services).endLeftovers(marker)
+  await held.claim()
+  await settleApply(tenure)
+  if (!isAtRest(held.plan)) held.send(interruptionOf(orphan))
+  await sandbox.tidy()
+}

@@ -1,0 +1,167 @@
+import { existsSync, mkdirSync } from 'node:fs'
+import { rm } from 'node:fs/promises'
+import { join } from 'node:path'
+import { WorkError } from '../../machines/errors.ts'
+import type { Unstamped } from '../../machines/events.ts'
+import type { Revision } from '../../machines/files.ts'
+import { isFinal, type Plan } from '../../machines/plan.ts'
+import type { Project } from '../../store/catalog/projects.ts'
+import { filesIn, sandboxesOf, sandboxOf } from '../../store/folders.ts'
+import { Checkout, Repository } from '../../store/git/index.ts'
+import type { Owner } from '../../store/store.ts'
+import type { Services } from '../services.ts'
+import type { HeldPlan } from './held-plan.ts'
+
+/** The plan itself, or a worker, whose word stops counting once it has been stopped. */
+export interface Reporter {
+  send(event: Unstamped): void
+  durable(): Promise<void>
+}
+
+/** Set as `PLANCHART_OWNER` on every process that we start for a plan, so that a successor can find them. */
+export function ownerMarker(owner: Owner, planId: string): string {
+  return `${owner.token}:${planId}`
+}
+
+export function repositoryOf({ dataDir, store, maxFileBytes, fault }: Services, plan: Plan): Repository {
+  if (!plan.project) throw new Error(`Plan ${plan.id} has no project`)
+  const env = { ...process.env, PLANCHART_OWNER: ownerMarker(store.self, plan.id) }
+  return new Repository({ dataDir, id: plan.project.repository, planId: plan.id, env, maxFileBytes, fault })
+}
+
+export async function projectOf({ catalog }: Services, { project }: Plan): Promise<Project> {
+  const found = project && (await catalog.projects.find(project.name))
+  if (found) return found
+  const hint = `Run \`planchart project create ${project?.name} --path DIR\`.`
+  throw new WorkError('resource', `Project ${project?.name} is no longer registered.`, { hint })
+}
+
+/** The paths that a sync left markers in, and that still have them. */
+export async function conflictsOf(services: Services, plan: Plan): Promise<string[]> {
+  const { revision, conflicts = [] } = plan.head ?? {}
+  return revision && conflicts.length > 0 ? repositoryOf(services, plan).withMarkers(revision.commit, conflicts) : []
+}
+
+/** The folder that steps start in. */
+export function cwdOf(dataDir: string, plan: Plan): string {
+  return join(filesIn(sandboxOf(dataDir, plan)), plan.project?.identity.subfolder ?? '')
+}
+
+export function warn(reporter: Reporter, warnings: string[]): void {
+  for (const message of warnings) reporter.send({ type: 'WARN', message })
+}
+
+/** Keeps a held plan's files in step with its journal: it says what it will write before it writes. */
+export class Sandbox {
+  /** A function that would not stop may still be writing here. */
+  isHaunted = false
+
+  readonly #services: Services
+  readonly #held: HeldPlan
+  #repository: Repository | undefined
+  #checkout: Checkout | undefined
+  /** Nothing has run here since the files were last saved or restored. */
+  #isSaved = false
+
+  constructor(services: Services, held: HeldPlan) {
+    this.#services = services
+    this.#held = held
+  }
+
+  get repository(): Repository {
+    return (this.#repository ??= repositoryOf(this.#services, this.#held.plan))
+  }
+
+  get checkout(): Checkout {
+    const folder = sandboxOf(this.#services.dataDir, this.#held.plan)
+    if (this.#checkout?.path !== filesIn(folder)) this.#checkout = new Checkout(this.repository, folder)
+    return this.#checkout
+  }
+
+  /** Checkpoints whatever is unsaved: as `partial` if it is of our making, and as `manual` if a person did it. */
+  async save(reporter: Reporter = this.#held): Promise<void> {
+    const { writing, head } = this.#held.plan
+    const from = writing?.from ?? head
+    if (!from?.revision || this.#isSaved || !(await this.#isUsable(from.revision))) return
+
+    const label = writing ? 'Left unfinished' : 'Edited by hand'
+    const { commit, warnings } = await this.checkout.capture(from.revision.commit, label)
+    warn(reporter, warnings)
+    if (commit !== from.revision.commit && !(await this.#isRestoredHead(commit, from.id))) {
+      const place = { kind: writing ? 'partial' : 'manual', stepIndex: writing?.stepIndex ?? null, label } as const
+      const files = { parentId: from.id, revision: { ...from.revision, commit }, conflicts: from.conflicts }
+      reporter.send({ type: 'CHECKPOINT', checkpoint: { ...place, ...files } })
+      await reporter.durable()
+    }
+    this.#isSaved = true
+  }
+
+  /** Saves what is there, and makes the sandbox hold the last live checkpoint, ready to be worked in. */
+  async open(reporter: Reporter): Promise<void> {
+    await this.save(reporter)
+    await this.#reset(reporter)
+    this.#isSaved = false
+    if (this.#held.plan.project) reporter.send({ type: 'SANDBOX', writing: true })
+    else mkdirSync(cwdOf(this.#services.dataDir, this.#held.plan), { recursive: true, mode: 0o700 })
+  }
+
+  /** Leaves the files as the plan's state says they are. What cannot be done now is left for the next command. */
+  async tidy(): Promise<void> {
+    const held = this.#held
+    await held.durable()
+    try {
+      if (held.plan.writing) await this.save()
+      if (isFinal(held.plan) || (!held.plan.head && held.plan.writing)) await this.#remove()
+      else if (held.plan.writing || this.isHaunted) await this.#reset(held)
+    } catch (error) {
+      if (held.failure) throw held.failure
+      held.send({ type: 'WARN', message: `The sandbox could not be put in order: ${(error as Error).message}` })
+    }
+    await held.durable()
+  }
+
+  async #isUsable(revision: Revision): Promise<boolean> {
+    return (await this.checkout.exists()) && (this.#held.plan.writing === null || this.repository.canRestore(revision))
+  }
+
+  /** A crash can come between restoring the head's files and journaling that. */
+  async #isRestoredHead(commit: string, fromId: string): Promise<boolean> {
+    const { head } = this.#held.plan
+    if (!head?.revision || head.id === fromId) return false
+    return (await this.repository.changes(head.revision.commit, commit)).length === 0
+  }
+
+  async #reset(reporter: Reporter): Promise<void> {
+    const { head, writing, checkout } = this.#held.plan
+    if (this.isHaunted) {
+      reporter.send({ type: 'SANDBOX', checkout: { generation: checkout.generation + 1, setUp: false } })
+      await reporter.durable()
+      this.isHaunted = false
+      await this.#erase().catch(() => {})
+    }
+    if (!head?.revision) return
+    if (!(await this.checkout.exists())) await this.#create(reporter, head.revision)
+    else if (writing) await this.checkout.restore(head.revision)
+    if (writing) reporter.send({ type: 'SANDBOX', writing: false })
+    this.#isSaved = true
+  }
+
+  async #create(reporter: Reporter, revision: Revision): Promise<void> {
+    const { plan } = this.#held
+    if (plan.checkout.setUp) reporter.send({ type: 'SANDBOX', checkout: { ...plan.checkout, setUp: false } })
+    await reporter.durable()
+    warn(reporter, (await this.checkout.create(revision, await projectOf(this.#services, plan))).warnings)
+  }
+
+  async #remove(): Promise<void> {
+    await this.#erase()
+    const { writing, checkout } = this.#held.plan
+    if (writing) this.#held.send({ type: 'SANDBOX', writing: false, checkout: { ...checkout, setUp: false } })
+  }
+
+  async #erase(): Promise<void> {
+    const folder = sandboxesOf(this.#services.dataDir, this.#held.plan.id)
+    this.#checkout = undefined
+    if (existsSync(folder)) await rm(folder, { recursive: true, force: true, maxRetries: 3 })
+  }
+}

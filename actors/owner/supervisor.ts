@@ -1,0 +1,66 @@
+import { type AnyActorRef, createActor, fromCallback } from 'xstate'
+import { planMachine } from '../../machines/chart.ts'
+import type { PlanEvent } from '../../machines/events.ts'
+import { createSupervisorMachine } from '../../machines/supervisor.ts'
+import { apply } from '../workers/apply.ts'
+import { execute } from '../workers/execute.ts'
+import { gatherFacts } from '../workers/gate.ts'
+import { strategize } from '../workers/strategize.ts'
+import { type Job, startWork } from '../workers/work.ts'
+import type { Tenure } from './tenure.ts'
+
+/** Gives plans their slots, in the order that they asked, and runs the chart of each one that has a slot. */
+export class Supervisor {
+  readonly #actor: AnyActorRef
+  readonly #concurrency: number
+  readonly #running = new Map<string, Tenure>()
+  readonly #waiting = new Set<Tenure>()
+
+  constructor(concurrency: number) {
+    this.#concurrency = concurrency
+    const worker = (job: Job) =>
+      fromCallback<PlanEvent, { planId: string }>(({ input }) => {
+        const tenure = this.#running.get(input.planId)
+        return tenure && startWork(tenure, job)
+      })
+    const actors = {
+      gatherFacts: worker(gatherFacts),
+      strategize: worker(strategize),
+      execute: worker(execute),
+      apply: worker(apply),
+    }
+    this.#actor = createActor(createSupervisorMachine(planMachine.provide({ actors }))).start()
+  }
+
+  admit(tenure: Tenure): void {
+    this.#waiting.add(tenure)
+    this.#fillSlots()
+  }
+
+  /** Stops the plan's chart, and with it any worker. */
+  dismiss(tenure: Tenure): void {
+    const { held } = tenure
+    this.#waiting.delete(tenure)
+    if (!held.actor) return
+    held.actor = undefined
+    this.#actor.send({ type: 'STOP', planId: held.plan.id })
+    this.#running.delete(held.plan.id)
+    this.#fillSlots()
+  }
+
+  #fillSlots(): void {
+    for (const tenure of this.#waiting) {
+      if (this.#running.size >= this.#concurrency) return
+      this.#waiting.delete(tenure)
+      const { held } = tenure
+      if (held.failure || held.plan.substate !== 'starting') continue
+
+      this.#running.set(held.plan.id, tenure)
+      this.#actor.send({ type: 'SPAWN', plan: held.plan })
+      const actor: AnyActorRef = this.#actor.getSnapshot().children[held.plan.id]
+      actor.subscribe({ error: (error) => held.fail(error as Error) })
+      held.actor = actor
+      held.send({ type: 'ADMIT' })
+    }
+  }
+}

@@ -1,0 +1,74 @@
+import type { Step } from '../../machines/action.ts'
+import type { Report } from '../../machines/events.ts'
+import type { Facts, Role } from '../../machines/gate.ts'
+import { LISTED_STEPS } from '../../machines/history.ts'
+import type { Definition } from '../../machines/records.ts'
+import { findProfile } from '../../store/catalog/profiles.ts'
+import { gitVersion, identifyProject, isSameProject } from '../../store/git/index.ts'
+import { bindArguments, stepsOf } from '../../store/input/arguments.ts'
+import { actorOf } from '../cast.ts'
+import { findProgram } from '../commands/index.ts'
+import { newestRestorable } from '../owner/commands.ts'
+import type { Work } from './work.ts'
+
+function argumentProblem({ action, args }: Definition): string | null {
+  try {
+    bindArguments(action.arguments, args)
+    return null
+  } catch (error) {
+    return (error as Error).message
+  }
+}
+
+function neededActors({ plan, history }: Work): [string, Role][] {
+  const { action, args } = history.definition
+  const executors = (steps: Step[]): [string, Role][] =>
+    [...new Set(steps.map((step) => actorOf(step, action)))].map((name) => [name, 'execute'])
+  if (plan.phase !== 'strategize') return executors(history.line.steps.slice(plan.nextStep))
+  const steps = action.strategyActor === LISTED_STEPS ? stepsOf(action, args) : [{ name: 'any' }]
+  return [[action.strategyActor, 'strategize'], ...executors(steps)]
+}
+
+async function projectFacts(work: Work): Promise<Pick<Facts, 'git' | 'project' | 'restorable'>> {
+  const { project: link, head } = work.plan
+  const restorable = head?.id ?? null
+  if (!link) return { git: null, project: null, restorable }
+  const git = (await gitVersion(process.env)) ?? null
+  const project = await work.services.catalog.projects.find(link.name)
+  // Without git there is no telling, and the `tools` guard says what is wrong.
+  if (!git?.supported) return { git, project: project ? 'same' : 'unregistered', restorable }
+
+  const [identity, newest] = await Promise.all([
+    project && identifyProject(project.path, process.env),
+    newestRestorable(work.tenure),
+  ])
+  const found = identity ? (isSameProject(link.identity, identity) ? 'same' : 'different') : 'missing'
+  return { git, project: project ? found : 'unregistered', restorable: newest }
+}
+
+/** Finds out what the gate's guards need to know. It judges nothing. */
+export async function gatherFacts(work: Work): Promise<Report> {
+  await work.durable()
+  const { plan, services } = work
+  const { catalog, cast, validators, fault } = services
+  const { definition } = work.history
+  await fault('gate.checking')
+  const [registered, invariants, project, actors] = await Promise.all([
+    catalog.actions.find(plan.action),
+    catalog.invariants.bearingOn(plan, definition),
+    projectFacts(work),
+    Promise.all(neededActors(work).map(async ([name, needed]) => ({ name, needed, roles: await cast.rolesOf(name) }))),
+  ])
+  const { requires, validations } = definition.action
+  const facts: Facts = {
+    ...project,
+    action: registered ? (registered.archived ? 'archived' : 'active') : 'missing',
+    argumentProblem: argumentProblem(definition),
+    actors,
+    programs: requires.map((name) => ({ name, found: findProgram(name, process.env) !== undefined })),
+    profileExists: findProfile(plan.profile.name) !== undefined,
+    validations: validations.map(({ name, run }) => ({ name, resolves: run !== undefined || validators.has(name) })),
+    invariants,
+  }
+  return { type: 'CHECKED', facts }
+}

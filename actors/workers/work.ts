@@ -1,0 +1,118 @@
+import type { RetryPolicy } from '../../machines/action.ts'
+import type { Report, Unstamped } from '../../machines/events.ts'
+import type { History } from '../../machines/history.ts'
+import type { Plan } from '../../machines/plan.ts'
+import { Secrets } from '../../store/secrets.ts'
+import { classify } from '../classify.ts'
+import { sleep } from '../clock.ts'
+import type { Reporter, Sandbox } from '../owner/sandbox.ts'
+import type { Tenure } from '../owner/tenure.ts'
+import type { Services } from '../services.ts'
+
+/** What a state of the chart has its worker do. It gives the report that ends that state. */
+export type Job = (work: Work) => Promise<Report>
+
+/** A failure of what a user supplied, as opposed to one of the runtime's own. */
+export class TryFailed extends Error {
+  readonly mode: string
+  readonly retry: Partial<RetryPolicy> | undefined
+
+  constructor(cause: unknown, mode: string, retry?: Partial<RetryPolicy>) {
+    super('A try failed', { cause })
+    this.mode = mode
+    this.retry = retry
+  }
+}
+
+/** The reason with which work is aborted when the plan leaves the state that it was for. */
+class Stopped extends Error {
+  override readonly name = 'AbortError'
+  override readonly message = 'The plan was stopped'
+}
+
+/** A worker's hold on its plan. Once the chart has moved on, nothing that it sends is taken. */
+export class Work implements Reporter {
+  readonly tenure: Tenure
+  readonly services: Services
+  readonly sandbox: Sandbox
+  readonly history: History
+  #controller: AbortController | undefined
+  #isStopped = false
+  #secrets: Secrets | undefined
+
+  constructor(tenure: Tenure) {
+    this.tenure = tenure
+    this.services = tenure.services
+    this.sandbox = tenure.sandbox
+    this.history = tenure.held.history
+  }
+
+  get plan(): Plan {
+    return this.tenure.held.plan
+  }
+
+  get isStopped(): boolean {
+    return this.#isStopped || this.tenure.held.failure !== undefined
+  }
+
+  get signal(): AbortSignal {
+    this.#controller ??= new AbortController()
+    if (this.#isStopped) this.stop()
+    return this.#controller.signal
+  }
+
+  get secrets(): Secrets {
+    return (this.#secrets ??= new Secrets(process.env))
+  }
+
+  send(event: Unstamped): void {
+    if (this.isStopped) throw new Stopped()
+    this.tenure.held.send(event)
+  }
+
+  /** Whoever awaits this is about to act on what was sent, so it also throws if the work has been stopped since. */
+  async durable(): Promise<void> {
+    await this.tenure.held.durable()
+    if (this.isStopped) throw new Stopped()
+  }
+
+  stop(): void {
+    this.#isStopped = true
+    this.#controller?.abort(new Stopped())
+  }
+
+  /** Tells the chart of a failure. If the chart grants a retry, this resolves when that is due; if not, it throws. */
+  async fail(thrown: unknown): Promise<void> {
+    const { cause: error, mode, retry } = thrown instanceof TryFailed ? thrown : new TryFailed(thrown, 'runtime')
+    const policy = { ...this.history.definition.action.retry, ...retry }
+    this.send({ type: 'FAILED', cause: classify(error, mode, this.secrets), policy, jitter: Math.random() })
+    await this.durable()
+    const { clock } = this.services
+    await sleep(clock, (this.plan.retryAt ?? 0) - clock.now(), this.signal)
+    this.send({ type: 'WAKE' })
+  }
+}
+
+async function perform(work: Work, job: Job): Promise<Report | undefined> {
+  while (!work.isStopped) {
+    try {
+      return await job(work)
+    } catch (thrown) {
+      // This only throws if the work has been stopped, which ends the loop.
+      await work.fail(thrown).catch(() => {})
+    }
+  }
+  return undefined
+}
+
+/** Starts a job once the one before it has wound down. Gives the function that stops it. */
+export function startWork(tenure: Tenure, job: Job): () => void {
+  const work = new Work(tenure)
+  const unpin = tenure.held.pin()
+  tenure.working = tenure.working.then(async () => {
+    const report = await perform(work, job)
+    unpin()
+    if (report && !work.isStopped) work.send(report)
+  })
+  return () => work.stop()
+}

@@ -1,0 +1,63 @@
+import type { Stamp } from './events.ts'
+import type { Plan } from './plan.ts'
+import type { Definition, JournalRecord } from './records.ts'
+
+export type NewPlan = Pick<Plan, 'id' | 'project' | 'labels' | 'profile'> & { definition: Definition }
+
+/** A plan waiting in `strategize/queued`, and the records that its journal starts with. */
+export function createPlan({ definition, ...given }: NewPlan, stamp: Stamp): { plan: Plan; records: JournalRecord[] } {
+  const { action } = definition
+  const plan: Plan = {
+    ...given,
+    action: action.name,
+    timestamps: {
+      createdAt: stamp.at,
+      updatedAt: stamp.at,
+      strategizeStartedAt: null,
+      strategizeCompletedAt: null,
+      executeStartedAt: null,
+      executeCompletedAt: null,
+      applyStartedAt: null,
+      appliedAt: null,
+      cancelledAt: null,
+    },
+    phase: 'strategize',
+    state: 'queued',
+    substate: 'waiting',
+    attempt: 1,
+    goal: { phase: 'strategize', stop: true },
+    pausedFor: 'command',
+    confidence: null,
+    totalSteps: 0,
+    nextStep: 0,
+    tries: 0,
+    running: false,
+    approved: false,
+    epoch: 0,
+    head: null,
+    baseId: null,
+    hasCheckpoint: false,
+    rootDecisionId: stamp.id,
+    lastDecisionId: stamp.id,
+    checkout: { generation: 1, setUp: false },
+    writing: null,
+    validated: null,
+    applyRequest: { mode: { kind: 'commit' }, message: null },
+    applyIntent: null,
+    applied: null,
+    retries: 0,
+    retryAt: null,
+    crashes: 0,
+    error: null,
+    hostDetails: {},
+  }
+  const root = { decisionId: stamp.id, parentId: null, checkpointId: null, decisionType: 'prompt_definition' } as const
+  const chosenOption = action.description || action.name
+  return {
+    plan,
+    records: [
+      { type: 'plan.created', ...definition },
+      { type: 'decision.created', ...root, question: 'What is this plan for?', chosenOption },
+    ],
+  }
+}

@@ -1,0 +1,74 @@
+import type { EventOf } from '../events.ts'
+import type { Head, Plan } from '../plan.ts'
+import type { JournalRecord, NewCheckpoint } from '../records.ts'
+import { combine, type Effect, intervene } from './effect.ts'
+import { discardTry } from './tries.ts'
+
+export function headOf({ checkpointId, revision, conflicts }: NewCheckpoint): Head {
+  return { id: checkpointId, revision, conflicts }
+}
+
+/** The sandbox is about to leave the head's files. If it already may have, the earlier note stands. */
+function openWriting({ writing, head }: Plan): Plan['writing'] {
+  return writing ?? (head?.revision ? { from: head, stepIndex: null } : null)
+}
+
+export function addCheckpoint(plan: Plan, checkpoint: NewCheckpoint): Effect {
+  const superseded = checkpoint.kind === 'partial'
+  const saved = headOf(checkpoint)
+  return {
+    set: {
+      hasCheckpoint: true,
+      head: superseded ? plan.head : saved,
+      baseId: checkpoint.kind === 'base' ? saved.id : plan.baseId,
+      writing: plan.writing && { from: saved, stepIndex: null },
+    },
+    records: [{ type: 'checkpoint.created', ...checkpoint, superseded }],
+  }
+}
+
+export function recordCheckpoint(plan: Plan, event: EventOf<'CHECKPOINT'>): Effect {
+  return addCheckpoint(plan, { checkpointId: event.id, ...event.checkpoint })
+}
+
+export function noteSandbox(plan: Plan, { writing, checkout = plan.checkout }: EventOf<'SANDBOX'>): Effect {
+  if (writing === undefined) return { set: { checkout } }
+  return { set: { checkout, writing: writing ? openWriting(plan) : null } }
+}
+
+export function sync(plan: Plan, { id, merged }: EventOf<'SYNC'>): Effect {
+  if (!merged || !plan.head) return {}
+  const conflicts = [...new Set([...plan.head.conflicts, ...merged.conflicts])]
+  const common = { kind: 'sync', stepIndex: null, label: 'Merged the project in' } as const
+  const checkpoint = { ...common, checkpointId: id, parentId: plan.head.id, revision: merged.revision, conflicts }
+  return combine(addCheckpoint(plan, checkpoint), { set: { writing: openWriting(plan) } })
+}
+
+/** What rollback and replan share: finished steps are undone, and will run under new idempotency keys. */
+function goBack(plan: Plan, firstUndone: number): Effect {
+  const records: JournalRecord[] = discardTry(plan).records ?? []
+  for (let stepIndex = plan.nextStep - 1; stepIndex >= firstUndone; stepIndex--) {
+    records.push({ type: 'step.discarded', stepIndex, try: null })
+  }
+  const timestamps = { ...plan.timestamps, executeCompletedAt: null }
+  const fresh = { epoch: plan.epoch + 1, running: false, approved: false, tries: 0, retries: 0 }
+  return { set: { ...fresh, writing: openWriting(plan), timestamps }, records }
+}
+
+export function rollBack(plan: Plan, event: EventOf<'ROLLBACK'>): Effect {
+  const { head, baseId, label, nextStep, totalSteps, firstUndone, revised } = event.to
+  return combine(
+    goBack({ ...plan, head: plan.head ?? head }, firstUndone),
+    { set: { head, baseId, nextStep, totalSteps }, records: [{ type: 'checkpoint.restored', checkpointId: head.id }] },
+    revised ? { records: [{ type: 'steps.planned', ...revised, listed: true }] } : {},
+    intervene({ ...plan, head }, event, 'rollback', `Back to "${label}".`),
+  )
+}
+
+export function replan(plan: Plan, event: EventOf<'REPLAN'>): Effect {
+  return combine(
+    goBack(plan, 0),
+    { set: { head: null, baseId: null, nextStep: 0, totalSteps: 0 }, records: [{ type: 'plan.replanned' }] },
+    intervene({ ...plan, head: null }, event, 'replan', event.reason),
+  )
+}

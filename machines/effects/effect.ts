@@ -1,0 +1,27 @@
+import type { Stamp } from '../events.ts'
+import type { Plan } from '../plan.ts'
+import type { Choice, JournalRecord } from '../records.ts'
+
+/** What one of the chart's actions does, as data: fields of the plan to set, and records to journal. */
+export interface Effect {
+  set?: Partial<Plan>
+  records?: JournalRecord[]
+}
+
+export function combine(...effects: Effect[]): Effect {
+  return {
+    set: Object.assign({}, ...effects.map(({ set }) => set)),
+    records: effects.flatMap(({ records }) => records ?? []),
+  }
+}
+
+/** Records a decision, under the id that the event brought. */
+export function decide(plan: Plan, event: Stamp, choice: Choice): Effect {
+  const links = { decisionId: event.id, parentId: plan.rootDecisionId, checkpointId: plan.head?.id ?? null }
+  return { set: { lastDecisionId: event.id }, records: [{ type: 'decision.created', ...links, ...choice }] }
+}
+
+export function intervene(plan: Plan, event: Stamp, chosenOption: string, rationale?: string): Effect {
+  const question = `How should the plan go on from ${plan.phase}/${plan.state}?`
+  return decide(plan, event, { decisionType: 'user_intervention', question, chosenOption, rationale })
+}

@@ -1,0 +1,52 @@
+import type { EventOf, PlanEvent } from '../events.ts'
+import { backoffMs, type Cause } from '../failure.ts'
+import { refusal } from '../gate.ts'
+import type { Plan } from '../plan.ts'
+import type { Effect } from './effect.ts'
+
+type Mishap = EventOf<'FAILED' | 'CHECKED' | 'INTERRUPT'>
+
+function causeOf(plan: Plan, event: Mishap): Cause {
+  if (event.type === 'FAILED') return event.cause
+  if (event.type === 'CHECKED') return refusal(event.facts, plan)
+  const { message } = event
+  return { category: 'interrupted', message, exceptionType: 'Interrupted', traceback: message, mode: 'runtime' }
+}
+
+/** The only writer of `plan.error`. What the host attached is kept apart, so neither can overwrite the other. */
+export function recordError(plan: Plan, event: Mishap): Effect {
+  const { retryAfterMs: _, ...cause } = causeOf(plan, event)
+  const error = {
+    ...cause,
+    phase: plan.phase,
+    stepIndex: plan.running ? plan.nextStep : null,
+    attempt: plan.attempt,
+    retryCount: plan.retries,
+    maxRetries: event.type === 'FAILED' ? event.policy.maxRetries : 0,
+    at: event.at,
+  }
+  return { set: { error }, records: [{ type: 'error.recorded', error }] }
+}
+
+export function countCrash(plan: Plan): Effect {
+  return { set: { crashes: plan.crashes + 1, applyIntent: null } }
+}
+
+export function scheduleRetry(plan: Plan, { at, cause, policy, jitter }: EventOf<'FAILED'>): Effect {
+  const delayMs = backoffMs(policy, plan.retries, jitter, cause.retryAfterMs)
+  const retries = plan.retries + 1
+  return {
+    set: { retries, retryAt: Date.parse(at) + delayMs },
+    records: [{ type: 'retry.scheduled', retryCount: retries, maxRetries: policy.maxRetries, delayMs }],
+  }
+}
+
+export function annotate(plan: Plan, { details }: EventOf<'ANNOTATE'>): Effect {
+  return { set: { hostDetails: { ...plan.hostDetails, ...details } }, records: [{ type: 'error.annotated', details }] }
+}
+
+export function warnOfSideEffects(plan: Plan, event: PlanEvent): Effect {
+  if (plan.phase === 'strategize' || event.type === 'CANCEL') return {}
+  const message = 'Work that failed will run again, so its side effects outside the sandbox may repeat.'
+  return { records: [{ type: 'plan.warning', message }] }
+}

@@ -1,0 +1,16 @@
+import type { EventOf } from '../events.ts'
+import type { Plan } from '../plan.ts'
+import type { Effect } from './effect.ts'
+
+export function startStep(plan: Plan, { name }: EventOf<'STEP_START'>): Effect {
+  const [stepIndex, tries] = [plan.nextStep, plan.tries + 1]
+  return {
+    set: { running: true, tries, writing: plan.writing && { ...plan.writing, stepIndex } },
+    records: [{ type: 'step.started', stepIndex, name, try: tries }],
+  }
+}
+
+export function discardTry(plan: Plan): Effect {
+  if (!plan.running) return {}
+  return { set: { running: false }, records: [{ type: 'step.discarded', stepIndex: plan.nextStep, try: plan.tries }] }
+}

@@ -1,0 +1,72 @@
+import type { RetryPolicy } from './action.ts'
+import type { Cause } from './failure.ts'
+import type { Applied, ApplyIntent, Revision } from './files.ts'
+import type { Facts } from './gate.ts'
+import type { Json, JsonObject } from './json.ts'
+import type { ApplyRequest, Head, Plan } from './plan.ts'
+import type { Choice, Definition, NewCheckpoint, PlannedStep, ValidationResult } from './records.ts'
+
+/** The chart has no clock and no source of ids, so every event brings the time and one fresh id. */
+export interface Stamp {
+  at: string
+  id: string
+}
+
+/** The steps from index `from` on. */
+export interface StepsFrom {
+  from: number
+  steps: PlannedStep[]
+}
+
+/** Where a rollback leads. */
+export interface Restoration {
+  head: Head
+  baseId: string
+  label: string
+  nextStep: number
+  totalSteps: number
+  /** Finished steps from this index on are undone. */
+  firstUndone: number
+  /** The steps still to do, if the action has been reloaded since the checkpoint. */
+  revised: StepsFrom | null
+}
+
+/** What people and hosts ask for. */
+export type Request =
+  | { type: 'START'; goal: Plan['goal'] }
+  | { type: 'ADVANCE'; goal: Plan['goal']; apply?: ApplyRequest }
+  | { type: 'RETRY' }
+  | { type: 'RESUME'; as?: 'retry' | 'recovery'; goal?: Plan['goal'] }
+  | { type: 'PAUSE'; now: boolean; reason: 'command' | 'shutdown' }
+  | { type: 'INTERRUPT'; message: string }
+  | { type: 'ROLLBACK'; to: Restoration }
+  | { type: 'REPLAN'; reason?: string }
+  | { type: 'RELOAD'; definition: Definition; revised: StepsFrom | null }
+  | { type: 'SYNC'; merged: { revision: Revision; conflicts: string[] } | null }
+  | { type: 'CANCEL'; reason?: string }
+
+/** What the supervisor and the workers report. */
+export type Report =
+  | { type: 'ADMIT' }
+  | { type: 'CHECKED'; facts: Facts }
+  | { type: 'STRATEGIZED'; steps: PlannedStep[]; listed: boolean; choice: Choice }
+  | { type: 'STEP_START'; name: string }
+  | { type: 'STEP_DONE'; name: string; output: Json; revision: Revision | null; added: PlannedStep[] }
+  | { type: 'EXECUTED' }
+  | { type: 'FAILED'; cause: Cause; policy: RetryPolicy; jitter: number }
+  | { type: 'WAKE' }
+  | { type: 'INTEND'; intent: ApplyIntent }
+  | { type: 'WITHDRAW' }
+  | { type: 'APPLIED'; applied: Applied }
+
+/** Bookkeeping, which is taken in any state and changes none. */
+export type Note =
+  | { type: 'CHECKPOINT'; checkpoint: Omit<NewCheckpoint, 'checkpointId'> }
+  | { type: 'SANDBOX'; writing?: boolean; checkout?: Plan['checkout'] }
+  | { type: 'VALIDATED'; result: ValidationResult }
+  | { type: 'ANNOTATE'; details: JsonObject }
+  | { type: 'WARN'; message: string }
+
+export type Unstamped = Request | Report | Note
+export type PlanEvent = Unstamped & Stamp
+export type EventOf<Type extends PlanEvent['type']> = Extract<PlanEvent, { type: Type }>

@@ -1,0 +1,54 @@
+/** A plan's files at one moment. Both ids name commits in the project's object store. */
+export interface Revision {
+  commit: string
+  /** The snapshot of the project that these files are merged from. */
+  base: string
+}
+
+export interface FileChange {
+  /** Relative to the repository's root. */
+  path: string
+  status: 'added' | 'modified' | 'deleted'
+}
+
+export interface ProjectFolder {
+  path: string
+  /** Globs of ignored files that a sandbox needs all the same. */
+  include: string[]
+}
+
+/** What tells a project apart from another one put at the same path. */
+export interface ProjectIdentity {
+  /** Where the project lies below its repository's root; empty at the root. */
+  subfolder: string
+  /** Null for a plain folder. */
+  git: {
+    /** The inode and birth time of the `.git` folder. */
+    fingerprint: string
+    rootCommits: string[]
+    /** A shallow clone cannot see its root commits, so a digest of its origin's address stands in for them. */
+    shallow: boolean
+    origin: string | null
+  } | null
+}
+
+export type ApplyMode = { kind: 'commit' } | { kind: 'no-commit' } | { kind: 'branch'; name: string }
+
+/** All that is needed to write an apply, and to finish or undo it after a crash. */
+export interface ApplyIntent {
+  /** Marks the lock files that this apply takes, so that no one else's are ever removed. */
+  token: string
+  /** The project's files before and after; null when the checkout is left alone. */
+  files: { before: string; after: string } | null
+  /** The ref to move, and the commits that it moves between; null when nothing is committed. */
+  ref: { name: string; from: string | null; to: string } | null
+  branch: string | null
+  filesChanged: number
+}
+
+export interface Applied {
+  branch: string | null
+  /** Null when nothing changed, or when the changes were left uncommitted. */
+  commit: string | null
+  filesChanged: number
+}

@@ -1,0 +1,37 @@
+import type { Request } from './events.ts'
+import { isHeldForApproval, type Plan, positionOf } from './plan.ts'
+import { accepts } from './snapshot.ts'
+
+/** The commands that move a plan. */
+export type Move =
+  'strategize' | 'execute' | 'apply' | 'retry' | 'resume' | 'pause' | 'rollback' | 'replan' | 'sync' | 'cancel'
+
+type Way = Request['type'] | 'nothing'
+
+/** The events that each move may stand for. The chart takes at most one of them. */
+function waysOf(move: Move, plan: Plan): Way[] {
+  const position = positionOf(plan)
+  switch (move) {
+    case 'strategize':
+      if (position === 'strategize/complete') return ['nothing']
+      return plan.phase === 'strategize' ? waysToGoOn(plan) : []
+    case 'execute':
+      if (position === 'execute/complete' || isHeldForApproval(plan)) return ['nothing']
+      return plan.phase === 'apply' ? [] : waysToGoOn(plan)
+    case 'apply':
+      if (plan.state === 'applied') return ['nothing']
+      return plan.phase === 'execute' ? ['ADVANCE'] : []
+    default:
+      return [move.toUpperCase() as Uppercase<typeof move>]
+  }
+}
+
+/** A failed plan is never carried on in passing: that takes a retry or a resume. */
+function waysToGoOn(plan: Plan): Way[] {
+  return plan.state === 'paused' ? ['RESUME'] : ['START', 'ADVANCE']
+}
+
+/** The event that a move sends in this state; `'nothing'` if it is done already, and undefined if it is not legal. */
+export function wayOf(move: Move, plan: Plan): Way | undefined {
+  return waysOf(move, plan).find((way) => way === 'nothing' || accepts(plan, way))
+}

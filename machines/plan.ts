@@ -1,0 +1,146 @@
+import type { Failure } from './failure.ts'
+import type { Applied, ApplyIntent, ApplyMode, ProjectIdentity, Revision } from './files.ts'
+import type { JsonObject } from './json.ts'
+import type { Profile } from './profiles.ts'
+
+export const PHASES = ['strategize', 'execute', 'apply'] as const
+export type Phase = (typeof PHASES)[number]
+
+export const STATES = [
+  'queued',
+  'processing',
+  'paused',
+  'errored',
+  'complete',
+  'constrained',
+  'applied',
+  'cancelled',
+] as const
+export type State = (typeof STATES)[number]
+
+/** The finer states below `queued` and `processing`. */
+export type Substate = 'waiting' | 'starting' | 'checking' | 'working' | 'finishing' | 'backoff' | 'committing'
+
+export type Position = `${Phase}/${State}`
+
+export type CheckpointKind = 'base' | 'step' | 'partial' | 'manual' | 'sync'
+
+/** What the chart needs to know of a checkpoint. The rest is in the journal. */
+export interface Head {
+  id: string
+  /** Null for a plan with no project. */
+  revision: Revision | null
+  /** Paths that a sync left markers in. Apply refuses while any still has them. */
+  conflicts: string[]
+}
+
+export interface ProjectLink {
+  name: string
+  /** The object store that holds this plan's checkpoints. */
+  repository: string
+  identity: ProjectIdentity
+}
+
+export interface ApplyRequest {
+  mode: ApplyMode
+  message: string | null
+}
+
+/** ISO 8601, or null for what has not happened. A start is the latest one. */
+export interface Timestamps {
+  createdAt: string
+  updatedAt: string
+  strategizeStartedAt: string | null
+  strategizeCompletedAt: string | null
+  executeStartedAt: string | null
+  executeCompletedAt: string | null
+  applyStartedAt: string | null
+  appliedAt: string | null
+  cancelledAt: string | null
+}
+
+/**
+ * A plan's current record. It is written with every transition, so it stays small:
+ * steps, outputs, decisions and past errors live in the journal.
+ */
+export interface Plan {
+  id: string
+  action: string
+  project: ProjectLink | null
+  labels: Record<string, string>
+  profile: Profile
+  timestamps: Timestamps
+
+  phase: Phase
+  state: State
+  substate: Substate | null
+  attempt: number
+  /** The last phase that the current command asked for, and whether the profile may go further. */
+  goal: { phase: Phase; stop: boolean }
+  pausedFor: 'command' | 'shutdown' | 'approval'
+
+  /** How sure the strategist was, from 0 to 1. */
+  confidence: number | null
+  totalSteps: number
+  nextStep: number
+  /** How often the next step has been started, and whether such a try is under way. */
+  tries: number
+  running: boolean
+  /** Whether a person has let the next step start. */
+  approved: boolean
+  /** Raised by going back, which is what gives a step a new idempotency key. */
+  epoch: number
+
+  /** The last live checkpoint. */
+  head: Head | null
+  /** The first live checkpoint. */
+  baseId: string | null
+  /** Whether there is any, live or not. */
+  hasCheckpoint: boolean
+  rootDecisionId: string
+  lastDecisionId: string
+
+  /** Which folder is the sandbox, and whether `setup` has run in it. */
+  checkout: { generation: number; setUp: boolean }
+  /** Set while the sandbox may hold changes of our own making, which started from this checkpoint. */
+  writing: { from: Head; stepIndex: number | null } | null
+  /** The commit that last passed the validations. */
+  validated: string | null
+  applyRequest: ApplyRequest
+  applyIntent: ApplyIntent | null
+  applied: Applied | null
+
+  /** Automatic retries used on the work at hand, and when the next is due. */
+  retries: number
+  retryAt: number | null
+  /** Owners that died on this plan since it last made progress. */
+  crashes: number
+  error: Failure | null
+  hostDetails: JsonObject
+}
+
+export function positionOf(plan: Pick<Plan, 'phase' | 'state'>): Position {
+  return `${plan.phase}/${plan.state}`
+}
+
+export function isFinal(plan: Pick<Plan, 'state'>): boolean {
+  return plan.state === 'applied' || plan.state === 'cancelled'
+}
+
+export function hasFailed(plan: Pick<Plan, 'state'>): boolean {
+  return plan.state === 'errored' || plan.state === 'constrained'
+}
+
+/** A plan is at rest unless it has been started and has not stopped. */
+export function isAtRest(plan: Pick<Plan, 'substate'>): boolean {
+  return plan.substate === null || plan.substate === 'waiting'
+}
+
+export function isHeldForApproval(plan: Pick<Plan, 'state' | 'pausedFor'>): boolean {
+  return plan.state === 'paused' && plan.pausedFor === 'approval'
+}
+
+/** At rest only because its host closed or died. */
+export function isLeftByHost({ state, pausedFor, error }: Plan): boolean {
+  return state === 'paused' ? pausedFor === 'shutdown' : state === 'errored' && error?.category === 'interrupted'
+}

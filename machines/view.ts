@@ -1,0 +1,121 @@
+import { firstHint, nextCommands, type Spell } from './advice.ts'
+import type { ErrorCategory } from './errors.ts'
+import { type Failure, isRetriable } from './failure.ts'
+import type { Applied } from './files.ts'
+import type { JsonObject } from './json.ts'
+import { hasFailed, isAtRest, isFinal, type Phase, type Plan, type State, type Timestamps } from './plan.ts'
+
+/** One failed try: the advice and the raw exception, side by side. */
+export interface ErrorReport {
+  errorCategory: ErrorCategory
+  errorPhase: Phase
+  message: string
+  /** Automatic retries used before this failure. */
+  retryCount: number
+  maxRetries: number
+  /** Whether the automatic policy applies. A person may retry anything. */
+  isRetriable: boolean
+  recoveryAction: string
+  recoveryHint: string
+  recoveryCommand: string
+  exceptionType: string
+  /** A stack trace, or the tail of a command's output. */
+  traceback: string
+  /** The kind of actor that failed. */
+  mode: string
+  attempt: number
+  at: string
+}
+
+/** The latest error, if there has been one, with the host's keys on top. */
+export type ErrorDetails = Partial<ErrorReport> & JsonObject
+
+export interface WaitingFor {
+  reason: 'command' | 'slot' | 'approval' | 'answer' | 'children' | 'shutdown'
+  question: string | null
+  /** The index of the step that is held. */
+  step: number | null
+}
+
+/** A plan as hosts and people see it. */
+export interface PlanView {
+  planId: string
+  phase: Phase
+  state: State
+  action: string
+  project: string | null
+  labels: Record<string, string>
+  automationProfile: string
+  attempt: number
+  totalSteps: number
+  /** From 0; -1 for none. */
+  lastCompletedStep: number
+  lastCheckpointId: string | null
+  sandboxPath: string | null
+  /** Null unless the plan is errored or constrained. */
+  errorMessage: string | null
+  errorDetails: ErrorDetails | null
+  waitingFor: WaitingFor | null
+  timestamps: Timestamps
+  nextCommands: string[]
+  childPlans: { planId: string; name: string; phase: Phase; state: State }[]
+  applied: Applied | null
+}
+
+export function reportOf(failure: Failure, spell: Spell): ErrorReport {
+  const { category, phase, message, retryCount, maxRetries, exceptionType, traceback, mode, attempt, at } = failure
+  const hint = firstHint(failure, spell)
+  return {
+    errorCategory: category,
+    errorPhase: phase,
+    message,
+    retryCount,
+    maxRetries,
+    isRetriable: isRetriable(category),
+    recoveryAction: hint.action,
+    recoveryHint: hint.message,
+    recoveryCommand: hint.cliCommand,
+    exceptionType,
+    traceback,
+    mode,
+    attempt,
+    at,
+  }
+}
+
+export function errorDetailsOf({ error, hostDetails }: Plan, spell: Spell): ErrorDetails | null {
+  if (!error && Object.keys(hostDetails).length === 0) return null
+  return { ...(error && reportOf(error, spell)), ...structuredClone(hostDetails) }
+}
+
+function waitingFor(plan: Plan): WaitingFor | null {
+  if (plan.substate === 'starting') return { reason: 'slot', question: null, step: null }
+  if (isFinal(plan) || !isAtRest(plan)) return null
+  const reason = plan.state === 'paused' ? plan.pausedFor : 'command'
+  return { reason, question: null, step: reason === 'approval' ? plan.nextStep : null }
+}
+
+/** Shares nothing with `plan`, so a host may do as it likes with it. */
+export function viewOf(plan: Plan, sandboxPath: string, spell: Spell): PlanView {
+  return {
+    planId: plan.id,
+    phase: plan.phase,
+    state: plan.state,
+    action: plan.action,
+    project: plan.project?.name ?? null,
+    labels: { ...plan.labels },
+    automationProfile: plan.profile.name,
+    attempt: plan.attempt,
+    totalSteps: plan.totalSteps,
+    lastCompletedStep: plan.nextStep - 1,
+    lastCheckpointId: plan.head?.id ?? null,
+    sandboxPath: plan.head && !isFinal(plan) ? sandboxPath : null,
+    errorMessage: hasFailed(plan) ? (plan.error?.message ?? null) : null,
+    errorDetails: errorDetailsOf(plan, spell),
+    waitingFor: waitingFor(plan),
+    timestamps: { ...plan.timestamps },
+    nextCommands: nextCommands(plan, spell),
+    childPlans: [],
+    applied: plan.applied && { ...plan.applied },
+  }
+}

@@ -1,0 +1,30 @@
+import { isAtRest, isLeftByHost, type Plan } from '../machines/plan.ts'
+import type { JournalEvent, JournalRecord } from '../machines/records.ts'
+import { type Entry, IN_HAND, LEFT_BY_HOST, termsOf } from './journal.ts'
+import type { Owner } from './store.ts'
+
+export type DatedRecord = JournalRecord & { at: string }
+
+/** The plan's next entry in the store, and the events that go with it. */
+export function nextEntry(
+  previous: Pick<Entry, 'revision' | 'sequence' | 'key'>,
+  plan: Plan,
+  records: DatedRecord[],
+  owner: Owner | null,
+): { entry: Entry; events: JournalEvent[] } {
+  const events = records.map((record, index) => ({ sequence: previous.sequence + index + 1, ...record }))
+  const updatedAt = records.at(-1)?.at ?? plan.timestamps.updatedAt
+  const terms = termsOf({ ...plan, project: plan.project?.name })
+  if (owner || !isAtRest(plan)) terms.push(IN_HAND)
+  if (isLeftByHost(plan)) terms.push(LEFT_BY_HOST)
+  const entry: Entry = {
+    id: plan.id,
+    revision: previous.revision + 1,
+    sequence: previous.sequence + events.length,
+    key: previous.key,
+    owner,
+    terms,
+    body: { ...plan, timestamps: { ...plan.timestamps, updatedAt } },
+  }
+  return { entry, events }
+}

@@ -1,0 +1,24 @@
+import { homedir } from 'node:os'
+import { join } from 'node:path'
+import type { Plan } from '../machines/plan.ts'
+
+/** `PLANCHART_DATA_DIR`, or else where the platform keeps an application's data. */
+export function defaultDataDir(env: NodeJS.ProcessEnv = process.env, platform: string = process.platform): string {
+  if (env.PLANCHART_DATA_DIR) return env.PLANCHART_DATA_DIR
+  const usual = join(homedir(), platform === 'darwin' ? 'Library/Application Support' : '.local/share')
+  return join(env.XDG_DATA_HOME || usual, 'planchart')
+}
+
+/** Holds every checkout that a plan has. */
+export function sandboxesOf(dataDir: string, planId: string): string {
+  return join(dataDir, 'sandboxes', planId)
+}
+
+export function sandboxOf(dataDir: string, plan: Plan): string {
+  return join(sandboxesOf(dataDir, plan.id), String(plan.checkout.generation))
+}
+
+/** Where the files lie in a sandbox's folder. Our notes on them lie beside, out of a step's way. */
+export function filesIn(sandbox: string): string {
+  return join(sandbox, 'files')
+}

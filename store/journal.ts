@@ -1,0 +1,116 @@
+import { PlanchartError } from '../machines/errors.ts'
+import { History } from '../machines/history.ts'
+import type { Json } from '../machines/json.ts'
+import type { Phase, Plan, State } from '../machines/plan.ts'
+import type { JournalEvent } from '../machines/records.ts'
+import { onlyMatch, toFragment } from './ids.ts'
+import type { Store, StoredPlan } from './store.ts'
+
+export interface Entry extends StoredPlan<Plan> {
+  /** Set on what a reader is shown of an orphan: it holds an interruption that the journal does not have yet. */
+  isUnrecorded?: true
+}
+
+export interface Filter {
+  phase?: Phase
+  state?: State
+  project?: string
+  action?: string
+  labels?: Record<string, string>
+}
+
+/** Found on every plan that is, or was last seen, in some process's hands. */
+export const IN_HAND = 'in-hand'
+
+/** Found on every plan that is at rest only because its host closed or died. */
+export const LEFT_BY_HOST = 'left-by-host'
+
+const PAGE = 512
+const KEPT_HISTORIES = 512
+
+export function termsOf({ phase, state, project, action, labels = {} }: Filter): string[] {
+  const fields = Object.entries({ phase, state, project, action }).filter(([, value]) => value !== undefined)
+  return [
+    ...fields.map(([name, value]) => `${name}:${value}`),
+    ...Object.entries(labels).map((label) => `label:${JSON.stringify(label)}`),
+  ]
+}
+
+/** Plans and their events, as the store keeps them. */
+export class Journal {
+  readonly #store: Store
+  /** Least recently used first. */
+  readonly #histories = new Map<string, History>()
+
+  constructor(store: Store) {
+    this.#store = store
+  }
+
+  async find(id: string): Promise<Entry | undefined> {
+    return (await this.#store.read(id)) as Entry | undefined
+  }
+
+  async read(id: string): Promise<Entry> {
+    const entry = await this.find(id)
+    if (!entry) throw new PlanchartError('NOT_FOUND', `Plan ${id} no longer exists`)
+    return entry
+  }
+
+  /** The whole id that a person's fragment stands for. */
+  async resolve(given: string): Promise<string> {
+    const matches = await this.#store.findIds('plan', toFragment(given, 'plan'), 2)
+    const ids = matches.map(({ id }) => id)
+    return onlyMatch(ids, given, 'plan', '`planchart plan list`')
+  }
+
+  async page(id: string, after: number, limit: number = PAGE): Promise<JournalEvent[]> {
+    return (await this.#store.events(id, after, limit)) as JournalEvent[]
+  }
+
+  /** In pages, so that a long journal is never in memory at once. */
+  async *pages(entry: Entry, after = 0): AsyncGenerator<JournalEvent[]> {
+    for (let last = after; last < entry.sequence; ) {
+      const page = await this.page(entry.id, last, Math.min(PAGE, entry.sequence - last))
+      if (page.length === 0) throw new PlanchartError('STORE_DAMAGED', `Plan ${entry.id} has lost event ${last + 1}`)
+      last += page.length
+      yield page
+    }
+  }
+
+  async output(id: string, sequence: number): Promise<Json> {
+    const [event] = await this.page(id, sequence - 1, 1)
+    if (event?.type === 'step.completed') return event.output
+    throw new PlanchartError('STORE_DAMAGED', `Plan ${id} has lost the output in event ${sequence}`)
+  }
+
+  /** At least as new as the entry. Only events that this process has not seen are read. */
+  async history(entry: Entry): Promise<History> {
+    const history = this.#historyOf(entry.id)
+    for await (const page of this.pages(entry, history.sequence)) history.add(page)
+    return history
+  }
+
+  /** Resolves false if someone else wrote first. */
+  async append(entry: Entry, events: JournalEvent[]): Promise<boolean> {
+    const parts = events.flatMap((event) => (event.type === 'decision.created' ? [event.decisionId] : []))
+    if (!(await this.#store.append({ plan: entry, events, parts }))) return false
+    this.#historyOf(entry.id).add(events)
+    return true
+  }
+
+  async remove(id: string): Promise<void> {
+    await this.#store.remove(id)
+    this.#histories.delete(id)
+  }
+
+  #historyOf(id: string): History {
+    const history = this.#histories.get(id) ?? new History()
+    this.#histories.delete(id)
+    this.#histories.set(id, history)
+    for (const oldest of this.#histories.keys()) {
+      if (this.#histories.size <= KEPT_HISTORIES) break
+      this.#histories.delete(oldest)
+    }
+    return history
+  }
+}
