@@ -8,6 +8,7 @@ import { rootCause } from './failures.ts'
 import type { Folders } from './folders.ts'
 import { checkFormat, writeFormat } from './format.ts'
 import { NoticeBoard } from './notices.ts'
+import { guardChangedTables, trustTables } from './tables.ts'
 import { lastBatch, markLosses, stamp } from './witness.ts'
 
 /** With neither values nor keys built from their neighbours, a bad byte spoils one record and not a whole block. */
@@ -25,14 +26,16 @@ type NativeLevel = Level & {
 /** The database for as long as one handle has it open. */
 export class Database {
   readonly level: NativeLevel
+  readonly #folders: Folders
   readonly #claim: Claim
   readonly #board: NoticeBoard
   readonly #token: string
   #batch = 0
   #hasLog = false
 
-  private constructor(level: NativeLevel, claim: Claim, board: NoticeBoard, token: string) {
+  private constructor(level: NativeLevel, folders: Folders, claim: Claim, board: NoticeBoard, token: string) {
     this.level = level
+    this.#folders = folders
     this.#claim = claim
     this.#board = board
     this.#token = token
@@ -49,15 +52,18 @@ export class Database {
         return undefined
       }
       const isNew = !existsSync(join(folders.journal, 'CURRENT'))
+      const hasFormat = checkFormat(folders.journal)
+      await guardChangedTables(folders)
       // Creating a database over one that has lost its list of tables would delete them all.
-      level = new Level(folders.journal, { ...LAYOUT, createIfMissing: !checkFormat(folders.journal) }) as NativeLevel
+      level = new Level(folders.journal, { ...LAYOUT, createIfMissing: !hasFormat }) as NativeLevel
       await level.open()
+      // Asked again, because another process may have had a whole turn since.
       if (!checkFormat(folders.journal)) {
         if (isNew) rmSync(folders.notices, { force: true })
         writeFormat(folders.journal)
       }
       board = new NoticeBoard(folders.notices)
-      const database = new Database(level, claim, board, token)
+      const database = new Database(level, folders, claim, board, token)
       await database.#recover()
       return database
     } catch (error) {
@@ -103,15 +109,15 @@ export class Database {
     await this.level.close()
     this.#board.close()
     this.#claim.withdraw()
+    trustTables(this.#folders)
   }
 
   async #recover(): Promise<void> {
     // Processes that exit without closing never wait for a compaction, so someone has to.
     await this.#awaitCompaction(CROWDED_TABLES * 2)
-    const notices = this.#board.unsettled()
+    const notices = this.#board.inDoubt(lastBatch(this.level))
     const draft = new Draft(this.level)
-    markLosses(draft, notices)
-    this.#batch = lastBatch(draft)
+    this.#batch = markLosses(draft, notices)
     await this.commit(draft)
     if (notices.length > 0 && !this.#hasLog) this.#board.markSettled()
   }

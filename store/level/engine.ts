@@ -20,6 +20,7 @@ interface Call {
   reject(error: unknown): void
 }
 
+type Parting = 'handOver' | 'putAway' | 'abandon'
 type Handler = (target: unknown, ...args: unknown[]) => unknown
 
 /** Runs calls in the order they were made, holding the database only while there is a use for it. */
@@ -30,9 +31,10 @@ export class Engine implements Backend {
   #running: Promise<void> | undefined
   #ticker: NodeJS.Timeout | undefined
   /** Set when the database should be let go, to the way of doing so. */
-  #parting: 'handOver' | 'putAway' | 'abandon' | undefined
+  #parting: Parting | undefined
   #acquiredAt = 0
   #usedAt = 0
+  #tickedAt = 0
 
   constructor(options: BackendOptions) {
     this.#options = options
@@ -82,6 +84,7 @@ export class Engine implements Backend {
 
   #tick(): void {
     const now = performance.now()
+    this.#tickedAt = now
     const idleMs = this.#running ? 0 : now - this.#usedAt
     if (idleMs >= IDLE_MS) this.#parting ??= 'putAway'
     else if ((idleMs >= TICK_MS || now - this.#acquiredAt >= TURN_MS) && this.#isWanted()) this.#parting ??= 'handOver'
@@ -97,7 +100,7 @@ export class Engine implements Backend {
     }
   }
 
-  async #release(how: 'handOver' | 'putAway' | 'abandon'): Promise<void> {
+  async #release(how: Parting): Promise<void> {
     clearInterval(this.#ticker)
     // Every write is on disk already, and a fault that lasts is reported by the next open.
     await this.#database?.[how]().catch(() => undefined)
@@ -105,10 +108,16 @@ export class Engine implements Backend {
     this.#parting = undefined
   }
 
+  /** The writes at the head of the line that can share a batch, or else the one call that is there. */
+  #nextGroup(): Call[] {
+    const end = this.#calls.findIndex(
+      ({ name }, index) => index === CALLS_PER_BATCH || (name !== 'append' && name !== 'putDocument'),
+    )
+    return this.#calls.splice(0, end === -1 ? this.#calls.length : Math.max(1, end))
+  }
+
   async #serve(database: Database): Promise<void> {
-    const shared = this.#calls.slice(0, CALLS_PER_BATCH)
-    const end = shared.findIndex(({ name }) => name !== 'append' && name !== 'putDocument')
-    const group = this.#calls.splice(0, end === -1 ? shared.length : Math.max(1, end))
+    const group = this.#nextGroup()
     const draft = new Draft(database.level)
     const results: unknown[] = []
     for (const call of group) {
@@ -131,5 +140,7 @@ export class Engine implements Backend {
       for (const call of group) call.reject(explain(error, this.#options.dataDir))
     }
     this.#usedAt = performance.now()
+    // Reads can follow each other without the event loop ever reaching its timers.
+    if (this.#usedAt - this.#tickedAt >= TURN_MS) this.#tick()
   }
 }

@@ -12,6 +12,8 @@ export interface Folders {
   handles: string
   /** A file that lists recent writes. */
   notices: string
+  /** A file whose time says when the database was last closed. */
+  trusted: string
 }
 
 export function foldersOf(dataDir: string): Folders {
@@ -22,6 +24,7 @@ export function foldersOf(dataDir: string): Folders {
     claims: join(run, 'claims'),
     handles: join(run, 'handles'),
     notices: join(run, 'notices'),
+    trusted: join(run, 'trusted'),
   }
 }
 

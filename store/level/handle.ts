@@ -2,13 +2,14 @@ import { randomUUID } from 'node:crypto'
 import { hostname } from 'node:os'
 import { PlanchartError } from '../../machines/errors.ts'
 import { processStart } from '../processes.ts'
-import type { Change, Owner } from '../store.ts'
+import type { Change, Damage, Owner } from '../store.ts'
 import { explain } from './failures.ts'
 import { type Folders, foldersOf } from './folders.ts'
 import { checkFormat } from './format.ts'
 import { followNotices } from './notices.ts'
 import type { Arguments, Backend, BackendOptions, Operation, Result } from './operations.ts'
 import { arrive, isPresent, leave } from './presence.ts'
+import { guardTables } from './tables.ts'
 import { EngineThread } from './thread.ts'
 
 /** The life of one handle: who it is, what it has in flight, and its end. It touches nothing until it is used. */
@@ -44,6 +45,11 @@ export class Handle {
 
   isPresent(owner: Owner): boolean {
     return isPresent(this.#folders.handles, owner)
+  }
+
+  /** Opening looks only at tables that were written to, but a disk can also decay unseen. */
+  async guardAllTables(): Promise<Damage[]> {
+    return checkFormat(this.#folders.journal) ? guardTables(this.#folders, 0) : []
   }
 
   /** Runs one of the port's calls, which `close` then waits for. */

@@ -3,7 +3,7 @@ import { PlanchartError } from '../../machines/errors.ts'
 import type { Append, Damage, Store, StoredEvent } from '../store.ts'
 import { Handle } from './handle.ts'
 import { decodeDocument, decodePlan, encodePlan } from './records.ts'
-import { isSameDamage } from './verify.ts'
+import type { Findings } from './verify.ts'
 
 export interface LevelStoreOptions {
   /**
@@ -99,16 +99,13 @@ function refusal(subject: string, reason: string): PlanchartError {
 }
 
 async function verify(handle: Handle): Promise<Damage[]> {
-  const found: Damage[] = []
+  let findings: Findings = { damage: [], cursor: '' }
   try {
-    for (let cursor: string | undefined = ''; cursor !== undefined; ) {
-      const page: { damage: Damage[]; next: string | undefined } = await handle.call('verifyPage', cursor)
-      found.push(...page.damage.filter((damage) => !found.some((known) => isSameDamage(known, damage))))
-      cursor = page.next
-    }
+    findings.damage = await handle.guardAllTables()
+    while (findings.cursor !== undefined) findings = await handle.call('verifyPage', findings.damage, findings.cursor)
+    return findings.damage
   } catch (error) {
     if ((error as PlanchartError).code !== 'STORE_DAMAGED') throw error
-    found.push({ planId: null, message: (error as Error).message })
+    return [...findings.damage, { planId: null, message: (error as Error).message }]
   }
-  return found
 }

@@ -28,9 +28,12 @@ export class NoticeBoard {
     return this.#bytes >= MAX_BYTES
   }
 
-  unsettled(): Notice[] {
+  /** The batches that were still in the log, and any that come after the last one the database knows. */
+  inDoubt(lastBatch: number): Notice[] {
     const bytes = readFileSync(this.#file)
-    const lines = bytes.toString('utf8', Math.max(0, bytes.lastIndexOf(`\n${SETTLED}\n`))).split('\n')
+    const settled = Math.max(0, bytes.lastIndexOf(`\n${SETTLED}\n`))
+    const unknown = bytes.indexOf(`\n[${lastBatch + 1},`)
+    const lines = bytes.toString('utf8', unknown === -1 ? settled : Math.min(settled, unknown)).split('\n')
     return lines.map(parse).filter((notice) => notice !== undefined)
   }
 

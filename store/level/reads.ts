@@ -80,7 +80,7 @@ export async function findIds(
       // A damaged plan must still be found, so that it can be looked at and removed.
       if (kind === 'part' && unseal(key, value) === undefined)
         throw damaged(`The entry for ${id}`, `it ${faultOf(value)}`)
-      found.set(keyOf(space, id, owner ?? id).slice(1), { id, planId: owner ?? id })
+      found.set(JSON.stringify([id, owner]), { id, planId: owner ?? id })
     }
   }
   return [...found.values()].slice(0, limit)

@@ -7,37 +7,40 @@ import { faultOf, headOf, loadDocument, loadEvent, loadKey, loadPlan } from './r
 
 const PAGE = 1000
 
-/** Checks the entries after `cursor`. It stops at a page, so that others get their turns during a long check. */
-export async function verifyPage(
-  level: Level,
-  cursor: string,
-): Promise<{ damage: Damage[]; next: string | undefined }> {
-  const damage: Damage[] = []
-  // Keys are read as bytes, since a damaged one may not survive a trip through text and the cursor must advance.
-  const range = { gt: Buffer.from(cursor, 'latin1'), limit: PAGE, keyEncoding: 'buffer', fillCache: false }
-  let [count, last] = [0, cursor]
+export interface Findings {
+  damage: Damage[]
+  /** Where the next page starts, if there is one. */
+  cursor: string | undefined
+}
+
+/**
+ * Adds what is wrong in the page after the cursor, one report for each plan.
+ * It stops there so that other calls, and other handles, get their turns during a long check.
+ */
+export async function verifyPage(level: Level, known: Damage[], cursor: string): Promise<Findings> {
+  const damage = [...known]
+  const isNew = ({ planId, message }: Damage): boolean =>
+    !damage.some((other) => other.planId === planId && (planId !== null || other.message === message))
+  // Keys are read as bytes, since a damaged one may not survive a trip through text.
+  const range = { gt: Buffer.from(cursor, 'latin1'), keyEncoding: 'buffer', fillCache: false }
+  let count = 0
   try {
     for await (const [bytes, value] of level.iterator<Buffer, string>(range)) {
       const key = bytes.toString('latin1')
-      const found = inspect(level, key, value)
-      if (found === undefined && key > last) last = key
-      if (found && !damage.some((known) => isSameDamage(known, found))) damage.push(withRemains(level, found))
-      count++
+      const text = unseal(key, value)
+      const found = inspect(level, key, value, text)
+      if (found && isNew(found)) damage.push(withRemains(level, found))
+      // A damaged key may be out of order, so it cannot mark the place.
+      if (++count >= PAGE && text !== undefined && key > cursor) return { damage, cursor: key }
     }
   } catch (error) {
     if (!isDamage(error)) throw error
     damage.push({ planId: null, message: `Part of the database cannot be read (${(error as Error).message}).` })
   }
-  return { damage, next: count === PAGE && last !== cursor ? last : undefined }
+  return { damage, cursor: undefined }
 }
 
-/** One report for each plan is enough. */
-export function isSameDamage(one: Damage, other: Damage): boolean {
-  return one.planId === other.planId && (one.planId !== null || one.message === other.message)
-}
-
-function inspect(level: Level, key: string, value: string): Damage | undefined {
-  const text = unseal(key, value)
+function inspect(level: Level, key: string, value: string, text: string | undefined): Damage | undefined {
   const planId = planOf(key, text)
   try {
     if (key[0] === SPACE.document || key[0] === SPACE.version) {

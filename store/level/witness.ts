@@ -1,5 +1,6 @@
 import { unseal } from './checksum.ts'
 import type { Draft, Source } from './draft.ts'
+import { isDamage } from './failures.ts'
 import { keyOf, SPACE } from './keys.ts'
 import type { Notice, Subject } from './notices.ts'
 
@@ -14,12 +15,20 @@ function slotOf(batch: number): string {
   return keyOf(SPACE.batch, String(batch % SLOTS))
 }
 
-function numberAt(source: Source, key: string): number {
-  return Number(unseal(key, source.getSync(key)) ?? 0)
+/** Undefined if it is there and cannot be read, which is no sign that its batch was dropped. */
+function numberAt(source: Source, key: string): number | undefined {
+  try {
+    const value = source.getSync(key)
+    const text = value === undefined ? '0' : unseal(key, value)
+    return text === undefined ? undefined : Number(text)
+  } catch (error) {
+    if (!isDamage(error)) throw error
+    return undefined
+  }
 }
 
 export function lastBatch(source: Source): number {
-  return numberAt(source, LAST_BATCH)
+  return numberAt(source, LAST_BATCH) ?? 0
 }
 
 export function stamp(draft: Draft, batch: number): void {
@@ -27,12 +36,13 @@ export function stamp(draft: Draft, batch: number): void {
   draft.put(LAST_BATCH, String(batch))
 }
 
-/** Marks whatever a dropped batch changed, so that it reads as damaged and not as it was before. */
-export function markLosses(draft: Draft, notices: Notice[]): void {
+/** Marks whatever a dropped batch changed, so that it reads as damaged. Returns the last batch's number. */
+export function markLosses(draft: Draft, notices: Notice[]): number {
   const lost = new Map<string, Subject>()
   let last = lastBatch(draft)
   for (const [batch, , subjects] of notices) {
-    const survived = numberAt(draft.level, slotOf(batch)) >= batch
+    last = Math.max(last, batch)
+    const survived = (numberAt(draft.level, slotOf(batch)) ?? batch) >= batch
     if (survived && lost.size === 0) continue
     for (const subject of subjects) {
       const key = keyOf(subject.length === 1 ? SPACE.plan : SPACE.document, ...subject)
@@ -42,11 +52,10 @@ export function markLosses(draft: Draft, notices: Notice[]): void {
     }
     // Stamped after all, so that the same loss is not marked again once it has been mended.
     if (!survived) stamp(draft, batch)
-    last = Math.max(last, batch)
   }
-  if (draft.values.size > 0) stamp(draft, last)
   for (const [key, subject] of lost) {
     draft.markLost(key)
     draft.subjects.push(subject)
   }
+  return last
 }
