@@ -1,0 +1,85 @@
+import { PlanchartError } from '../../../machines/errors.ts'
+import type { Revision } from '../../../machines/files.ts'
+import { mergeTrees } from '../merge.ts'
+import type { ObjectStore } from '../object-store.ts'
+import { type Project, type ProjectRepo, readHead, resolveRef } from '../project.ts'
+import { borrowHead } from '../snapshot.ts'
+import { commitAsUser, deliverCommit, moveRef } from './commit.ts'
+
+export async function checkNewBranch(project: Project, name: string): Promise<ProjectRepo> {
+  const repo = await checkName(project, name)
+  const branches = await repo.git.lines(['for-each-ref', '--format=%(refname:lstrip=2)', 'refs/heads'])
+  // The current branch is no ref until its first commit.
+  const { branch: current } = await readHead(repo)
+  const taken = [...branches, ...(current === null ? [] : [current])].find(
+    (branch) => branch === name || branch.startsWith(`${name}/`) || name.startsWith(`${branch}/`),
+  )
+  if (taken === undefined) return repo
+  const clash = taken === name ? '' : `, and git cannot have "${name}" beside it`
+  throw new PlanchartError(
+    'ALREADY_EXISTS',
+    `The project already has a branch "${taken}"${clash}. Choose another name.`,
+  )
+}
+
+async function checkName({ root, repo }: Project, name: string): Promise<ProjectRepo> {
+  if (!repo) throw new PlanchartError('INVALID_INPUT', `${root} is not a git repository, so it cannot have a branch.`)
+  if (
+    /^-|^HEAD$|^@$/.test(name) ||
+    name.includes('\0') ||
+    !(await repo.git.holds(['check-ref-format', `refs/heads/${name}`]))
+  ) {
+    throw new PlanchartError('INVALID_INPUT', `${JSON.stringify(name)} is not a valid name for a git branch.`)
+  }
+  return repo
+}
+
+/** Publishing again adds a commit, so that the branch can be pushed without force. */
+export async function publishBranch(
+  store: ObjectStore,
+  project: Project,
+  { revision, branch, message }: { revision: Revision; branch: string; message: string },
+): Promise<string> {
+  const repo = await checkName(project, branch)
+  const name = `refs/heads/${branch}`
+  const tip = await resolveRef(repo.git, name)
+  if (tip === null || !(await resolveRef(store.git, `${store.refs}/published/${tip}`))) {
+    await checkNewBranch(project, branch)
+  } else if (await repo.git.text(['for-each-ref', '--format=%(worktreepath)', name])) {
+    throw new PlanchartError(
+      'ILLEGAL_STATE',
+      `"${branch}" is checked out, so it cannot move. Switch to another branch.`,
+    )
+  }
+
+  const start = await startOf(store, repo, revision)
+  const { tree, conflicts } = await mergeTrees(
+    store,
+    revision.base,
+    revision.commit,
+    start ?? (await store.emptyTree()),
+  )
+  if (conflicts.length > 0) {
+    throw new PlanchartError(
+      'ILLEGAL_STATE',
+      `The plan's changes to ${conflicts.join(', ')} build on work that the project had not committed. Commit it, then sync the plan.`,
+    )
+  }
+  if (tip !== null && tree === (await store.treeOf(tip))) return tip
+  const hasStart =
+    tip !== null && start !== null && (await store.git.holds(['merge-base', '--is-ancestor', start, tip]))
+  const parents = [tip, hasStart ? null : start].filter((parent) => parent !== null)
+  const { commit } = await commitAsUser(store, repo, { tree, parents, message })
+  await store.keep([commit], 'published')
+  await deliverCommit(store, repo, commit)
+  await moveRef(store, repo, { name, from: tip, to: commit })
+  return commit
+}
+
+/** The commit that the plan started from, where later work cannot conflict with it; failing that, HEAD. */
+async function startOf(store: ObjectStore, repo: ProjectRepo, { base }: Revision): Promise<string | null> {
+  const head = await borrowHead(store, repo)
+  const parent = await resolveRef(store.git, `${base}^`)
+  const inProject = parent !== null && (await repo.git.holds(['cat-file', '-e', parent]))
+  return inProject ? parent : head.commit
+}

@@ -1,0 +1,51 @@
+import { join } from 'node:path'
+import { WorkError } from '../../../machines/errors.ts'
+import type { ApplyIntent } from '../../../machines/files.ts'
+import { shareLargeFiles, sharePacks } from '../borrow.ts'
+import { flush } from '../disk.ts'
+import { commitTree, type ObjectStore, OUR_IDENTITY } from '../object-store.ts'
+import type { ProjectRepo } from '../project.ts'
+import { writePack } from '../transfer.ts'
+
+export type RefMove = NonNullable<ApplyIntent['ref']>
+
+/** Makes a commit in the store as the user would make it in the project: with their name, and signed if they sign. */
+export async function commitAsUser(
+  store: ObjectStore,
+  repo: ProjectRepo,
+  { tree, parents, message }: { tree: string; parents: string[]; message: string },
+): Promise<{ commit: string; warnings: string[] }> {
+  const [hasAuthor, hasCommitter, signs] = await Promise.all([
+    repo.git.holds(['var', 'GIT_AUTHOR_IDENT']),
+    repo.git.holds(['var', 'GIT_COMMITTER_IDENT']),
+    repo.git.text(['config', '--type=bool', '--get', 'commit.gpgSign'], { allow: [1] }),
+  ])
+  const known = hasAuthor && hasCommitter
+  const git = store.redirect(repo.git).with({ env: known ? {} : OUR_IDENTITY })
+  const args = signs === 'true' ? ['--gpg-sign', tree] : [tree]
+  const commit = await commitTree(git, args, parents, message).catch((cause: Error) => {
+    throw new WorkError('resource', `The commit could not be made. ${cause.message}`, {
+      cause,
+      hint: 'Check that `git commit` works in the project, signing included, then retry.',
+    })
+  })
+  await store.keep([commit])
+  const anonymous = "git has no user.name and user.email here, so the commit is in Planchart's name."
+  return { commit, warnings: known ? [] : [anonymous] }
+}
+
+/** Gives the project what a commit adds to its parents. Nothing refers to it there until a ref moves. */
+export async function deliverCommit(store: ObjectStore, repo: ProjectRepo, commit: string): Promise<void> {
+  const packs = join(repo.commonDir, 'objects', 'pack')
+  await store.withScratch(async (scratch) => {
+    await writePack(store, [`${commit}^!`], scratch)
+    await sharePacks(scratch, packs)
+  })
+  await flush(packs)
+  await shareLargeFiles(store.path, repo.commonDir)
+}
+
+/** Fails unless the ref still is where it was. */
+export async function moveRef(store: ObjectStore, repo: ProjectRepo, { name, from, to }: RefMove): Promise<void> {
+  await repo.git.run(['update-ref', '--no-deref', '-m', `planchart: plan ${store.planId}`, name, to, from ?? ''])
+}

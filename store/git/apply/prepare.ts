@@ -1,0 +1,137 @@
+import { randomUUID } from 'node:crypto'
+import { join } from 'node:path'
+import { PlanchartError, WorkError } from '../../../machines/errors.ts'
+import type { ApplyIntent, ApplyMode, ProjectFolder, Revision } from '../../../machines/files.ts'
+import { mergeTrees } from '../merge.ts'
+import type { ObjectStore } from '../object-store.ts'
+import { listPaths, toText } from '../paths.ts'
+import type { Head, Project, ProjectRepo } from '../project.ts'
+import { borrowHead, commitSurvey, type Survey, surveyProject } from '../snapshot.ts'
+import { type Change, diffTrees, editIndex } from '../trees.ts'
+import { checkNewBranch } from './branch.ts'
+import { commitAsUser, type RefMove } from './commit.ts'
+import { refuseOpenOperation, waitForIndex } from './locks.ts'
+import { findObstacles, overlapping } from './obstacles.ts'
+
+export interface ApplyRequest {
+  revision: Revision
+  project: ProjectFolder
+  mode: ApplyMode
+  message: string
+}
+
+export interface RefusedApply {
+  conflicts: string[]
+  ignoredInTheWay: string[]
+}
+
+export interface PreparedApply {
+  /** The whole tree that the apply would leave, for validating in a checkout. */
+  merged: Revision
+  /** Whether that is the very tree of the plan's revision. */
+  sameTree: boolean
+  intent: ApplyIntent
+  /** The branch that the project is on now. */
+  branch: string | null
+  warnings: string[]
+}
+
+interface PlannedCommit {
+  ref: RefMove | null
+  warnings: string[]
+}
+
+export async function prepareApply(
+  store: ObjectStore,
+  project: Project,
+  { revision, mode, message }: ApplyRequest,
+): Promise<PreparedApply | RefusedApply> {
+  if (mode.kind === 'branch') return prepareBranch(store, project, revision, mode.name, message)
+  const { repo } = project
+  if (repo) {
+    await refuseOpenOperation(repo)
+    await waitForIndex(repo)
+  }
+  const survey = await surveyProject(store, project)
+  const { tree, conflicts } = await mergeTrees(store, revision.base, revision.commit, survey.tree)
+  const changes = await diffTrees(store, survey.tree, tree)
+  const ignoredInTheWay = (await findObstacles(store, project.root, changes)).map(toText)
+  if (conflicts.length > 0 || ignoredInTheWay.length > 0) return { conflicts, ignoredInTheWay }
+
+  const before = await commitSurvey(store, project, survey)
+  const { merged, sameTree } = await keepMerged(store, tree, before, revision)
+  const { head } = survey
+  const { ref, warnings } =
+    repo && head && mode.kind === 'commit' && changes.length > 0
+      ? await planCommit(store, repo, { ...survey, head }, changes, message)
+      : { ref: null, warnings: [] }
+  const branch = head?.branch ?? null
+  const files = { before, after: merged.commit }
+  const intent = { token: randomUUID(), files, ref, branch, filesChanged: changes.length }
+  return { merged, sameTree, intent, branch, warnings: [...survey.warnings, ...warnings] }
+}
+
+/** The commit is HEAD with exactly the changed paths replaced, so none of the user's own work slips in. */
+async function planCommit(
+  store: ObjectStore,
+  repo: ProjectRepo,
+  { head, staged, tree: onDisk }: Survey & { head: Head },
+  changes: Change[],
+  message: string,
+): Promise<PlannedCommit> {
+  const start = head.commit ?? (await store.emptyTree())
+  const unsaved = (await diffTrees(store, start, onDisk)).map(({ path }) => path)
+  const shared = overlapping(changes, [...staged, ...unsaved])
+  if (shared.length > 0) {
+    const warning = `The changes were left uncommitted, because you have uncommitted work in ${listPaths(shared)}.`
+    return { ref: null, warnings: [warning] }
+  }
+  const tree = await store.withScratch(async (scratch) => {
+    const git = store.git.with({ env: { GIT_INDEX_FILE: join(scratch, 'index') } })
+    await git.run(['read-tree', start])
+    await editIndex(git, changes)
+    return git.text(['write-tree'])
+  })
+  const { commit, warnings } = await commitAsUser(store, repo, { tree, parents: parentsAt(head), message })
+  return { ref: { name: head.ref, from: head.commit, to: commit }, warnings }
+}
+
+/** Merging with HEAD instead of the disk takes the user's uncommitted work out again. */
+async function prepareBranch(
+  store: ObjectStore,
+  project: Project,
+  revision: Revision,
+  name: string,
+  message: string,
+): Promise<PreparedApply | RefusedApply> {
+  const repo = await checkNewBranch(project, name).catch((error: unknown) => {
+    throw error instanceof PlanchartError ? new WorkError('resource', error.message, { cause: error }) : error
+  })
+  const head = await borrowHead(store, repo)
+  const start = head.commit ?? (await store.commit(await store.emptyTree(), [], 'The project before its first commit'))
+  const { tree, conflicts } = await mergeTrees(store, revision.base, revision.commit, start)
+  if (conflicts.length > 0) return { conflicts, ignoredInTheWay: [] }
+
+  const { merged, sameTree } = await keepMerged(store, tree, start, revision)
+  const filesChanged = (await diffTrees(store, start, tree)).length
+  const made = filesChanged > 0 ? await commitAsUser(store, repo, { tree, parents: parentsAt(head), message }) : null
+  const ref = made && { name: `refs/heads/${name}`, from: null, to: made.commit }
+  const intent = { token: randomUUID(), files: null, ref, branch: made && name, filesChanged }
+  const warnings = made?.warnings ?? [`The plan changes nothing, so the branch "${name}" was not made.`]
+  return { merged, sameTree, intent, branch: head.branch, warnings }
+}
+
+async function keepMerged(
+  store: ObjectStore,
+  tree: string,
+  base: string,
+  revision: Revision,
+): Promise<Pick<PreparedApply, 'merged' | 'sameTree'>> {
+  const commit = await store.commit(tree, [base], 'The project with the plan applied')
+  await store.keep([commit])
+  return { merged: { commit, base }, sameTree: tree === (await store.treeOf(revision.commit)) }
+}
+
+function parentsAt({ commit }: Head): string[] {
+  return commit === null ? [] : [commit]
+}

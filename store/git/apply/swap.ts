@@ -1,0 +1,174 @@
+import type { Stats } from 'node:fs'
+import { chmod, mkdir, readdir, readFile, readlink, rename, rm, rmdir } from 'node:fs/promises'
+import { join, posix } from 'node:path'
+import { copyEntry, entryAt, flush, inBatches, removeTree, replaceFile, unlessMissing } from '../disk.ts'
+import type { ObjectStore } from '../object-store.ts'
+import { onDisk, parentsOf, type RawPath, toRaw } from '../paths.ts'
+import type { Project } from '../project.ts'
+import { projectGit } from '../snapshot.ts'
+import type { Change } from '../trees.ts'
+
+type Side = 'old' | 'new'
+/** Before `writing`, and again after an undo, the project holds nothing of this apply. */
+type Stage = 'writing' | 'done'
+
+const EXECUTABLE = 0o100
+
+/**
+ * Exchanges the project's files for the plan's, or back.
+ *
+ * git's own checkout deletes a file and then writes it, so a crash would leave half of one, which could not be told
+ * from an edit. Here both versions of every path are first laid out in the data folder, and each file then changes by
+ * one rename. So a path is always exactly old, exactly new, or the user's.
+ */
+export class Swap {
+  readonly #store: ObjectStore
+  readonly #project: Project
+  readonly #folder: string
+  readonly #draftName: string
+
+  constructor(store: ObjectStore, project: Project, token: string) {
+    this.#store = store
+    this.#project = project
+    this.#folder = join(store.applies, token)
+    this.#draftName = `.planchart-${token}`
+  }
+
+  async stage(): Promise<Stage | undefined> {
+    return (await unlessMissing(readFile(join(this.#folder, 'stage'), 'utf8'))) as Stage | undefined
+  }
+
+  /** Runs the project's filters and saves its files, before anything there is touched. */
+  async layOut(changes: Change[], after: string): Promise<void> {
+    await this.discard()
+    await mkdir(this.#folder, { recursive: true })
+    const written = changes.filter(({ status }) => status !== 'deleted')
+    await this.#store.withScratch(async (scratch) => {
+      const git = projectGit(this.#store, this.#project, join(scratch, 'index'))
+      await git.run(['read-tree', after])
+      const paths = written.map(({ path }) => path)
+      await git.feed(['checkout-index', `--prefix=${join(this.#folder, 'new')}/`, '-z', '--stdin'], paths)
+    })
+    await inBatches(changes, async ({ path, status }) => {
+      const [older, newer] = [this.#version('old', path), this.#version('new', path)]
+      const current = status === 'added' ? undefined : await this.#fileAt(this.#project.root, path)
+      if (current) await copyEntry(onDisk(this.#project.root, path), older)
+      if (current?.isFile()) await flush(older)
+      const next = status === 'deleted' ? undefined : await entryAt(newer)
+      if (!next?.isFile()) return
+      if (current?.isFile()) await chmod(newer, keepPermissions(current.mode, next.mode))
+      await flush(newer)
+    })
+    await replaceFile(join(this.#folder, 'stage'), 'writing')
+  }
+
+  /** Gives each path one side's version if it holds the other's, and returns the paths that hold neither. */
+  async turnTo(side: Side, changes: Change[], afterEach?: () => void | Promise<void>): Promise<RawPath[]> {
+    const { root } = this.#project
+    const vanishes = side === 'new' ? 'deleted' : 'added'
+    const folders = new Set(changes.flatMap(({ path }) => ['.', ...parentsOf(path)]))
+    for (const folder of folders) await unlessMissing(rm(onDisk(root, `${folder}/${this.#draftName}`)))
+
+    const edited: RawPath[] = []
+    // Removals go first, to make room where a file becomes a folder or a folder a file.
+    const removalsFirst = changes.toSorted((a, b) => Number(b.status === vanishes) - Number(a.status === vanishes))
+    for (const { path, status } of removalsFirst) {
+      if (await this.#holds(side, path)) {
+        if (status === vanishes) await this.#removeEmptyParents(path)
+        continue
+      }
+      const untouched = await this.#holds(side === 'new' ? 'old' : 'new', path)
+      if (untouched && (await this.#put(side, path))) await afterEach?.()
+      else edited.push(path)
+    }
+    await inBatches([...folders], (folder) => unlessMissing(flush(onDisk(root, folder))))
+    return edited
+  }
+
+  /** Only the fact that the apply is done is kept. */
+  async finish(): Promise<void> {
+    await mkdir(this.#folder, { recursive: true })
+    await replaceFile(join(this.#folder, 'stage'), 'done')
+    for (const side of ['old', 'new']) await removeTree(join(this.#folder, side))
+  }
+
+  async discard(): Promise<void> {
+    await rm(join(this.#folder, 'stage'), { force: true })
+    await removeTree(this.#folder)
+  }
+
+  #version(side: Side, path: RawPath): Buffer {
+    return onDisk(join(this.#folder, side), path)
+  }
+
+  /** A file or link at this very path, and not one that is reached through a link. */
+  async #fileAt(root: string, path: RawPath): Promise<Stats | undefined> {
+    if (await isBlocked(root, path)) return undefined
+    const stats = await entryAt(onDisk(root, path))
+    return stats?.isDirectory() ? undefined : stats
+  }
+
+  async #holds(side: Side, path: RawPath): Promise<boolean> {
+    const { root } = this.#project
+    const [found, wanted] = await Promise.all([this.#fileAt(root, path), this.#fileAt(join(this.#folder, side), path)])
+    if (!found || !wanted) return found === wanted
+    if (found.isSymbolicLink() !== wanted.isSymbolicLink() || found.size !== wanted.size) return false
+    if (found.isFile() && (found.mode ^ wanted.mode) & EXECUTABLE) return false
+    const read = (file: Buffer): Promise<Buffer> => (found.isFile() ? readFile(file) : readlink(file, 'buffer'))
+    return (await read(onDisk(root, path))).equals(await read(this.#version(side, path)))
+  }
+
+  /** False if something of the user's is in the way. */
+  async #put(side: Side, path: RawPath): Promise<boolean> {
+    const { root } = this.#project
+    const target = onDisk(root, path)
+    const wanted = await this.#fileAt(join(this.#folder, side), path)
+    if (!wanted) {
+      await rm(target)
+      await this.#removeEmptyParents(path)
+      return true
+    }
+    if (await isBlocked(root, path)) return false
+    if ((await entryAt(target))?.isDirectory() && !(await removeIfHollow(root, path))) return false
+    const draft = onDisk(root, posix.join(posix.dirname(path), this.#draftName))
+    await copyEntry(this.#version(side, path), draft)
+    if (wanted.isFile()) await flush(draft)
+    await rename(draft, target)
+    return true
+  }
+
+  async #removeEmptyParents(path: RawPath): Promise<void> {
+    const { root, subfolder } = this.#project
+    if (await isBlocked(root, path)) return
+    for (const parent of parentsOf(path).reverse()) {
+      if (parent === toRaw(subfolder)) return
+      // This fails for a folder that still holds something, which is the test.
+      await rmdir(onDisk(root, parent)).catch(() => undefined)
+    }
+  }
+}
+
+/** Whether a file or a link stands where the path needs a folder. */
+async function isBlocked(root: string, path: RawPath): Promise<boolean> {
+  for (const parent of parentsOf(path)) {
+    const stats = await entryAt(onDisk(root, parent))
+    if (!stats?.isDirectory()) return stats !== undefined
+  }
+  return false
+}
+
+/** Removes a folder that holds nothing but empty folders. */
+async function removeIfHollow(root: string, path: RawPath): Promise<boolean> {
+  for (const entry of await readdir(onDisk(root, path), { encoding: 'latin1', withFileTypes: true })) {
+    if (!entry.isDirectory() || !(await removeIfHollow(root, `${path}/${entry.name}`))) return false
+  }
+  await rmdir(onDisk(root, path))
+  return true
+}
+
+/** git records only whether a file is executable, and a private file should stay private. */
+function keepPermissions(current: number, next: number): number {
+  const permissions = current & 0o777
+  if (!((current ^ next) & EXECUTABLE)) return permissions
+  return next & EXECUTABLE ? permissions | ((permissions & 0o444) >> 2) : permissions & 0o666
+}

@@ -1,0 +1,209 @@
+import { mkdir, rm } from 'node:fs/promises'
+import { join, resolve } from 'node:path'
+import { WorkError } from '../../machines/errors.ts'
+import type { ProjectFolder, Revision } from '../../machines/files.ts'
+import { borrowSubmodules } from './borrow.ts'
+import { copyIndex, entryAt, onBehalfOf, removeTree } from './disk.ts'
+import type { ObjectStore } from './object-store.ts'
+import { listPaths } from './paths.ts'
+import { locateProject } from './project.ts'
+import type { Repository } from './repository.ts'
+import { createDotGit, gitIn, hasDotGit, hasIndex, resetRefs } from './sandbox/dot-git.ts'
+import { copyIncludes } from './sandbox/includes.ts'
+import { inheritSettings } from './sandbox/settings.ts'
+import { editedSubmodules, fillSubmodules, submoduleRefusal } from './sandbox/submodules.ts'
+import { type SandboxNotes, Tracker } from './sandbox/tracker.ts'
+import { readIgnored, type Status, stage } from './status.ts'
+import { editIndex, submodulesOf } from './trees.ts'
+
+interface Captured {
+  commit: string
+  warnings: string[]
+}
+
+/** A plan's sandbox: the files that steps work on, and the means to checkpoint and restore them. */
+export class Checkout {
+  /** The root of the files. */
+  readonly path: string
+  readonly #folder: string
+  readonly #store: ObjectStore
+  readonly #tracker: Tracker
+  /** Saves the next checkpoint a process. */
+  #latest: { commit: string; tree: string } | undefined
+
+  constructor(repository: Repository, folder: string) {
+    this.#folder = resolve(folder)
+    this.#store = repository.store
+    this.path = join(this.#folder, 'files')
+    this.#tracker = new Tracker(this.#store, join(this.#folder, 'tracker'), this.path)
+  }
+
+  async exists(): Promise<boolean> {
+    return (await this.#readNotes()) !== undefined
+  }
+
+  /** Replaces whatever is there. On failure nothing is left. */
+  create(revision: Revision, project: ProjectFolder): Promise<{ warnings: string[] }> {
+    return onBehalfOf('make the sandbox', async () => {
+      await this.remove()
+      try {
+        return { warnings: await this.#build(revision, project) }
+      } catch (error) {
+        await this.remove()
+        throw error
+      }
+    })
+  }
+
+  /** Commits the files as they are. The commit is `parentCommit` itself if nothing changed. */
+  capture(parentCommit: string, message: string): Promise<Captured> {
+    return onBehalfOf('checkpoint the sandbox', async () => {
+      const notes = await this.#requireNotes()
+      const status = await this.#tracker.compare(parentCommit, notes.spared)
+      const submodules = await editedSubmodules(this.path, status, notes.emptySubmodules)
+      if (submodules.length > 0) throw submoduleRefusal(submodules)
+      const warnings = await stage(this.#tracker.git, status, this.#store.maxFileBytes)
+      await this.#store.fault('checkpoint.staged')
+      const commit = await this.#commit(this.#tracker, status, parentCommit, message)
+      await this.#store.fault('checkpoint.committed')
+      if (commit !== parentCommit) await this.#store.keep([commit])
+      await this.#mend(notes)
+      return { commit, warnings }
+    })
+  }
+
+  /** Like `capture`, but safe beside the owner. The commit is under no ref, and lasts an hour at least. */
+  peek(parentCommit: string): Promise<string> {
+    return onBehalfOf('read the sandbox', async () => {
+      const { spared } = await this.#requireNotes()
+      return this.#store.withScratch(async (scratch) => {
+        const tracker = await this.#tracker.copyTo(scratch)
+        const status = await tracker.compare(parentCommit, spared)
+        await stage(tracker.git, status, this.#store.maxFileBytes)
+        return this.#commit(tracker, status, parentCommit, 'The sandbox as it was on disk')
+      })
+    })
+  }
+
+  /** Writes only the paths that differ. Ignored files and nested repositories stay as they are. */
+  restore({ commit, base }: Revision): Promise<void> {
+    return onBehalfOf('restore the sandbox', async () => {
+      const { git } = this.#tracker
+      let notes = await this.#requireNotes()
+      const status = await this.#tracker.compare(commit, notes.spared)
+      const differing = [...status.staged, ...status.edited, ...status.deleted, ...status.untracked]
+      if (differing.some((path) => /(^|\/)\.gitignore$/.test(path))) notes = await this.#spareIgnored(notes)
+      await this.#store.fault('restore.started')
+      // Listed in the index under any id, stray files are removed by git with the rest, and without being read.
+      await editIndex(
+        git,
+        status.untracked.map((path) => ({ path, mode: '100644', id: commit })),
+      )
+      if (differing.length > 0) await git.run(['read-tree', '--reset', '-u', commit])
+      await this.#store.fault('restore.wrote-files')
+      const emptySubmodules = await fillSubmodules(this.#store, this.path, commit)
+      notes = { ...notes, base, emptySubmodules }
+      await this.#resetDotGit(notes)
+      await this.#tracker.writeNotes(notes)
+    })
+  }
+
+  remove(): Promise<void> {
+    return onBehalfOf('remove the sandbox', async () => {
+      // The notes go first, so that what a crash leaves is not taken for a sandbox whose files were deleted.
+      await this.#tracker.removeNotes()
+      await removeTree(this.#folder)
+    })
+  }
+
+  async #build({ commit, base }: Revision, folder: ProjectFolder): Promise<string[]> {
+    const store = this.#store
+    const project = await locateProject(store.anywhere, folder.path)
+    await mkdir(this.#folder, { recursive: true, mode: 0o700 })
+    await createDotGit(store, this.path, commit)
+    await inheritSettings(project.repo, join(this.path, '.git'))
+    await this.#tracker.create(commit)
+    // These come first, so that the revision's files win and nothing is copied through one of its links.
+    const spared = await copyIncludes(store, project, folder.include, this.path)
+    await this.#tracker.ignore(spared)
+    await this.#tracker.git.run(['read-tree', '--reset', '-u', commit])
+    // An imported plan brings no submodule's objects with it.
+    if ((await submodulesOf(store, commit)).length > 0) {
+      await store.exclusively(() => borrowSubmodules(store, project.root, commit))
+    }
+    const emptySubmodules = await fillSubmodules(store, this.path, commit)
+    const notes = { subfolder: project.subfolder, base, spared, emptySubmodules }
+    await this.#resetDotGit(notes)
+    await this.#tracker.writeNotes(notes)
+
+    const warnings: string[] = []
+    if (folder.include.length > 0 && spared.length === 0) {
+      warnings.push(`No ignored file in the project matches ${folder.include.join(', ')}, so none was copied.`)
+    }
+    if (emptySubmodules.length > 0) {
+      warnings.push(
+        `Left empty, because the project has not checked these submodules out: ${listPaths(emptySubmodules)}.`,
+      )
+    }
+    return warnings
+  }
+
+  async #commit({ git }: Tracker, status: Status, parent: string, message: string): Promise<string> {
+    const { staged, edited, deleted, untracked } = status
+    if ([staged, edited, deleted, untracked].every((paths) => paths.length === 0)) return parent
+    const tree = await git.text(['write-tree'])
+    const parentTree = this.#latest?.commit === parent ? this.#latest.tree : await this.#store.treeOf(parent)
+    const commit = tree === parentTree ? parent : await this.#store.commit(tree, [parent], message)
+    this.#latest = { commit, tree }
+    return commit
+  }
+
+  /** The rules are about to change, and what they hid must not surface as the plan's work. */
+  async #spareIgnored(notes: SandboxNotes): Promise<SandboxNotes> {
+    const known = new Set(notes.spared)
+    const more = (await readIgnored(this.#tracker.git)).filter((path) => !known.has(path))
+    const next = { ...notes, spared: [...notes.spared, ...more] }
+    await this.#tracker.writeNotes(next)
+    await this.#tracker.ignore(more)
+    return next
+  }
+
+  /** Leaves the sandbox fit for the next step, whatever the last one did to its `.git`. */
+  async #mend(notes: SandboxNotes): Promise<void> {
+    const gitDir = join(this.path, '.git')
+    const sound = (await hasDotGit(this.path)) && (await hasIndex(gitDir)) && (await entryAt(join(gitDir, 'HEAD')))
+    if (!sound) return this.#resetDotGit(notes)
+    await rm(join(gitDir, 'index.lock'), { force: true })
+    await this.#makeSubfolder(notes)
+  }
+
+  /** HEAD is the base, so a step that runs again sees the plan's work as uncommitted, as it did the first time. */
+  async #resetDotGit(notes: SandboxNotes): Promise<void> {
+    if (!(await hasDotGit(this.path))) {
+      await createDotGit(this.#store, this.path, notes.base)
+      await this.#tracker.lendSettings()
+    }
+    await resetRefs(this.#store, this.path, notes.base)
+    await copyIndex(this.#tracker.index, join(this.path, '.git', 'index'))
+    await gitIn(this.#store, this.path).run(['read-tree', '--reset', notes.base])
+    await this.#makeSubfolder(notes)
+  }
+
+  /** Steps start there, and git keeps no empty folder. */
+  async #makeSubfolder({ subfolder }: SandboxNotes): Promise<void> {
+    const folder = join(this.path, subfolder)
+    if (!(await entryAt(folder))) await mkdir(folder, { recursive: true })
+  }
+
+  async #readNotes(): Promise<SandboxNotes | undefined> {
+    return (await entryAt(this.path))?.isDirectory() ? this.#tracker.readNotes() : undefined
+  }
+
+  async #requireNotes(): Promise<SandboxNotes> {
+    const notes = await this.#readNotes()
+    if (notes) return notes
+    throw new WorkError('resource', `The sandbox at ${this.path} is gone.`, {
+      hint: 'Retry, and it is made again from the last checkpoint.',
+    })
+  }
+}

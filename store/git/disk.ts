@@ -1,0 +1,109 @@
+import { randomUUID } from 'node:crypto'
+import { constants, type PathLike, type Stats } from 'node:fs'
+import * as fs from 'node:fs/promises'
+import { dirname, join } from 'node:path'
+import { WorkError } from '../../machines/errors.ts'
+
+const PARALLEL_FILES = 32
+
+export function hasCode(error: unknown, ...codes: string[]): boolean {
+  return codes.includes((error as NodeJS.ErrnoException).code ?? '')
+}
+
+export async function unlessMissing<T>(work: Promise<T>): Promise<T | undefined> {
+  try {
+    return await work
+  } catch (error) {
+    if (hasCode(error, 'ENOENT', 'ENOTDIR')) return undefined
+    throw error
+  }
+}
+
+/** What is at a path, without following a link. */
+export function entryAt(path: PathLike): Promise<Stats | undefined> {
+  return unlessMissing(fs.lstat(path))
+}
+
+export async function namesIn(folder: PathLike): Promise<string[]> {
+  return (await unlessMissing(fs.readdir(folder))) ?? []
+}
+
+export async function linesOf(file: string): Promise<string[]> {
+  return ((await unlessMissing(fs.readFile(file, 'utf8'))) ?? '').split('\n').filter(Boolean)
+}
+
+/** Works through many files without running out of descriptors. Nothing is still running when it rejects. */
+export async function inBatches<T>(items: T[], work: (item: T) => Promise<void>): Promise<void> {
+  for (let start = 0; start < items.length; start += PARALLEL_FILES) {
+    const results = await Promise.allSettled(items.slice(start, start + PARALLEL_FILES).map(work))
+    for (const result of results) if (result.status === 'rejected') throw result.reason
+  }
+}
+
+/** Forces a file's content, or a folder's list of names, to the disk. */
+export async function flush(path: PathLike): Promise<void> {
+  const handle = await fs.open(path, 'r')
+  try {
+    await handle.sync()
+  } finally {
+    await handle.close()
+  }
+}
+
+/** After a crash the file holds its old content or the new, never a part. */
+export async function replaceFile(path: string, content: string): Promise<void> {
+  await fs.writeFile(`${path}.new`, content, { flush: true })
+  await fs.rename(`${path}.new`, path)
+  await flush(dirname(path))
+}
+
+/** Shares a file that never changes: a hard link where the file system allows one, otherwise a whole copy. */
+export async function linkOrCopy(source: string, target: string): Promise<void> {
+  try {
+    await fs.link(source, target)
+  } catch (error) {
+    if (hasCode(error, 'EEXIST')) return
+    // git's own clean-up knows this prefix, should a crash leave the copy behind.
+    const copy = join(dirname(target), `tmp_obj_${randomUUID()}`)
+    await fs.copyFile(source, copy, constants.COPYFILE_FICLONE)
+    await flush(copy)
+    await fs.rename(copy, target)
+  }
+}
+
+/** Copies a file with its mode, or a link as a link, making the folders above it. */
+export async function copyEntry(source: Buffer, target: Buffer): Promise<void> {
+  await fs.mkdir(target.subarray(0, target.lastIndexOf('/')), { recursive: true })
+  if ((await fs.lstat(source)).isSymbolicLink()) await fs.symlink(await fs.readlink(source, 'buffer'), target)
+  else await fs.copyFile(source, target, constants.COPYFILE_FICLONE)
+}
+
+/** git looks again at files no older than the index, so a copy that seemed newer would hide their edits. */
+export async function copyIndex(source: string, target: string): Promise<void> {
+  const stats = await entryAt(source)
+  if (!stats) return
+  await fs.copyFile(source, target)
+  await fs.utimes(target, stats.atime, Math.floor(stats.mtimeMs / 1000))
+}
+
+/** Also removes folders that a tool has made read-only, as Go does with its module cache. */
+export async function removeTree(path: string): Promise<void> {
+  try {
+    await fs.rm(path, { recursive: true, force: true, maxRetries: 3 })
+  } catch (error) {
+    if (!hasCode(error, 'EACCES')) throw error
+    await fs.chmod(path, 0o700)
+    for (const name of await namesIn(path)) await removeTree(join(path, name))
+    await fs.rmdir(path)
+  }
+}
+
+/** Gives the operating system's refusals, such as a full disk, their category. */
+export async function onBehalfOf<T>(action: string, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work()
+  } catch (cause) {
+    if (!(cause instanceof Error && 'syscall' in cause)) throw cause
+    throw new WorkError('resource', `Could not ${action}: ${cause.message}`, { cause })
+  }
+}

@@ -1,0 +1,41 @@
+import { createHash } from 'node:crypto'
+import { stat } from 'node:fs/promises'
+import { join } from 'node:path'
+import type { ProjectIdentity } from '../../machines/files.ts'
+import { entryAt, unlessMissing } from './disk.ts'
+import { type Env, plumbingEnv } from './environment.ts'
+import { Git } from './git.ts'
+import { locateProject } from './project.ts'
+
+/** Undefined if the folder is gone. */
+export async function identifyProject(path: string, env: Env): Promise<ProjectIdentity | undefined> {
+  if (!(await unlessMissing(stat(path)))?.isDirectory()) return undefined
+  const { subfolder, repo } = await locateProject(new Git(path, plumbingEnv(env)), path)
+  if (!repo) return { subfolder, git: null }
+  const [folder, shallow, rootCommits, url] = await Promise.all([
+    stat(repo.commonDir, { bigint: true }),
+    entryAt(join(repo.commonDir, 'shallow')),
+    repo.git.lines(['rev-list', '--max-parents=0', '--first-parent', '--ignore-missing', 'HEAD', '--']),
+    repo.git.text(['config', '--get', 'remote.origin.url'], { allow: [1] }),
+  ])
+  // A CI system puts a new token in the address for every job.
+  const origin = url
+    ? createHash('sha256')
+        .update(url.replace(/\/\/[^/]*@/, '//'))
+        .digest('hex')
+    : null
+  const fingerprint = `${folder.ino}:${folder.birthtimeNs}`
+  return { subfolder, git: { fingerprint, rootCommits, shallow: shallow !== undefined, origin } }
+}
+
+/** A repository stays the same project when its history is rewritten, and so does a fresh clone of it. */
+export function isSameProject(recorded: ProjectIdentity, found: ProjectIdentity): boolean {
+  if (recorded.subfolder !== found.subfolder) return false
+  const [before, now] = [recorded.git, found.git]
+  if (before === null || now === null) return before === now
+  return (
+    before.fingerprint === now.fingerprint ||
+    before.rootCommits.some((commit) => now.rootCommits.includes(commit)) ||
+    ((before.shallow || now.shallow) && before.origin !== null && before.origin === now.origin)
+  )
+}

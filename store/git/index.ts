@@ -1,0 +1,8 @@
+export type { ApplyRequest, PreparedApply, RefusedApply } from './apply/prepare.ts'
+export { Checkout } from './checkout.ts'
+export { type Env, withoutGitVariables } from './environment.ts'
+export { GIT_FAULT_POINTS } from './fault-points.ts'
+export { identifyProject, isSameProject } from './identity.ts'
+export type { RepositoryOptions } from './object-store.ts'
+export { Repository } from './repository.ts'
+export { gitVersion } from './version.ts'

@@ -1,0 +1,140 @@
+import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises'
+import { dirname, join, resolve } from 'node:path'
+import type { FaultHook } from '../faults.ts'
+import { entryAt, linesOf, removeTree, replaceFile } from './disk.ts'
+import { type Env, plumbingEnv } from './environment.ts'
+import type { GitFaultPoint } from './fault-points.ts'
+import { Git } from './git.ts'
+import { withMutex } from './mutex.ts'
+
+export interface RepositoryOptions {
+  dataDir: string
+  /** Names the project's object store. */
+  id: string
+  planId: string
+  env: Env
+  /** The largest new file that a checkpoint takes. */
+  maxFileBytes: number
+  fault?: FaultHook | undefined
+}
+
+export const OUR_IDENTITY = {
+  GIT_AUTHOR_NAME: 'Planchart',
+  GIT_AUTHOR_EMAIL: 'planchart@localhost',
+  GIT_COMMITTER_NAME: 'Planchart',
+  GIT_COMMITTER_EMAIL: 'planchart@localhost',
+}
+
+/** The bare repository that holds every checkpoint of one project, as one plan uses it. */
+export class ObjectStore {
+  readonly dataDir: string
+  readonly path: string
+  readonly planId: string
+  /** The prefix of this plan's refs. */
+  readonly refs: string
+  /** Where this plan's applies keep what a crash would need. */
+  readonly applies: string
+  readonly maxFileBytes: number
+  readonly fault: (point: GitFaultPoint) => void | Promise<void>
+  /** Aimed at no repository. */
+  readonly anywhere: Git
+  readonly git: Git
+
+  constructor({ dataDir, id, planId, env, maxFileBytes, fault }: RepositoryOptions) {
+    this.dataDir = resolve(dataDir)
+    this.path = join(this.dataDir, 'repositories', id)
+    this.planId = planId
+    this.refs = `refs/plans/${planId}`
+    this.applies = join(this.path, 'applies', planId)
+    this.maxFileBytes = maxFileBytes
+    this.fault = (point) => fault?.(point)
+    this.anywhere = new Git(this.dataDir, plumbingEnv(env))
+    this.git = this.anywhere.with({ cwd: this.path, env: { GIT_DIR: this.path, ...OUR_IDENTITY } })
+  }
+
+  async exists(): Promise<boolean> {
+    return (await entryAt(join(this.path, 'HEAD'))) !== undefined
+  }
+
+  /** Keeps other plans from borrowing objects, pruning or applying meanwhile. Checkpoints do not need it. */
+  exclusively<T>(work: () => Promise<T>): Promise<T> {
+    return withMutex(`${this.path}.lock`, work)
+  }
+
+  /** Call only inside `exclusively`. */
+  async create(objectFormat: string): Promise<void> {
+    if (await this.exists()) {
+      // Archives and caches often leave empty folders out, and git does not know a repository without these.
+      for (const name of ['refs', 'objects/pack']) await mkdir(join(this.path, name), { recursive: true })
+      return
+    }
+    const draft = `${this.path}.new`
+    await removeTree(draft)
+    await this.anywhere.with({ cwd: dirname(draft) }).run(['init', '--bare', `--object-format=${objectFormat}`, draft])
+    await removeTree(this.path)
+    await rename(draft, this.path)
+  }
+
+  /** Makes another repository's commands read and write objects here, large files of git-lfs included. */
+  redirect(git: Git): Git {
+    return git.with({
+      env: { GIT_OBJECT_DIRECTORY: join(this.path, 'objects') },
+      settings: [`lfs.storage=${join(this.path, 'lfs')}`],
+    })
+  }
+
+  async withScratch<T>(work: (folder: string) => Promise<T>): Promise<T> {
+    await mkdir(join(this.path, 'scratch'), { recursive: true })
+    const folder = await mkdtemp(join(this.path, 'scratch', 'work-'))
+    try {
+      return await work(folder)
+    } finally {
+      await removeTree(folder)
+    }
+  }
+
+  commit(tree: string, parents: string[], message: string): Promise<string> {
+    return commitTree(this.git, ['--no-gpg-sign', tree], parents, message)
+  }
+
+  /** Holds commits under this plan's refs, out of reach of `prune`. */
+  async keep(commits: string[], shelf: 'kept' | 'published' = 'kept'): Promise<void> {
+    const refs = [...new Set(commits)].map((commit) => ({ commit, name: `${this.refs}/${shelf}/${commit}` }))
+    // Only this plan writes these refs, so a lock on one was left by a crash.
+    for (const { name } of refs) await rm(join(this.path, `${name}.lock`), { force: true })
+    await this.git.feed(
+      ['update-ref', '-z', '--stdin'],
+      refs.flatMap(({ name, commit }) => [`update ${name}`, commit, '']),
+    )
+  }
+
+  has(commit: string): Promise<boolean> {
+    return this.git.holds(['cat-file', '-e', `${commit}^{commit}`])
+  }
+
+  treeOf(treeish: string): Promise<string> {
+    return this.git.text(['rev-parse', '--verify', `${treeish}^{tree}`])
+  }
+
+  /** git knows the empty tree without storing it, but a pack or a ref needs it stored. */
+  emptyTree(): Promise<string> {
+    return this.git.text(['hash-object', '-w', '-t', 'tree', '/dev/null'])
+  }
+
+  /** The commits whose parents are not here. */
+  shallowCommits(): Promise<string[]> {
+    return linesOf(join(this.path, 'shallow'))
+  }
+
+  /** Call only inside `exclusively`. */
+  async markShallow(commits: string[]): Promise<void> {
+    const known = new Set(await this.shallowCommits())
+    if (commits.every((commit) => known.has(commit))) return
+    await replaceFile(join(this.path, 'shallow'), `${[...new Set([...known, ...commits])].join('\n')}\n`)
+  }
+}
+
+export function commitTree(git: Git, args: string[], parents: string[], message: string): Promise<string> {
+  const input = `${message.replaceAll('\0', '').trimEnd()}\n`
+  return git.text(['commit-tree', ...parents.flatMap((parent) => ['-p', parent]), ...args], { input })
+}

@@ -1,0 +1,62 @@
+import { realpath } from 'node:fs/promises'
+import { relative } from 'node:path'
+import { WorkError } from '../../machines/errors.ts'
+import { unlessMissing } from './disk.ts'
+import type { Git } from './git.ts'
+
+/** Where a project's files are, and its repository if it has one. */
+export interface Project {
+  /** The top of the working tree, or the folder itself if it is in no repository. */
+  root: string
+  subfolder: string
+  repo: ProjectRepo | undefined
+}
+
+export interface ProjectRepo {
+  /** Runs in the root, on the repository's own index and objects. */
+  git: Git
+  gitDir: string
+  /** Differs from `gitDir` in a linked worktree. */
+  commonDir: string
+  objectFormat: string
+}
+
+export interface Head {
+  /** The ref that a commit would move: a branch's full name, or `HEAD` when detached. */
+  ref: string
+  branch: string | null
+  /** Null before the first commit. */
+  commit: string | null
+}
+
+export async function locateProject(anywhere: Git, path: string): Promise<Project> {
+  const folder = await unlessMissing(realpath(path))
+  if (folder === undefined) {
+    throw new WorkError('resource', `The project's folder, ${path}, is gone.`, { hint: 'Put it back, then retry.' })
+  }
+  const plain = { root: folder, subfolder: '', repo: undefined }
+  const git = anywhere.with({ cwd: folder })
+  const { exitCode, stdout, stderr } = await git.run(
+    ['rev-parse', '--path-format=absolute', '--show-toplevel', '--git-dir', '--git-common-dir', '--show-object-format'],
+    { allow: [128] },
+  )
+  if (stderr.includes('not a git repository (or any')) return plain
+  if (exitCode !== 0) throw new WorkError('resource', `git cannot work in ${folder}: ${stderr.trim()}`)
+  const [root = '', gitDir = '', commonDir = '', objectFormat = ''] = stdout.toString().split('\n')
+  const subfolder = relative(root, folder)
+  // A repository that ignores the folder, such as one of dotfiles in the home folder, has no say in it.
+  if (subfolder !== '' && (await git.holds(['check-ignore', '--quiet', '.']))) return plain
+  return { root, subfolder, repo: { git: git.with({ cwd: root }), gitDir, commonDir, objectFormat } }
+}
+
+export async function readHead({ git }: ProjectRepo): Promise<Head> {
+  const [ref, commit] = await Promise.all([
+    git.text(['symbolic-ref', '--quiet', 'HEAD'], { allow: [1] }),
+    resolveRef(git, 'HEAD'),
+  ])
+  return { ref: ref || 'HEAD', branch: ref ? ref.replace('refs/heads/', '') : null, commit }
+}
+
+export async function resolveRef(git: Git, ref: string): Promise<string | null> {
+  return (await git.text(['rev-parse', '--quiet', '--verify', ref], { allow: [1] })) || null
+}

@@ -1,0 +1,164 @@
+import type { Applied, ApplyIntent, FileChange, ProjectFolder, Revision } from '../../machines/files.ts'
+import { checkNewBranch, publishBranch } from './apply/branch.ts'
+import { type ApplyRequest, type PreparedApply, prepareApply, type RefusedApply } from './apply/prepare.ts'
+import { type Settled, settleApply } from './apply/settle.ts'
+import { writeApply } from './apply/write.ts'
+import { onBehalfOf } from './disk.ts'
+import { mergeTrees, withMarkers } from './merge.ts'
+import { ObjectStore, type RepositoryOptions } from './object-store.ts'
+import { toText } from './paths.ts'
+import { locateProject, type Project, resolveRef } from './project.ts'
+import { forgetPlan, pruneStore } from './prune.ts'
+import { commitSurvey, surveyProject } from './snapshot.ts'
+import { packRevisions, unpackRevisions } from './transfer.ts'
+import { diffTrees } from './trees.ts'
+
+/**
+ * One plan's view of the object store that Planchart keeps for a project, which plans and processes share.
+ * Every commit that it returns is on disk, and under a ref of this plan, before the promise resolves.
+ */
+export class Repository {
+  readonly store: ObjectStore
+
+  constructor(options: RepositoryOptions) {
+    this.store = new ObjectStore(options)
+  }
+
+  /** Commits the project as it is on disk, uncommitted and untracked work included, and writes nothing there. */
+  snapshot(folder: ProjectFolder): Promise<{ commit: string; branch: string | null; warnings: string[] }> {
+    return this.#inProject(folder, 'read the project', async (project) => {
+      const survey = await surveyProject(this.store, project)
+      const commit = await commitSurvey(this.store, project, survey)
+      return { commit, branch: survey.head?.branch ?? null, warnings: survey.warnings }
+    })
+  }
+
+  async canRestore({ commit, base }: Revision): Promise<boolean> {
+    if (!(await this.store.exists())) return false
+    return this.store.git.holds(['rev-list', '--quiet', '--objects', '--no-walk', commit, base, '--'])
+  }
+
+  async changes(fromCommit: string, toCommit: string): Promise<FileChange[]> {
+    const changes = await diffTrees(this.store, fromCommit, toCommit)
+    return changes.map(({ path, status }) => ({ path: toText(path), status }))
+  }
+
+  /** A patch that `git apply` takes, whatever the user's diff settings are. */
+  async patch(fromCommit: string, toCommit: string): Promise<string> {
+    const { stdout } = await this.store.git.run(['diff-tree', '-p', '--binary', '--no-renames', fromCommit, toCommit])
+    return stdout.toString()
+  }
+
+  /** Merges the project's current state into a revision, with markers where they disagree, and moves its base. */
+  sync(
+    revision: Revision,
+    folder: ProjectFolder,
+  ): Promise<{ revision: Revision; conflicts: string[]; warnings: string[] }> {
+    const { store } = this
+    return this.#inProject(folder, 'sync with the project', async (project) => {
+      const survey = await surveyProject(store, project)
+      const { warnings } = survey
+      const sameHead = (survey.head?.commit ?? null) === (await resolveRef(store.git, `${revision.base}^`))
+      if (sameHead && survey.tree === (await store.treeOf(revision.base))) return { revision, conflicts: [], warnings }
+
+      const base = await commitSurvey(store, project, survey)
+      const { tree, conflicts } = await mergeTrees(store, revision.base, revision.commit, base)
+      const commit = await store.commit(tree, [revision.commit, base], 'Sync with the project')
+      await store.keep([commit])
+      const marked = new Set(await withMarkers(store, commit, conflicts))
+      for (const path of conflicts.filter((conflict) => !marked.has(conflict))) {
+        warnings.push(`${path} conflicts in a way that markers cannot show. One side's version was kept: check it.`)
+      }
+      return { revision: { commit, base }, conflicts, warnings }
+    })
+  }
+
+  /** Which of these paths still hold the conflict markers that `sync` wrote. */
+  withMarkers(commit: string, paths: string[]): Promise<string[]> {
+    return withMarkers(this.store, commit, paths)
+  }
+
+  /** Merges a child plan's files into its parent's, on the child's base. */
+  async merge(ours: Revision, theirs: Revision): Promise<{ commit: string } | { conflicts: string[] }> {
+    const { tree, conflicts } = await mergeTrees(this.store, theirs.base, ours.commit, theirs.commit)
+    if (conflicts.length > 0) return { conflicts }
+    if (tree === (await this.store.treeOf(ours.commit))) return { commit: ours.commit }
+    const commit = await this.store.commit(tree, [ours.commit, theirs.commit], 'Merge a child plan')
+    await this.store.keep([commit])
+    return { commit }
+  }
+
+  /** Merges and builds the commit, and writes nothing to the project. */
+  prepareApply(request: ApplyRequest): Promise<PreparedApply | RefusedApply> {
+    return this.#inProject(request.project, 'prepare the apply', (project) =>
+      prepareApply(this.store, project, request),
+    )
+  }
+
+  /** `moved` means that the project has changed since `prepareApply`, and nothing was written. After a throw, settle. */
+  writeApply(intent: ApplyIntent, folder: ProjectFolder): Promise<Applied | 'moved'> {
+    return this.#inProject(folder, 'write to the project', (project) => writeApply(this.store, project, intent))
+  }
+
+  /** Finishes or undoes an apply that stopped at any point. It may be called any number of times. */
+  settleApply(intent: ApplyIntent, folder: ProjectFolder): Promise<Settled> {
+    return this.#inProject(folder, 'settle the apply', (project) => settleApply(this.store, project, intent))
+  }
+
+  /** Refuses a name that is not valid or not free. */
+  async checkBranch(name: string, folder: ProjectFolder): Promise<void> {
+    await checkNewBranch(await locateProject(this.store.anywhere, folder.path), name)
+  }
+
+  /** Puts only the plan's changes on a branch that is new, or that still is where this plan last put it. */
+  publish(
+    revision: Revision,
+    folder: ProjectFolder,
+    branch: string,
+    message: string,
+  ): Promise<{ branch: string; commit: string }> {
+    return this.#inProject(folder, 'publish the branch', async (project) => ({
+      branch,
+      commit: await publishBranch(this.store, project, { revision, branch, message }),
+    }))
+  }
+
+  /** Holds another plan's revisions under this plan's refs too. */
+  keep(revisions: Revision[]): Promise<void> {
+    return this.store.keep(revisions.flatMap(({ commit, base }) => [commit, base]))
+  }
+
+  /** Drops this plan's refs. The objects stay until `prune`. */
+  forget(): Promise<void> {
+    return this.#tidy(forgetPlan)
+  }
+
+  /** Frees what no plan holds, and the whole store once no plan holds anything. Safe beside running plans. */
+  prune(): Promise<void> {
+    return this.#tidy(pruneStore)
+  }
+
+  pack(revisions: Revision[]): Promise<Buffer> {
+    return onBehalfOf('pack the checkpoints', () => packRevisions(this.store, revisions))
+  }
+
+  /** Creates the store if need be, and keeps what was packed under this plan's refs. */
+  unpack(archive: Buffer): Promise<void> {
+    return onBehalfOf('unpack the checkpoints', () => unpackRevisions(this.store, archive))
+  }
+
+  #inProject<T>(folder: ProjectFolder, action: string, work: (project: Project) => Promise<T>): Promise<T> {
+    return onBehalfOf(action, async () => {
+      const project = await locateProject(this.store.anywhere, folder.path)
+      return this.store.exclusively(() => work(project))
+    })
+  }
+
+  #tidy(work: (store: ObjectStore) => Promise<void>): Promise<void> {
+    return onBehalfOf('remove old checkpoints', () =>
+      this.store.exclusively(async () => {
+        if (await this.store.exists()) await work(this.store)
+      }),
+    )
+  }
+}

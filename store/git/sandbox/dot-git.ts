@@ -1,0 +1,58 @@
+import { copyFile, mkdir, open, writeFile } from 'node:fs/promises'
+import { join, relative } from 'node:path'
+import { entryAt, namesIn, removeTree, unlessMissing } from '../disk.ts'
+import type { Git } from '../git.ts'
+import type { ObjectStore } from '../object-store.ts'
+import { addSettings } from './settings.ts'
+
+const BRANCH = 'refs/heads/sandbox'
+const SHA256_LENGTH = 64
+/** What outlives a reset: a `setup` may have written the first three, and does not run again. */
+const LASTING = new Set(['config', 'hooks', 'info', 'objects', 'lfs'])
+
+/** Runs on the `.git` in `root`, which is there for steps and people. No checkpoint depends on it. */
+export function gitIn(store: ObjectStore, root: string): Git {
+  return store.anywhere.with({ cwd: root, env: { GIT_DIR: join(root, '.git'), GIT_WORK_TREE: root } })
+}
+
+/** Makes a `.git` that reads the store's objects and writes only its own. Its paths are relative, so it can move. */
+export async function createDotGit(store: ObjectStore, root: string, commit: string): Promise<void> {
+  const gitDir = join(root, '.git')
+  await removeTree(gitDir)
+  await mkdir(root, { recursive: true })
+  const format = commit.length === SHA256_LENGTH ? 'sha256' : 'sha1'
+  await store.anywhere.with({ cwd: root }).run(['init', `--object-format=${format}`])
+  const objects = relative(join(gitDir, 'objects'), join(store.path, 'objects'))
+  await writeFile(join(gitDir, 'objects', 'info', 'alternates'), `${objects}\n`)
+  await addSettings(gitDir, [
+    ['gc.auto', '0'],
+    ['lfs.storage', relative(gitDir, join(store.path, 'lfs'))],
+  ])
+}
+
+/** Drops the index, branches, stash, locks and half-done merges, and puts HEAD at `commit`. */
+export async function resetRefs(store: ObjectStore, root: string, commit: string): Promise<void> {
+  const gitDir = join(root, '.git')
+  for (const name of await namesIn(gitDir)) if (!LASTING.has(name)) await removeTree(join(gitDir, name))
+  await unlessMissing(copyFile(join(store.path, 'shallow'), join(gitDir, 'shallow')))
+  await mkdir(join(gitDir, 'refs', 'heads'), { recursive: true })
+  await writeFile(join(gitDir, BRANCH), `${commit}\n`)
+  await writeFile(join(gitDir, 'HEAD'), `ref: ${BRANCH}\n`)
+}
+
+/** False once a step has removed the `.git`, or put something else in its place. */
+export async function hasDotGit(root: string): Promise<boolean> {
+  const gitDir = join(root, '.git')
+  if (!(await entryAt(gitDir))?.isDirectory()) return false
+  const parts = await Promise.all(['config', 'objects/info/alternates'].map((name) => entryAt(join(gitDir, name))))
+  return parts.every(Boolean)
+}
+
+export async function hasIndex(gitDir: string): Promise<boolean> {
+  const handle = await unlessMissing(open(join(gitDir, 'index')))
+  try {
+    return (await handle?.read(Buffer.alloc(4), 0, 4, 0))?.buffer.toString() === 'DIRC'
+  } finally {
+    await handle?.close()
+  }
+}

@@ -1,0 +1,99 @@
+import { WorkError } from '../../machines/errors.ts'
+import { entryAt, inBatches } from './disk.ts'
+import { type Git, splitFields } from './git.ts'
+import { listPaths, onDisk, type RawPath, rootOf } from './paths.ts'
+import { SUBMODULE_MODE } from './trees.ts'
+
+/** How a working tree differs from its index, and the index from HEAD. */
+export interface Status {
+  staged: RawPath[]
+  edited: RawPath[]
+  deleted: RawPath[]
+  untracked: RawPath[]
+  /** Submodules that are gone or at another commit. Each is also in `deleted` or `edited`. */
+  movedSubmodules: RawPath[]
+  dirtySubmodules: RawPath[]
+  warnings: string[]
+}
+
+const STATUS = ['status', '--porcelain=v2', '-z', '--untracked-files=all', '--no-renames']
+/** Kind, the two letters, the submodule's state, the mode on disk, and the path. */
+const TRACKED = /^(?:1 (.)(.) (\S+) \d+ \d+ (\d+) \w+ \w+|u (.)(.) (\S+) \d+ \d+ \d+ (\d+) \w+ \w+ \w+) (.*)$/s
+
+/** Untracked files at or below a path in `spared` are left out. */
+export async function readStatus(git: Git, spared: ReadonlySet<RawPath>): Promise<Status> {
+  const { stdout, stderr } = await git.run([...STATUS, '--ignore-submodules=none'])
+  const status: Status = {
+    staged: [],
+    edited: [],
+    deleted: [],
+    untracked: [],
+    movedSubmodules: [],
+    dirtySubmodules: [],
+    warnings: omissions(stderr),
+  }
+  const nested: RawPath[] = []
+  for (const entry of splitFields(stdout)) {
+    const tracked = TRACKED.exec(entry)
+    const path = entry.slice(2)
+    if (tracked) noteTracked(status, tracked.slice(1).filter(Boolean))
+    // With every untracked file listed, only another repository is still shown as a folder.
+    else if (entry.startsWith('?') && !rootOf(path, spared)) (path.endsWith('/') ? nested : status.untracked).push(path)
+  }
+  if (nested.length > 0) {
+    status.warnings.push(
+      `Left out, because each is a git repository of its own: ${listPaths(nested)}. Remove its .git to keep its files.`,
+    )
+  }
+  return status
+}
+
+function noteTracked(status: Status, [inIndex, inTree, submodule = '', mode, path = '']: string[]): void {
+  if (inIndex !== '.') status.staged.push(path)
+  if (inTree === '.') return
+  const becameRepository = inTree === 'T' && mode === SUBMODULE_MODE
+  if (mode === '000000' || becameRepository) status.deleted.push(path)
+  else status.edited.push(path)
+  if (!submodule.startsWith('S') || becameRepository) return
+  if (/[MU]/.test(submodule)) status.dirtySubmodules.push(path)
+  else status.movedSubmodules.push(path)
+}
+
+/** The ignored files, and the folders that are ignored as a whole. */
+export async function readIgnored(git: Git): Promise<RawPath[]> {
+  const entries = await git.fields([...STATUS, '--ignored=matching', '--ignore-submodules=all'])
+  return entries.filter((entry) => entry.startsWith('!')).map((entry) => entry.slice(2).replace(/\/$/, ''))
+}
+
+/** Brings the index up to date with the files that `status` names, and returns what had to be left out. */
+export async function stage(git: Git, status: Status, maxFileBytes: number): Promise<string[]> {
+  await refuseLargeFiles(git.cwd, status.untracked, maxFileBytes)
+  await git.feed(['update-index', '--force-remove', '-z', '--stdin'], status.deleted)
+  const added = await git.feed(
+    ['update-index', '--add', '--remove', '--replace', '-z', '--stdin'],
+    [...status.edited, ...status.untracked],
+  )
+  return [...status.warnings, ...omissions(added?.stderr ?? '')]
+}
+
+async function refuseLargeFiles(root: string, paths: RawPath[], maxFileBytes: number): Promise<void> {
+  const large: RawPath[] = []
+  await inBatches(paths, async (path) => {
+    if (((await entryAt(onDisk(root, path)))?.size ?? 0) > maxFileBytes) large.push(path)
+  })
+  if (large.length === 0) return
+  const limit = maxFileBytes % 2 ** 20 === 0 ? `${maxFileBytes / 2 ** 20} MiB` : `${maxFileBytes} bytes`
+  throw new WorkError(
+    'resource',
+    `A new file may hold at most ${limit}. Too large in ${root}: ${listPaths(large.sort())}.`,
+    {
+      hint: 'Add the file to .gitignore, remove it, or raise the limit, then retry.',
+    },
+  )
+}
+
+/** git passes over what it cannot read or name, and says so only on stderr. */
+function omissions(stderr: string): string[] {
+  const lines = stderr.split('\n').filter((line) => /could not open directory|^Ignoring path/.test(line))
+  return lines.map((line) => `Left out by git: ${line.replace('warning: ', '')}`)
+}

@@ -1,0 +1,49 @@
+import type { FileChange } from '../../machines/files.ts'
+import type { Git } from './git.ts'
+import type { ObjectStore } from './object-store.ts'
+import type { RawPath } from './paths.ts'
+
+export const SUBMODULE_MODE = '160000'
+
+/** One path that differs, with what it becomes. A deletion has mode and id of all zeros. */
+export interface Change {
+  path: RawPath
+  status: FileChange['status']
+  mode: string
+  id: string
+}
+
+export interface Submodule {
+  path: RawPath
+  commit: string
+}
+
+export async function diffTrees(store: ObjectStore, from: string, to: string): Promise<Change[]> {
+  const fields = await store.git.fields(['diff-tree', '-r', '-z', '--no-renames', '--ignore-submodules=none', from, to])
+  const changes: Change[] = []
+  for (let at = 0; at < fields.length; at += 2) {
+    const [summary = '', path = ''] = fields.slice(at, at + 2)
+    const [, mode = '', , id = '', letter] = summary.split(' ')
+    changes.push({ path, mode, id, status: letter === 'A' ? 'added' : letter === 'D' ? 'deleted' : 'modified' })
+  }
+  return changes
+}
+
+/** The paths where an index differs from a tree. */
+export function stagedAgainst(git: Git, treeish: string): Promise<RawPath[]> {
+  return git.fields(['diff-index', '--cached', '-z', '--name-only', '--no-renames', treeish, '--'])
+}
+
+/** Makes these changes in an index, without looking at any file. */
+export async function editIndex(git: Git, changes: Pick<Change, 'path' | 'mode' | 'id'>[]): Promise<void> {
+  const entries = changes.map(({ mode, id, path }) => `${mode} ${id}\t${path}`)
+  await git.feed(['update-index', '-z', '--index-info'], entries)
+}
+
+export async function submodulesOf(store: ObjectStore, commit: string): Promise<Submodule[]> {
+  const entries = await store.git.fields(['ls-tree', '-r', '-d', '-z', commit])
+  return entries.flatMap((entry) => {
+    const [, mode, id = '', path = ''] = /^(\d+) \w+ (\w+)\t(.*)$/s.exec(entry) ?? []
+    return mode === SUBMODULE_MODE ? [{ path, commit: id }] : []
+  })
+}
