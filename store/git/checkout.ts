@@ -1,5 +1,6 @@
 import { mkdir, rm } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
+import { isDeepStrictEqual } from 'node:util'
 import { WorkError } from '../../machines/errors.ts'
 import type { ProjectFolder, Revision } from '../../machines/files.ts'
 import { borrowSubmodules } from './borrow.ts'
@@ -59,7 +60,7 @@ export class Checkout {
   capture(parentCommit: string, message: string): Promise<Captured> {
     return onBehalfOf('checkpoint the sandbox', async () => {
       const notes = await this.#requireNotes()
-      const status = await this.#tracker.compare(parentCommit, notes.spared)
+      const status = await this.#tracker.changesSince(parentCommit, notes.spared)
       const submodules = await editedSubmodules(this.path, status, notes.emptySubmodules)
       if (submodules.length > 0) throw submoduleRefusal(submodules)
       const warnings = await stage(this.#tracker.git, status, this.#store.maxFileBytes)
@@ -78,7 +79,7 @@ export class Checkout {
       const { spared } = await this.#requireNotes()
       return this.#store.withScratch(async (scratch) => {
         const tracker = await this.#tracker.copyTo(scratch)
-        const status = await tracker.compare(parentCommit, spared)
+        const status = await tracker.changesSince(parentCommit, spared)
         await stage(tracker.git, status, this.#store.maxFileBytes)
         return this.#commit(tracker, status, parentCommit, 'The sandbox as it was on disk')
       })
@@ -101,10 +102,9 @@ export class Checkout {
       )
       if (differing.length > 0) await git.run(['read-tree', '--reset', '-u', commit])
       await this.#store.fault('restore.wrote-files')
-      const emptySubmodules = await fillSubmodules(this.#store, this.path, commit)
-      notes = { ...notes, base, emptySubmodules }
-      await this.#resetDotGit(notes)
-      await this.#tracker.writeNotes(notes)
+      const restored = { ...notes, base, emptySubmodules: await fillSubmodules(this.#store, this.path, commit) }
+      await this.#resetDotGit(restored)
+      if (!isDeepStrictEqual(restored, notes)) await this.#tracker.writeNotes(restored)
     })
   }
 
@@ -149,8 +149,7 @@ export class Checkout {
   }
 
   async #commit({ git }: Tracker, status: Status, parent: string, message: string): Promise<string> {
-    const { staged, edited, deleted, untracked } = status
-    if ([staged, edited, deleted, untracked].every((paths) => paths.length === 0)) return parent
+    if (status.edited.length + status.deleted.length + status.untracked.length === 0) return parent
     const tree = await git.text(['write-tree'])
     const parentTree = this.#latest?.commit === parent ? this.#latest.tree : await this.#store.treeOf(parent)
     const commit = tree === parentTree ? parent : await this.#store.commit(tree, [parent], message)

@@ -52,7 +52,10 @@ export class Git {
       throw new WorkError('resource', `Could not run git in ${this.cwd}: ${cause.message}`, { cause })
     })
     if (result.exitCode === 0 || allow.includes(result.exitCode)) return result
-    const reason = result.stderr.trim().split('\n').slice(-5).join('\n') || 'it was stopped, or gave no reason'
+    const lines = result.stderr.split('\n').filter(Boolean)
+    // git follows the cause with paragraphs of advice.
+    const causes = lines.filter((line) => /^(fatal|error):/.test(line))
+    const reason = (causes.length > 0 ? causes : lines).slice(-3).join('; ') || 'it was stopped, or gave no reason'
     throw new WorkError('resource', `git ${args[0]} failed in ${this.cwd}: ${reason}`, { output: result.stderr })
   }
 

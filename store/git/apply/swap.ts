@@ -67,7 +67,11 @@ export class Swap {
     const { root } = this.#project
     const vanishes = side === 'new' ? 'deleted' : 'added'
     const folders = new Set(changes.flatMap(({ path }) => ['.', ...parentsOf(path)]))
-    for (const folder of folders) await unlessMissing(rm(onDisk(root, `${folder}/${this.#draftName}`)))
+    const inEachFolder = (work: (folder: RawPath) => Promise<void>): Promise<void> =>
+      inBatches([...folders], async (folder) => {
+        if (!(await isBlocked(root, `${folder}/.`))) await unlessMissing(work(folder))
+      })
+    await inEachFolder((folder) => rm(onDisk(root, `${folder}/${this.#draftName}`)))
 
     const edited: RawPath[] = []
     // Removals go first, to make room where a file becomes a folder or a folder a file.
@@ -81,7 +85,7 @@ export class Swap {
       if (untouched && (await this.#put(side, path))) await afterEach?.()
       else edited.push(path)
     }
-    await inBatches([...folders], (folder) => unlessMissing(flush(onDisk(root, folder))))
+    await inEachFolder((folder) => flush(onDisk(root, folder)))
     return edited
   }
 

@@ -7,8 +7,8 @@ import { addSettings } from './settings.ts'
 
 const BRANCH = 'refs/heads/sandbox'
 const SHA256_LENGTH = 64
-/** What outlives a reset: a `setup` may have written the first three, and does not run again. */
-const LASTING = new Set(['config', 'hooks', 'info', 'objects', 'lfs'])
+/** What outlives a reset. A `setup` may have written settings and hooks, and it does not run again. */
+const LASTING = new Set(['config', 'hooks', 'info', 'objects'])
 
 /** Runs on the `.git` in `root`, which is there for steps and people. No checkpoint depends on it. */
 export function gitIn(store: ObjectStore, root: string): Git {

@@ -97,6 +97,14 @@ export class Tracker {
     return read()
   }
 
+  /** How the files differ from `commit`. What an unfinished checkpoint staged is dropped: it may have been pruned. */
+  async changesSince(commit: string, spared: RawPath[]): Promise<Status> {
+    const status = await this.compare(commit, spared)
+    if (status.staged.length === 0) return status
+    await this.git.run(['read-tree', '--reset', commit])
+    return this.compare(commit, spared)
+  }
+
   async #aimAt(commit: string): Promise<void> {
     await mkdir(join(this.#gitDir, 'refs'), { recursive: true })
     await writeFile(join(this.#gitDir, 'HEAD'), `${commit}\n`)
