@@ -14,8 +14,8 @@ import { copyIncludes } from './sandbox/includes.ts'
 import { inheritSettings } from './sandbox/settings.ts'
 import { editedSubmodules, fillSubmodules, submoduleRefusal } from './sandbox/submodules.ts'
 import { type SandboxNotes, Tracker } from './sandbox/tracker.ts'
-import { readIgnored, type Status, stage } from './status.ts'
-import { editIndex, submodulesOf } from './trees.ts'
+import { readIgnored, type Status, stage, unstaged } from './status.ts'
+import { submodulesOf } from './trees.ts'
 
 interface Captured {
   commit: string
@@ -89,18 +89,12 @@ export class Checkout {
   /** Writes only the paths that differ. Ignored files and nested repositories stay as they are. */
   restore({ commit, base }: Revision): Promise<void> {
     return onBehalfOf('restore the sandbox', async () => {
-      const { git } = this.#tracker
       let notes = await this.#requireNotes()
       const status = await this.#tracker.compare(commit, notes.spared)
-      const differing = [...status.staged, ...status.edited, ...status.deleted, ...status.untracked]
+      const differing = [...status.staged, ...unstaged(status)]
       if (differing.some((path) => /(^|\/)\.gitignore$/.test(path))) notes = await this.#spareIgnored(notes)
       await this.#store.fault('restore.started')
-      // Listed in the index under any id, stray files are removed by git with the rest, and without being read.
-      await editIndex(
-        git,
-        status.untracked.map((path) => ({ path, mode: '100644', id: commit })),
-      )
-      if (differing.length > 0) await git.run(['read-tree', '--reset', '-u', commit])
+      await this.#tracker.checkOut(commit, status)
       await this.#store.fault('restore.wrote-files')
       const restored = { ...notes, base, emptySubmodules: await fillSubmodules(this.#store, this.path, commit) }
       await this.#resetDotGit(restored)
@@ -149,7 +143,7 @@ export class Checkout {
   }
 
   async #commit({ git }: Tracker, status: Status, parent: string, message: string): Promise<string> {
-    if (status.edited.length + status.deleted.length + status.untracked.length === 0) return parent
+    if (unstaged(status).length === 0) return parent
     const tree = await git.text(['write-tree'])
     const parentTree = this.#latest?.commit === parent ? this.#latest.tree : await this.#store.treeOf(parent)
     const commit = tree === parentTree ? parent : await this.#store.commit(tree, [parent], message)

@@ -59,6 +59,10 @@ function noteTracked(status: Status, [inIndex, inTree, submodule = '', mode, pat
   else status.movedSubmodules.push(path)
 }
 
+export function unstaged({ edited, deleted, untracked }: Status): RawPath[] {
+  return [...edited, ...deleted, ...untracked]
+}
+
 /** The ignored files, and the folders that are ignored as a whole. */
 export async function readIgnored(git: Git): Promise<RawPath[]> {
   const entries = await git.fields([...STATUS, '--ignored=matching', '--ignore-submodules=all'])

@@ -107,7 +107,7 @@ test.each([
   ['a locked branch', 'touch .git/refs/heads/main.lock', /main.lock/, '?? mine.txt'],
 ])('%s in mid-write fails the apply, and the rest is undone', async (_, script, message, status) => {
   const w = world(PROJECT)
-  const plan = await w.start('P1', { fault: (point) => void (point === 'apply.backed-up' && w.sh(script)) })
+  const plan = await w.start('P1', { fault: (point) => point === 'apply.backed-up' && w.sh(script) })
   await plan.step(STEP)
   const { intent } = await plan.prepare()
   await expect(plan.repository.writeApply(intent, w.project())).rejects.toThrow(message)

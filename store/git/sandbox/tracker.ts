@@ -4,7 +4,8 @@ import { copyIndex, replaceFile, unlessMissing } from '../disk.ts'
 import type { Git } from '../git.ts'
 import type { ObjectStore } from '../object-store.ts'
 import { literalPattern, type RawPath } from '../paths.ts'
-import { readStatus, type Status } from '../status.ts'
+import { readStatus, type Status, unstaged } from '../status.ts'
+import { editIndex } from '../trees.ts'
 import { hasIndex } from './dot-git.ts'
 
 export interface SandboxNotes {
@@ -103,6 +104,16 @@ export class Tracker {
     if (status.staged.length === 0) return status
     await this.git.run(['read-tree', '--reset', commit])
     return this.compare(commit, spared)
+  }
+
+  /** Makes the files those of `commit`, given how they compare with it. */
+  async checkOut(commit: string, status: Status): Promise<void> {
+    // When the index matches the files, a merge does it without looking at every file again.
+    if (unstaged(status).length === 0 && (await this.git.holds(['read-tree', '-m', '-u', commit]))) return
+    // Listed in the index under any id, stray files are removed by git with the rest, and without being read.
+    const strays = status.untracked.map((path) => ({ path, mode: '100644', id: commit }))
+    await editIndex(this.git, strays)
+    await this.git.run(['read-tree', '--reset', '-u', commit])
   }
 
   async #aimAt(commit: string): Promise<void> {
