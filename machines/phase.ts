@@ -50,7 +50,8 @@ export function phase(name: Phase, describe: (exits: Exits) => Particulars): Nod
   const { INTERRUPT: _needsAnOwner, ...unowned } = open
   const atRest: Transitions = name === 'strategize' ? unowned : { ...unowned, SYNC: { actions: 'sync' } }
   const started: Transitions = { ...open, PAUSE: { target: `#${name}.paused`, actions: 'notePause' } }
-  const reload: Transitions = { RELOAD: { actions: 'reload' } }
+  const backToExecute = { guard: 'bringsSteps', target: '#execute.queued.waiting', actions: 'reload' } as const
+  const reload: Transitions = { RELOAD: [...(name === 'apply' ? [backToExecute] : []), { actions: 'reload' }] }
   const resume: Transitions = { RESUME: { target: gate, actions: 'carryOn' } }
   const failed: Transitions = { ...atRest, ...reload, RETRY: { target: gate, actions: 'carryOn' } }
 

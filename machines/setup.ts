@@ -70,6 +70,7 @@ export const planSetup = setup({
     hasNoStepsLeft: ({ context: { plan } }) => plan.nextStep === plan.totalSteps,
     needsApproval: ({ context: { plan } }) => !plan.approved && !allows(plan.profile.step, plan.confidence),
     isStepRunning: ({ context }) => context.plan.running,
+    bringsSteps: ({ event }) => event.type === 'RELOAD' && Boolean(event.revised?.steps.length),
     isNow: ({ event }) => event.type === 'PAUSE' && event.now,
     mayRetry: ({ context, event }) =>
       event.type === 'FAILED' && isRetriable(event.cause.category) && context.plan.retries < event.policy.maxRetries,

@@ -3,7 +3,16 @@ import type { ErrorCategory } from './errors.ts'
 import { type Failure, isRetriable } from './failure.ts'
 import type { Applied } from './files.ts'
 import type { JsonObject } from './json.ts'
-import { hasFailed, isAtRest, isFinal, type Phase, type Plan, type State, type Timestamps } from './plan.ts'
+import {
+  hasFailed,
+  isAtRest,
+  isFinal,
+  type Phase,
+  type Plan,
+  type State,
+  type Substate,
+  type Timestamps,
+} from './plan.ts'
 
 /** One failed try: the advice and the raw exception, side by side. */
 export interface ErrorReport {
@@ -42,6 +51,8 @@ export interface PlanView {
   planId: string
   phase: Phase
   state: State
+  /** The finer state below `queued` or `processing`, such as `backoff`. The list may grow. */
+  substate: Substate | null
   action: string
   project: string | null
   labels: Record<string, string>
@@ -101,6 +112,7 @@ export function viewOf(plan: Plan, sandboxPath: string, spell: Spell): PlanView 
     planId: plan.id,
     phase: plan.phase,
     state: plan.state,
+    substate: plan.substate,
     action: plan.action,
     project: plan.project?.name ?? null,
     labels: { ...plan.labels },

@@ -96,8 +96,16 @@ export class HeldPlan {
   async release(): Promise<void> {
     this.#isReleased = true
     await this.#committed
-    if (this.entry.owner?.token !== this.#services.store.self.token) return
-    await this.#write(this.entry.body, []).catch((error: Error) => this.fail(error))
+    await this.#disown().catch((error: Error) => this.fail(error))
+  }
+
+  async #disown(): Promise<void> {
+    const { journal, store } = this.#services
+    // A write that was reported as failed may have landed all the same.
+    const entry = this.failure ? await journal.read(this.plan.id) : this.entry
+    if (entry.owner?.token !== store.self.token) return
+    this.entry = entry
+    await this.#write(entry.body, [])
   }
 
   #take({ plan, records }: Transition, at: string): void {
