@@ -116,7 +116,7 @@ export class Handle {
   }
 }
 
-/** Imported on demand, so that a host whose database is in a thread does not load LevelDB a second time. */
+/** Imported on demand, so that a host whose database is in a thread does not load the engine a second time. */
 function localEngine(options: BackendOptions): Backend {
   const engine = import('./engine.ts').then(({ Engine }) => new Engine(options))
   return {

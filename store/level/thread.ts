@@ -13,9 +13,12 @@ export class EngineThread implements Backend {
 
   /** After `onExit` the thread takes no more calls. */
   constructor(options: BackendOptions, onExit: () => void) {
-    const script = createRequire(import.meta.url).resolve('#level-worker')
+    const require = createRequire(import.meta.url)
     // The host's own flags, such as --input-type or a loader, are not meant for this script.
-    this.#worker = new Worker(script, { workerData: options, execArgv: [] })
+    this.#worker = new Worker(require.resolve('#level-worker'), { workerData: options, execArgv: [] })
+    // Node unloads an addon that only a worker has loaded when that worker ends. LevelDB's compaction thread lives on
+    // in that code, and would crash the process, so this thread holds the addon too.
+    require('level')
     this.#send = bundling((requests) => this.#worker.postMessage(requests))
     let reason = 'it was ended'
     this.#worker.on('message', (replies: Reply[]) => this.#settle(replies))
