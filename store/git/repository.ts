@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer'
 import type { Applied, ApplyIntent, FileChange, ProjectFolder, Revision } from '../../machines/files.ts'
 import { checkNewBranch, publishBranch } from './apply/branch.ts'
 import { type ApplyRequest, type PreparedApply, prepareApply, type RefusedApply } from './apply/prepare.ts'
@@ -45,8 +46,16 @@ export class Repository {
 
   /** A patch that `git apply` takes, whatever the user's diff settings are. */
   async patch(fromCommit: string, toCommit: string): Promise<string> {
-    const { stdout } = await this.store.git.run(['diff-tree', '-p', '--binary', '--no-renames', fromCommit, toCommit])
-    return stdout.toString()
+    const args = ['diff-tree', '-p', '--binary', '--no-renames', fromCommit, toCommit]
+    const { stdout } = await this.store.git.run(args)
+    if (isUtf8(stdout)) return stdout.toString()
+    // A string cannot hold text in another encoding, so those files come in git's binary form, which is ASCII.
+    const ascii = await this.store.git.with({ settings: ['core.bigFileThreshold=0', 'core.quotePath=true'] }).run(args)
+    const [plain = [], encoded = []] = [stdout, ascii.stdout].map((all) =>
+      all.toString('latin1').split(/(?<=\n)(?=diff --git )/),
+    )
+    const files = plain.map((file) => Buffer.from(file, 'latin1'))
+    return files.map((file, index) => (isUtf8(file) ? file.toString() : encoded[index])).join('')
   }
 
   /** Merges the project's current state into a revision, with markers where they disagree, and moves its base. */
