@@ -8,12 +8,23 @@ export type { CheckpointReport, ErrorsReport, ResumeSummary, StepReport } from '
 export type { Clock } from './actors/clock.ts'
 export type { RuntimeOptions } from './actors/options.ts'
 export { createRuntime, type Runtime } from './actors/runtime.ts'
+export type {
+  DoctorReport,
+  ExportOptions,
+  ExportReport,
+  Finding,
+  GcOptions,
+  GcReport,
+  ImportOptions,
+  ImportReport,
+} from './actors/upkeep/index.ts'
 export type { RecoveryHint } from './machines/advice.ts'
 export { type ErrorCategory, type ErrorCode, PlanchartError } from './machines/errors.ts'
 export type { Applied, FileChange } from './machines/files.ts'
 export type { Invariant } from './machines/invariants.ts'
 export type { Json } from './machines/json.ts'
-export type { Phase, State } from './machines/plan.ts'
+export type { Move } from './machines/moves.ts'
+export { PHASES, type Phase, STATES, type State } from './machines/plan.ts'
 export type { JournalEvent } from './machines/records.ts'
 export type { ErrorDetails, ErrorReport, PlanView, WaitingFor } from './machines/view.ts'
 export type { RegisteredAction } from './store/catalog/actions.ts'
@@ -21,4 +32,5 @@ export type { Project, ProjectInput } from './store/catalog/projects.ts'
 export type { ActionInput, StepInput } from './store/input/types.ts'
 export type { WatchEvent, WatchOptions } from './store/live/watch.ts'
 export type { LogEntry } from './store/logs/index.ts'
+export { printable } from './store/logs/printable.ts'
 export type { Store } from './store/store.ts'

@@ -9,6 +9,7 @@ import { Journal } from '../store/journal.ts'
 import { levelStore } from '../store/level/index.ts'
 import { Feed } from '../store/live/feed.ts'
 import { Logs } from '../store/logs/index.ts'
+import { shellQuote } from '../store/shell-quote.ts'
 import { Invariants } from './api/invariants.ts'
 import { Plans } from './api/plans.ts'
 import { type Recovery, recover } from './api/recover.ts'
@@ -17,6 +18,7 @@ import { systemClock } from './clock.ts'
 import { checkOptions, type RuntimeOptions } from './options.ts'
 import { Dispatcher } from './owner/dispatcher.ts'
 import type { Internals, Services } from './services.ts'
+import type * as Upkeep from './upkeep/index.ts'
 
 export interface Runtime {
   /** The data folder, as an absolute path. */
@@ -25,16 +27,27 @@ export interface Runtime {
   readonly projects: Projects
   readonly invariants: Invariants
   readonly plans: Plans
+  /** A `planchart` command to suggest to a person. It ends with `--data-dir` if the runtime was given one. */
+  commandLine(...words: string[]): string
   /** Resumes the plans that a crash interrupted or `close` paused, and resolves when they are at rest. */
   recover(): Promise<Recovery>
+  /** Checks the store, checkpoints, sandboxes and projects, and says what to do. It changes nothing. */
+  doctor(): Promise<Upkeep.DoctorReport>
+  /** Removes old finished plans with all that they hold, and what crashes have left over. */
+  gc(options?: Upkeep.GcOptions): Promise<Upkeep.GcReport>
+  /** Writes plans, with all that they need, to one file. */
+  export(file: string, options?: Upkeep.ExportOptions): Promise<Upkeep.ExportReport>
+  /** Takes in the plans of an exported file. It replaces nothing, so it may be run again. */
+  import(file: string, options?: Upkeep.ImportOptions): Promise<Upkeep.ImportReport>
   /** Pauses what is running, and lets go of the store. Later calls reject with `CLOSED`. */
   close(): Promise<void>
 }
 
 const INTERNALS: Internals = { fault: () => {}, graceMs: 5000, patienceMs: 30_000 }
 
-function shellQuote(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`
+function commandLine({ dataDir }: RuntimeOptions): Runtime['commandLine'] {
+  const suffix = dataDir === undefined ? [] : ['--data-dir', shellQuote(resolve(dataDir))]
+  return (...words) => ['planchart', ...words, ...suffix].join(' ')
 }
 
 function assemble(options: RuntimeOptions, internals: Internals): Services {
@@ -43,7 +56,7 @@ function assemble(options: RuntimeOptions, internals: Internals): Services {
   const store = options.store ?? levelStore(dataDir, { thread: options.thread })
   const clock = options.clock ?? systemClock
   const newId = idSource()
-  const suffix = options.dataDir === undefined ? [] : ['--data-dir', shellQuote(dataDir)]
+  const spell = commandLine(options)
   return {
     ...internals,
     dataDir,
@@ -60,10 +73,11 @@ function assemble(options: RuntimeOptions, internals: Internals): Services {
       const nowMs = clock.now()
       return { at: new Date(nowMs).toISOString(), id: newId(Math.floor(nowMs)) }
     },
+    spell,
     spellFor:
       (planId) =>
       (verb, ...rest) =>
-        ['planchart plan', verb, planId, ...rest, ...suffix].join(' '),
+        spell('plan', verb, planId, ...rest),
   }
 }
 
@@ -73,6 +87,8 @@ export function openRuntime(options: RuntimeOptions, internals: Partial<Internal
   const services = assemble(options, { ...INTERNALS, ...internals })
   const dispatcher = new Dispatcher(services, options.concurrency ?? 256)
   let closing: Promise<void> | undefined
+
+  const upkeep = (): Promise<typeof Upkeep> => import('./upkeep/index.ts')
 
   async function close(): Promise<void> {
     await dispatcher.close()
@@ -86,7 +102,12 @@ export function openRuntime(options: RuntimeOptions, internals: Partial<Internal
     projects: services.catalog.projects,
     invariants: new Invariants(services),
     plans: new Plans(services, dispatcher),
+    commandLine: commandLine(options),
     recover: () => recover(services, dispatcher),
+    doctor: async () => (await upkeep()).doctor(services, dispatcher),
+    gc: async (request) => (await upkeep()).gc(services, dispatcher, request),
+    export: async (file, request) => (await upkeep()).exportPlans(services, dispatcher, file, request),
+    import: async (file, request) => (await upkeep()).importPlans(services, file, request),
     close: () => (closing ??= close()),
   }
 }

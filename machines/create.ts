@@ -2,7 +2,8 @@ import type { Stamp } from './events.ts'
 import type { Plan } from './plan.ts'
 import type { Definition, JournalRecord } from './records.ts'
 
-export type NewPlan = Pick<Plan, 'id' | 'project' | 'labels' | 'profile'> & { definition: Definition }
+export type NewPlan = Pick<Plan, 'id' | 'project' | 'labels' | 'profile'> &
+  Partial<Pick<Plan, 'applyRequest'>> & { definition: Definition }
 
 /** A plan waiting in `strategize/queued`, and the records that its journal starts with. */
 export function createPlan({ definition, ...given }: NewPlan, stamp: Stamp): { plan: Plan; records: JournalRecord[] } {
@@ -42,7 +43,7 @@ export function createPlan({ definition, ...given }: NewPlan, stamp: Stamp): { p
     checkout: { generation: 1, setUp: false },
     writing: null,
     validated: null,
-    applyRequest: { mode: { kind: 'commit' }, message: null },
+    applyRequest: given.applyRequest ?? { mode: { kind: 'commit' }, message: null },
     applyIntent: null,
     applied: null,
     retries: 0,

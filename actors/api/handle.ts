@@ -1,8 +1,8 @@
 import type { ReadableAtom } from 'nanostores'
 import { PlanchartError } from '../../machines/errors.ts'
-import type { ApplyMode } from '../../machines/files.ts'
 import type { JsonObject } from '../../machines/json.ts'
 import { LIMITS } from '../../machines/limits.ts'
+import type { Move } from '../../machines/moves.ts'
 import { isAtRest } from '../../machines/plan.ts'
 import type { JournalEvent } from '../../machines/records.ts'
 import type { PlanView } from '../../machines/view.ts'
@@ -77,6 +77,19 @@ export class PlanHandle {
     return this.#live.$view
   }
 
+  /** The number of the newest event that this handle knows of. A `watch` after it sees only what comes next. */
+  get sequence(): number {
+    return this.#latest.sequence
+  }
+
+  /**
+   * For a host that asks a person first. It rejects as the move itself would if that is not legal in this state,
+   * and gives false if the move would have nothing to do.
+   */
+  async check(move: Move, { reload }: RetryOptions = {}): Promise<boolean> {
+    return vet({ name: move, reload }, (await this.#read()).body, this.#services)
+  }
+
   /** Chooses the steps, and stops. */
   strategize(): Promise<Outcome> {
     return this.#perform({ name: 'strategize' })
@@ -89,9 +102,7 @@ export class PlanHandle {
 
   /** Merges the result into the project, wholly or not at all. */
   async apply(options: ApplyOptions = {}): Promise<Outcome> {
-    const { noCommit, branch, message = null } = (await loadInput()).parseOptions('apply', options)
-    const mode: ApplyMode = branch ? { kind: 'branch', name: branch } : { kind: noCommit ? 'no-commit' : 'commit' }
-    return this.#perform({ name: 'apply', request: { mode, message } })
+    return this.#perform({ name: 'apply', request: (await loadInput()).parseOptions('apply', options) })
   }
 
   /** Goes on from the first unfinished step after a failure, as a new attempt. */

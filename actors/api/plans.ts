@@ -5,16 +5,16 @@ import type { ProjectLink } from '../../machines/plan.ts'
 import { DEFAULT_PROFILE } from '../../machines/profiles.ts'
 import type { PlanView } from '../../machines/view.ts'
 import { getProfile } from '../../store/catalog/profiles.ts'
-import type { Project } from '../../store/catalog/projects.ts'
+import { type Project, type ProjectInput, toFolder } from '../../store/catalog/projects.ts'
 import { nextEntry } from '../../store/entries.ts'
-import { gitVersion, identifyProject } from '../../store/git/index.ts'
+import { checkBranchAt, gitVersion, identifyProject } from '../../store/git/index.ts'
 import { bindArguments } from '../../store/input/arguments.ts'
 import { loadInput } from '../../store/input/load.ts'
 import { type Entry, type Filter, IN_HAND, termsOf } from '../../store/journal.ts'
 import type { Damage } from '../../store/store.ts'
 import type { Dispatcher } from '../owner/dispatcher.ts'
 import type { Services } from '../services.ts'
-import { PlanHandle } from './handle.ts'
+import { type ApplyOptions, PlanHandle } from './handle.ts'
 import { entriesWith } from './listing.ts'
 import { view } from './reports.ts'
 
@@ -26,6 +26,8 @@ export interface UseOptions {
   /** If a plan already has this key, that plan is given and no new one is made. */
   key?: string
   labels?: Record<string, string>
+  /** How to apply, should the profile do that without being asked. */
+  apply?: ApplyOptions
 }
 
 export interface ListOptions extends Filter {
@@ -74,6 +76,7 @@ export class Plans {
       automationProfile,
       key = null,
       labels,
+      apply: applyRequest,
     } = (await loadInput()).parseUseOptions(options)
     const taken = key === null ? undefined : await store.findKey(key)
     if (taken) return this.#handle(await this.#dispatcher.read(taken))
@@ -93,10 +96,30 @@ export class Plans {
 
     const created = stamp()
     const definition = { action, args, givenArgs, file }
-    const { plan, records } = createPlan({ id: created.id, project: link, labels, profile, definition }, stamp())
+    const { plan, records } = createPlan(
+      { id: created.id, project: link, labels, profile, applyRequest, definition },
+      stamp(),
+    )
     const dated = records.map((record) => ({ ...record, at: plan.timestamps.createdAt }))
     const { entry, events } = nextEntry({ revision: 0, sequence: 0, key }, plan, dated, null)
     return (await journal.append(entry, events)) ? this.#handle(entry) : this.use(actionName, options)
+  }
+
+  /** Rejects if a plan of this action file on this folder would be refused for bad input. It stores nothing. */
+  async checkFile(
+    file: string,
+    folder: Pick<ProjectInput, 'path' | 'include'>,
+    options: UseOptions = {},
+  ): Promise<void> {
+    const [input, { readActionFile }] = await Promise.all([loadInput(), import('../../store/input/action-file.ts')])
+    const { args, key, apply } = input.parseUseOptions(options)
+    const action = await readActionFile(file)
+    bindArguments(action.arguments, args)
+    const path = await toFolder(input.parseProject({ ...folder, name: 'any' }).path)
+    if (apply.mode.kind !== 'branch') return
+    // The plan that has this key may have made the branch itself.
+    if (key !== undefined && (await this.#services.store.findKey(key))) return
+    await checkBranchAt(path, apply.mode.name, process.env)
   }
 
   /** By its id in any letter case, or by a prefix or suffix that only it has. */

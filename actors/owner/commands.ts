@@ -29,6 +29,8 @@ export type Command =
   | { name: 'recover' }
   /** Only settle what a crash left. */
   | { name: 'adopt' }
+  /** Only checkpoint the edits that were made by hand. */
+  | { name: 'save' }
 
 /** Whether it may be taken while the plan is at work. The others would start work, which only one owner may do. */
 export function reachesOwner({ name }: Command): boolean {
@@ -36,9 +38,9 @@ export function reachesOwner({ name }: Command): boolean {
 }
 
 /** Throws unless the chart would take the command. Gives false if there is nothing for it to do. */
-export function vet(command: Command, plan: Plan, services: Services): boolean {
+export function vet(command: { name: Command['name']; reload?: boolean }, plan: Plan, services: Services): boolean {
   const { name } = command
-  if (name === 'annotate' || name === 'adopt') return true
+  if (name === 'annotate' || name === 'adopt' || name === 'save') return true
   // The rollback that a reload asks for ends in `queued`, where there is no failure left to retry.
   const isReload = name === 'retry' && command.reload && accepts(plan, 'RELOAD')
   const way = isReload || wayOf(name === 'recover' ? 'resume' : name, plan)
@@ -176,6 +178,8 @@ export async function carryOut(tenure: Tenure, command: Command): Promise<void> 
     case 'annotate':
       checkJson({ ...held.plan.hostDetails, ...command.details }, 'errorDetails', LIMITS.hostDetailsBytes)
       return held.send({ type: 'ANNOTATE', details: command.details })
+    case 'save':
+      return saveEdits(tenure)
     case 'adopt':
   }
 }

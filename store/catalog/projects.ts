@@ -23,7 +23,7 @@ export interface Project extends ProjectFolder {
   automationProfile: string | null
 }
 
-async function toFolder(given: string): Promise<string> {
+export async function toFolder(given: string): Promise<string> {
   const found = await stat(given).catch(() => undefined)
   if (found?.isDirectory()) return realpath(given)
   throw new PlanchartError(

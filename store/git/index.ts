@@ -1,3 +1,4 @@
+export { checkBranchAt } from './apply/branch.ts'
 export type { ApplyRequest, PreparedApply, RefusedApply } from './apply/prepare.ts'
 export { Checkout } from './checkout.ts'
 export { type Env, withoutGitVariables } from './environment.ts'

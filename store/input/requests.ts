@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { PHASES, STATES } from '../../machines/plan.ts'
+import { type ApplyRequest, PHASES, STATES } from '../../machines/plan.ts'
 import { parseSteps } from './action.ts'
 import { parse } from './check.ts'
 import { label, qualifiedName } from './fields.ts'
@@ -45,6 +45,17 @@ export const parseInvariant = parser(
     .refine(({ global, nonOverridable }) => global || !nonOverridable, 'must be global to be non-overridable'),
 )
 
+const applyOptions = z
+  .strictObject({ noCommit: flag, branch: label.optional(), message: label.max(64 * 1024).optional() })
+  .refine(({ noCommit, branch }) => !noCommit || branch === undefined, 'cannot have both no-commit and branch')
+  .refine(({ noCommit, message }) => !noCommit || message === undefined, 'cannot have a message with no commit')
+  .transform(
+    ({ noCommit, branch, message = null }): ApplyRequest => ({
+      mode: branch ? { kind: 'branch', name: branch } : { kind: noCommit ? 'no-commit' : 'commit' },
+      message,
+    }),
+  )
+
 export const parseUseOptions = parser(
   'options',
   z.strictObject({
@@ -53,6 +64,7 @@ export const parseUseOptions = parser(
     automationProfile: label.optional(),
     key: short.optional(),
     labels: labels.default({}),
+    apply: applyOptions.prefault({}),
   }),
 )
 
@@ -70,10 +82,7 @@ export const parseListOptions = parser(
 )
 
 const moveOptions = {
-  apply: z
-    .strictObject({ noCommit: flag, branch: label.optional(), message: label.max(64 * 1024).optional() })
-    .refine(({ noCommit, branch }) => !noCommit || branch === undefined, 'cannot have both no-commit and branch')
-    .refine(({ noCommit, message }) => !noCommit || message === undefined, 'cannot have a message with no commit'),
+  apply: applyOptions,
   retry: z.strictObject({ reload: flag, fromStart: flag }),
   pause: z.strictObject({ now: flag }),
   rollback: z.strictObject({ dryRun: flag }),

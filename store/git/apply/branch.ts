@@ -1,8 +1,10 @@
 import { PlanchartError } from '../../../machines/errors.ts'
 import type { Revision } from '../../../machines/files.ts'
+import { type Env, plumbingEnv } from '../environment.ts'
+import { Git } from '../git.ts'
 import { mergeTrees } from '../merge.ts'
 import type { ObjectStore } from '../object-store.ts'
-import { type Project, type ProjectRepo, readHead, resolveRef } from '../project.ts'
+import { locateProject, type Project, type ProjectRepo, readHead, resolveRef } from '../project.ts'
 import { borrowHead } from '../snapshot.ts'
 import { commitAsUser, deliverCommit, moveRef } from './commit.ts'
 
@@ -20,6 +22,11 @@ export async function checkNewBranch(project: Project, name: string): Promise<Pr
     'ALREADY_EXISTS',
     `The project already has a branch "${taken}"${clash}. Choose another name.`,
   )
+}
+
+/** `checkNewBranch`, for a folder that has no object store yet. */
+export async function checkBranchAt(path: string, name: string, env: Env): Promise<void> {
+  await checkNewBranch(await locateProject(new Git(path, plumbingEnv(env)), path), name)
 }
 
 async function checkName({ root, repo }: Project, name: string): Promise<ProjectRepo> {
