@@ -1,0 +1,33 @@
+import type { Option } from 'commander'
+import type { Text } from './render/text.ts'
+import type { Session } from './session.ts'
+
+/** What a command has to say. */
+export interface Result {
+  /** For scripts, in the library's camelCase. */
+  data: object
+  /** For people, a line each. It is not called for JSON or YAML. */
+  show: () => Text[] | Promise<Text[]>
+  exitCode?: number
+}
+
+/** One command. To add another, declare it in its group's file. */
+export interface Command {
+  /** Its name and arguments, as commander reads them: `rollback <id> <checkpoint>`. */
+  usage: string
+  summary: string
+  flags?: Option[]
+  /** Each is what follows `planchart`. */
+  examples: [string, ...string[]]
+  /** It starts no work, so it can do without the journal's thread and start sooner. */
+  isQuick?: true
+  /** `input` holds the arguments and the flags, by their names in camelCase. */
+  run(session: Session, input: object): Promise<Result>
+}
+
+export interface Group {
+  name: string
+  summary: string
+  /** By the heading that help puts them under. */
+  sections: Record<string, Command[]>
+}

@@ -1,0 +1,72 @@
+import { type Invariant, type InvariantInput, PlanchartError } from '../../../index.ts'
+import type { Command, Group } from '../command.ts'
+import { flag } from '../flags.ts'
+import { table } from '../render/table.ts'
+import { done } from '../render/text.ts'
+import { brief } from '../render/words.ts'
+
+function scopeOf({ scope, target, nonOverridable }: Invariant): string {
+  return target ? `${scope} ${target}` : nonOverridable ? `${scope}, non-overridable` : scope
+}
+
+const add: Command = {
+  usage: 'add <text>',
+  summary: 'add a rule, for exactly one of the four scopes',
+  flags: [
+    flag('--global', 'for every plan'),
+    flag('--project <name>', 'for the plans on a project'),
+    flag('--action <name>', 'for the plans of an action'),
+    flag('--plan <id>', 'for one plan'),
+    flag('--key <key>', 'of the rules that share a key, the one with the narrowest scope holds'),
+    flag('--non-overridable', 'with --global: it holds even against a narrower one'),
+  ],
+  examples: [
+    'invariant add "Keep the public API" --project site',
+    'invariant add "Use tabs" --global --key indent --non-overridable',
+  ],
+  isQuick: true,
+  async run(session, input: InvariantInput) {
+    const data = await (await session.runtime()).invariants.add(input)
+    return { data, show: () => done(`Added the invariant ${data.id} (${scopeOf(data)})`) }
+  },
+}
+
+const list: Command = {
+  usage: 'list',
+  summary: 'list the rules',
+  flags: [
+    flag('--effective', "only those that hold for a plan, its action's own included"),
+    flag('--plan <id>', 'that plan'),
+  ],
+  examples: ['invariant list', 'invariant list --effective --plan 7QX4'],
+  isQuick: true,
+  async run(session, { effective = false, plan }: { effective?: boolean; plan?: string }) {
+    if (effective !== (plan !== undefined)) {
+      throw new PlanchartError('INVALID_INPUT', '--effective and --plan go together: give both, or neither')
+    }
+    const runtime = await session.runtime()
+    const invariants = await (plan === undefined ? runtime.invariants.list() : runtime.invariants.effective(plan))
+    const rows = invariants.map((each) => [each.id, scopeOf(each), each.key, brief(each.text, 200)])
+    return {
+      data: { invariants },
+      show: () => table(['invariant', 'scope', 'key', 'text'], rows, 'There are no invariants.'),
+    }
+  },
+}
+
+const remove: Command = {
+  usage: 'remove <id>',
+  summary: 'remove a rule',
+  examples: ['invariant remove 9C3F'],
+  isQuick: true,
+  async run(session, { id }: { id: string }) {
+    const data = await (await session.runtime()).invariants.remove(id)
+    return { data, show: () => done(`Removed the invariant "${brief(data.text)}"`) }
+  },
+}
+
+export const invariant: Group = {
+  name: 'invariant',
+  summary: 'keep the rules that plans are held to',
+  sections: { Commands: [add, list, remove] },
+}

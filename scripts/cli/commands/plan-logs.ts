@@ -1,0 +1,51 @@
+import { type LogEntry, PlanchartError, type PlanHandle } from '../../../index.ts'
+import type { Command } from '../command.ts'
+import { flag } from '../flags.ts'
+import type { Screen } from '../render/screen.ts'
+import { bold, dim, MARKS } from '../render/text.ts'
+
+async function indexOf(plan: PlanHandle, step: string): Promise<number> {
+  if (/^\d{1,9}$/.test(step)) return Number(step)
+  const found = (await plan.steps()).steps.find(({ name }) => name === step)
+  if (found) return found.index
+  throw new PlanchartError('NOT_FOUND', `The plan has no step "${step}". Give a name or an index from \`plan steps\`.`)
+}
+
+/** Prints entries as they come, under a heading for each try. Gives whether there were any. */
+async function print(screen: Screen, entries: AsyncIterable<LogEntry>): Promise<boolean> {
+  let source: string | undefined
+  let isMidLine = false
+  for await (const { phase, step, label, try: tries, text } of entries) {
+    const current = JSON.stringify([phase, step, label, tries])
+    if (current !== source) {
+      screen.print([isMidLine && '', [MARKS.busy, ' ', bold(label), tries > 1 && dim(`  try ${tries}`)]])
+    }
+    source = current
+    isMidLine = !text.endsWith('\n')
+    screen.write(screen.render(text))
+    await screen.flushed()
+    if (screen.failure) break
+  }
+  screen.print([isMidLine && ''])
+  return source !== undefined
+}
+
+export const logs: Command = {
+  usage: 'logs <id>',
+  summary: 'show what the steps printed',
+  flags: [
+    flag('-f, --follow', 'keep going until the plan is at rest'),
+    flag('--step <step>', 'only this step: its name, or its index from 0'),
+  ],
+  examples: ['plan logs 7QX4 --follow', 'plan logs 7QX4 --step build'],
+  isQuick: true,
+  async run(session, { id, follow, step }: { id: string; follow?: true; step?: string }) {
+    const plan = await session.plan(id)
+    const index = step === undefined ? undefined : await indexOf(plan, step)
+    const entries = plan.streamLogs({ step: index, follow, signal: session.interruption.signal })
+    const logs: LogEntry[] = []
+    if (!session.isForPeople) for await (const entry of entries) logs.push(entry)
+    else if (!(await print(session.stdout, entries))) session.stderr.print(['Nothing has been printed.'])
+    return { data: { logs }, show: () => [] }
+  },
+}

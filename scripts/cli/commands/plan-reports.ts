@@ -1,0 +1,95 @@
+import { type DiffOptions, type ListOptions, PHASES, type PlanHandle, STATES } from '../../../index.ts'
+import type { Command } from '../command.ts'
+import { count, flag, type Pairs, pairs } from '../flags.ts'
+import { patchLines } from '../render/changes.ts'
+import { checkpointTable, errorList, eventTable, stepTable } from '../render/history.ts'
+import { details, planTable } from '../render/plan.ts'
+import type { Text } from '../render/text.ts'
+
+/** A command that reads one thing about a plan, and shows it. */
+function report<Data extends object>(
+  name: string,
+  summary: string,
+  read: (plan: PlanHandle) => Promise<Data>,
+  show: (data: Data) => Text[],
+): Command {
+  return {
+    usage: `${name} <id>`,
+    summary,
+    examples: [`plan ${name} 7QX4`, `plan ${name} 7QX4 --format json`],
+    isQuick: true,
+    async run(session, { id }: { id: string }) {
+      const data = await read(await session.plan(id))
+      return { data, show: () => show(data) }
+    },
+  }
+}
+
+const list: Command = {
+  usage: 'list',
+  summary: 'list plans, the newest first',
+  flags: [
+    flag('--phase <phase>', 'only in this phase').choices(PHASES),
+    flag('--state <state>', 'only in this state').choices(STATES),
+    flag('--project <name>', 'only on this project'),
+    flag('--action <name>', 'only of this action'),
+    pairs('--label', 'only with this label'),
+    count('--limit <n>', 'at most this many'),
+  ],
+  examples: ['plan list', 'plan list --state errored --label team=web --limit 20'],
+  isQuick: true,
+  async run(session, input: ListOptions & { label?: Pairs }) {
+    const { label: labels, ...filter } = input
+    const { plans, damaged } = await (await session.runtime()).plans.list({ ...filter, labels })
+    for (const { message } of damaged) session.warn(message)
+    const whenEmpty =
+      Object.keys(input).length > 0 ? 'No plan matches.' : 'There are no plans yet. See: planchart run --help'
+    return { data: { plans }, show: () => planTable(plans, whenEmpty) }
+  },
+}
+
+const diff: Command = {
+  usage: 'diff <id>',
+  summary: "show the plan's changes as a patch",
+  flags: [
+    flag('--from <checkpoint>', 'start here (default: the project as the plan last saw it)'),
+    flag('--to <checkpoint>', 'end here (default: the sandbox, with any edits made by hand)'),
+  ],
+  examples: ['plan diff 7QX4', 'plan diff 7QX4 --from M2KD --to P9TA'],
+  isQuick: true,
+  async run(session, { id, ...range }: DiffOptions & { id: string }) {
+    const data = await (await session.plan(id)).diff(range)
+    const show = (): Text[] => {
+      if (session.stdout.isTerminal) return data.patch === '' ? ['No files differ.'] : patchLines(data.patch)
+      // In a file or a pipe it is for `git apply`, which needs every byte.
+      session.stdout.write(data.patch)
+      return []
+    }
+    return { data, show }
+  },
+}
+
+export const reports = [
+  list,
+  report('status', 'show where a plan stands, and what to do next', (plan) => plan.status(), details),
+  diff,
+  report('errors', 'show every failure, and the ways to recover', (plan) => plan.errors(), errorList),
+  report(
+    'steps',
+    'list the steps',
+    (plan) => plan.steps(),
+    ({ steps }) => stepTable(steps),
+  ),
+  report(
+    'checkpoints',
+    'list the checkpoints to roll back to',
+    (plan) => plan.checkpoints(),
+    ({ checkpoints }) => checkpointTable(checkpoints),
+  ),
+  report(
+    'events',
+    "list the events in the plan's journal",
+    (plan) => plan.events(),
+    ({ events }) => eventTable(events),
+  ),
+]

@@ -1,0 +1,119 @@
+import type { PlanHandle, RetryOptions } from '../../../index.ts'
+import type { Command, Result } from '../command.ts'
+import { automationProfile, flag, landing, type NewPlanFlags, newPlan, yes } from '../flags.ts'
+import { position, standing } from '../render/plan.ts'
+import { fields } from '../render/table.ts'
+import type { Session } from '../session.ts'
+import { changes, moved, work, worked } from '../work.ts'
+
+const use: Command = {
+  usage: 'use <action> [project]',
+  summary: 'make a plan from an action, without starting it',
+  flags: [...newPlan, automationProfile],
+  examples: ['plan use bump site --arg version=1.2.0', 'plan use bump site --key release-12 --label team=web'],
+  isQuick: true,
+  async run(session, input: NewPlanFlags & { action: string; project?: string; automationProfile?: string }) {
+    const { action, project, arg: args, label: labels, ...options } = input
+    const projects = project === undefined ? [] : [project]
+    const plan = await (await session.runtime()).plans.use(action, { ...options, projects, args, labels })
+    return moved(session, { ...(await plan.status()), warnings: [] })
+  },
+}
+
+function phase(name: 'strategize' | 'execute', summary: string): Command {
+  return {
+    usage: `${name} <id>`,
+    summary,
+    examples: [`plan ${name} 7QX4`],
+    async run(session, { id }: { id: string }) {
+      const plan = await session.planToMove(id)
+      return worked(session, plan, await work(session, plan, () => plan[name]()))
+    },
+  }
+}
+
+const apply: Command = {
+  usage: 'apply <id>',
+  summary: 'merge the result into the project, wholly or not at all',
+  flags: [
+    yes,
+    flag('--no-commit', 'write the files, and leave them uncommitted').conflicts(['branch', 'message']),
+    ...landing,
+  ],
+  examples: ['plan apply 7QX4', 'plan apply 7QX4 --yes --branch release --message "Release 1.2.0"'],
+  async run(session, input: { id: string; yes?: true; commit: boolean; branch?: string; message?: string }) {
+    const { id, yes, commit, branch, message } = input
+    const plan = await session.planToMove(id)
+    if (!yes && (await plan.check('apply'))) {
+      const question = `Apply it to ${branch === undefined ? 'your project' : `a new branch, ${branch}`}?`
+      await session.confirm(question, async () => standing(await plan.status(), await changes(plan)))
+    }
+    return worked(session, plan, await work(session, plan, () => plan.apply({ noCommit: !commit, branch, message })))
+  },
+}
+
+/** What the person agrees to, when a command takes up work that has been started before. */
+function confirmRerun(session: Session, plan: PlanHandle, verb: string, stake: string): Promise<void> {
+  return session.confirm(`${verb} the plan?`, async () => [...standing(await plan.status()).slice(0, 1), `  ${stake}`])
+}
+
+const WRITES = 'Going on writes to your project.'
+
+const retry: Command = {
+  usage: 'retry <id>',
+  summary: 'try again after a failure, from the first unfinished step',
+  flags: [
+    yes,
+    flag('--reload', 'take the action as it is now, from its file if it has one'),
+    flag('--from-start', 'first roll back to before the first step'),
+  ],
+  examples: ['plan retry 7QX4', 'plan retry 7QX4 --reload --yes'],
+  async run(session, { id, yes, ...options }: RetryOptions & { id: string; yes?: true }) {
+    const plan = await session.planToMove(id)
+    const { phase } = await plan.status()
+    if (!yes && phase !== 'strategize' && (await plan.check('retry', options))) {
+      const reruns = `${options.fromStart ? 'Every step' : 'Unfinished work'} runs again, with any effects outside the sandbox.`
+      await confirmRerun(session, plan, 'Retry', phase === 'apply' && !options.fromStart ? WRITES : reruns)
+    }
+    return worked(session, plan, await work(session, plan, () => plan.retry(options)))
+  },
+}
+
+async function resumeSummary(plan: PlanHandle): Promise<Result> {
+  const data = await plan.resumeSummary()
+  const { nextStepIndex, totalSteps } = data
+  const facts = {
+    Plan: data.planId,
+    State: [position(data)],
+    Finished: `${nextStepIndex} of ${totalSteps} steps`,
+    'Next step': nextStepIndex < totalSteps && `${nextStepIndex + 1} of ${totalSteps}`,
+    Checkpoint: data.lastCheckpointId,
+    Commit: data.sandboxRef,
+    Decision: data.decisionId,
+  }
+  return { data, show: () => fields(facts) }
+}
+
+const resume: Command = {
+  usage: 'resume <id>',
+  summary: 'go on after a pause or a crash, or approve a held step',
+  flags: [yes, flag('--dry-run', 'only show where the plan would go on from')],
+  examples: ['plan resume 7QX4', 'plan resume 7QX4 --dry-run'],
+  async run(session, { id, yes, dryRun }: { id: string; yes?: true; dryRun?: true }) {
+    const plan = await session.planToMove(id)
+    if (dryRun) return resumeSummary(plan)
+    if (!yes && (await plan.status()).phase === 'apply' && (await plan.check('resume'))) {
+      await confirmRerun(session, plan, 'Resume', WRITES)
+    }
+    return worked(session, plan, await work(session, plan, () => plan.resume()))
+  },
+}
+
+export const forward = [
+  use,
+  phase('execute', 'run the steps and validations in the sandbox'),
+  apply,
+  phase('strategize', 'only choose the steps'),
+]
+
+export const recovery = [retry, resume]

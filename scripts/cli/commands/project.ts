@@ -1,0 +1,66 @@
+import type { ProjectInput } from '../../../index.ts'
+import type { Command, Group } from '../command.ts'
+import { automationProfile, flag, include, update } from '../flags.ts'
+import { fields, table } from '../render/table.ts'
+import { bold, done } from '../render/text.ts'
+
+const create: Command = {
+  usage: 'create <name>',
+  summary: 'register a repository or a plain folder',
+  flags: [flag('--path <dir>', 'its folder').makeOptionMandatory(), include, automationProfile, update],
+  examples: ['project create site --path .', 'project create site --path . --include .env --update'],
+  isQuick: true,
+  async run(session, { update, ...input }: ProjectInput & { update?: true }) {
+    const runtime = await session.runtime()
+    const data = await runtime.projects.create(input, { update })
+    const use = runtime.commandLine('plan use ACTION', data.name)
+    return { data, show: () => done(`Registered the project ${data.name} at ${data.path}`, use) }
+  },
+}
+
+const list: Command = {
+  usage: 'list',
+  summary: 'list the projects',
+  examples: ['project list'],
+  isQuick: true,
+  async run(session) {
+    const projects = await (await session.runtime()).projects.list()
+    const rows = projects.map(({ name, path }) => [name, path])
+    const whenEmpty = 'There are no projects yet. See: planchart project create --help'
+    return { data: { projects }, show: () => table(['project', 'path'], rows, whenEmpty) }
+  },
+}
+
+const show: Command = {
+  usage: 'show <name>',
+  summary: 'show a project',
+  examples: ['project show site'],
+  isQuick: true,
+  async run(session, { name }: { name: string }) {
+    const data = await (await session.runtime()).projects.get(name)
+    const facts = {
+      Project: [bold(data.name)],
+      Path: data.path,
+      Include: data.include,
+      Profile: data.automationProfile,
+    }
+    return { data, show: () => fields(facts) }
+  },
+}
+
+const forget: Command = {
+  usage: 'delete <name>',
+  summary: 'forget a project; its folder and its plans stay',
+  examples: ['project delete site'],
+  isQuick: true,
+  async run(session, { name }: { name: string }) {
+    const data = await (await session.runtime()).projects.delete(name)
+    return { data, show: () => done(`Forgot the project ${data.name}. Its folder, ${data.path}, is untouched.`) }
+  },
+}
+
+export const project: Group = {
+  name: 'project',
+  summary: 'register the folders that plans work on',
+  sections: { Commands: [create, list, show, forget] },
+}

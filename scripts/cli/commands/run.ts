@@ -1,0 +1,77 @@
+import { type Outcome, PlanchartError, type PlanHandle } from '../../../index.ts'
+import type { Command } from '../command.ts'
+import { flag, include, landing, type NewPlanFlags, newPlan } from '../flags.ts'
+import { standing } from '../render/plan.ts'
+import { bold, dim, indent, next } from '../render/text.ts'
+import type { Session } from '../session.ts'
+import { changes, isReadyToApply, work, worked } from '../work.ts'
+
+interface Input extends NewPlanFlags {
+  file: string
+  project: string
+  include?: string[]
+  apply?: true
+  branch?: string
+  message?: string
+}
+
+/** Checks all of the input before it stores any. */
+async function planFor(session: Session, input: Input): Promise<PlanHandle> {
+  const { file, project: folder, include, arg: args, key, label: labels, branch, message } = input
+  if (!input.apply && (branch ?? message) !== undefined) {
+    throw new PlanchartError('INVALID_INPUT', `--${branch === undefined ? 'message' : 'branch'} needs --apply`)
+  }
+  const { actions, projects, plans } = await session.runtime()
+  const options = { args, key, labels, apply: { branch, message } }
+  await plans.checkFile(file, { path: folder, include }, options)
+  const action = await actions.load(file, { update: true })
+  const project = await projects.at(folder, { include })
+  return plans.use(action.name, { ...options, projects: [project.name] })
+}
+
+/** A new plan only needs executing. One that was found by its key may be anywhere. */
+async function carryOn(plan: PlanHandle): Promise<Outcome> {
+  const found = await plan.status()
+  if (found.errorMessage !== null) {
+    const outcome = await (found.errorDetails?.errorCategory === 'interrupted' ? plan.resume() : plan.retry())
+    return outcome.phase === 'strategize' && outcome.state === 'complete' ? plan.execute() : outcome
+  }
+  if (found.state === 'applied') return { ...found, warnings: [] }
+  return found.phase === 'apply' ? plan.resume() : plan.execute()
+}
+
+export const run: Command = {
+  usage: 'run <file>',
+  summary: 'run an action file on a project, and offer to apply the result',
+  flags: [
+    flag('--project <dir>', 'the folder to work on').default('.', 'the current one'),
+    include,
+    ...newPlan,
+    flag('--apply', 'apply the result without asking'),
+    ...landing,
+  ],
+  examples: [
+    'run bump.yaml --arg version=1.2.0',
+    'run tidy.yaml --project ../site --include .env --apply --branch tidy',
+    'run nightly.yaml --key nightly-42 --label team=web --apply',
+  ],
+  async run(session, input: Input) {
+    const plan = await planFor(session, input)
+    session.subject = plan
+    const { action, project } = await plan.status()
+    session.stderr.print([['Plan ', bold(plan.id), dim(`  ${action} on ${project}`)]])
+
+    const executed = await work(session, plan, () => carryOn(plan))
+    if (!isReadyToApply(executed)) return worked(session, plan, executed)
+    if (!input.apply) {
+      if (!session.canAsk || !session.isForPeople) return worked(session, plan, executed)
+      session.stderr.print(standing(executed, await changes(plan)))
+      if (!(await session.ask('Apply it to your project?'))) {
+        const commands = [(await session.runtime()).commandLine('plan diff', plan.id), ...executed.nextCommands]
+        return { ...worked(session, plan, executed), show: () => indent(next(commands)) }
+      }
+    }
+    const { branch, message } = input
+    return worked(session, plan, await work(session, plan, () => plan.apply({ branch, message })))
+  },
+}

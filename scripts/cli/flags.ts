@@ -1,0 +1,58 @@
+import { InvalidArgumentError, Option } from 'commander'
+
+export type Pairs = Record<string, string>
+
+export function flag(syntax: string, description: string): Option {
+  return new Option(syntax, description)
+}
+
+export function repeated(syntax: string, description: string): Option {
+  return flag(syntax, `${description}; may be repeated`).argParser<string[] | undefined>(
+    (value, earlier: string[] = []) => [...earlier, value],
+  )
+}
+
+/** Only the first `=` divides, so a value may hold anything. */
+export function pairs(name: string, description: string): Option {
+  return flag(`${name} <key=value>`, `${description}; may be repeated`).argParser<Pairs | undefined>(
+    (pair, earlier: Pairs = {}) => {
+      const divide = pair.indexOf('=')
+      if (divide < 1) throw new InvalidArgumentError('Write it as key=value.')
+      const key = pair.slice(0, divide)
+      if (Object.hasOwn(earlier, key)) throw new InvalidArgumentError(`"${key}" is given twice.`)
+      return { ...earlier, [key]: pair.slice(divide + 1) }
+    },
+  )
+}
+
+export function count(syntax: string, description: string): Option {
+  return flag(syntax, description).argParser((value) => {
+    if (/^[1-9]\d{0,14}$/.test(value)) return Number(value)
+    throw new InvalidArgumentError('It must be a whole number above zero.')
+  })
+}
+
+export const yes = flag('-y, --yes', 'do not ask first')
+export const update = flag('--update', 'replace the one that has this name')
+export const include = repeated('--include <glob>', 'copy these ignored files, such as .env, into the sandbox')
+export const automationProfile = flag(
+  '--automation-profile <name>',
+  'how far plans go unasked: manual, review, cautious, trusted or ci',
+)
+
+export interface NewPlanFlags {
+  arg?: Pairs
+  key?: string
+  label?: Pairs
+}
+
+export const newPlan = [
+  pairs('--arg', "a value for one of the action's arguments"),
+  flag('--key <key>', 'take the plan that has this key, if there is one, and make no other'),
+  pairs('--label', 'a label to find the plan by'),
+]
+
+export const landing = [
+  flag('--branch <name>', 'commit to this new branch, and leave the checkout alone'),
+  flag('-m, --message <text>', "the commit's message (default: the action's description)"),
+]

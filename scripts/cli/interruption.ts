@@ -1,0 +1,36 @@
+import { EXIT } from './exit.ts'
+import { type Io, SIGNALS, type Signal } from './io.ts'
+
+/** Turns the first signal into an orderly stop, and a second Ctrl-C into an immediate one. */
+export class Interruption {
+  /** Set once a signal has come. */
+  exitCode: number | undefined
+  readonly #io: Io
+  readonly #controller = new AbortController()
+  readonly #listeners = SIGNALS.map((name) => [name, () => this.#take(name)] as const)
+  readonly #beforeExit: () => void
+
+  constructor(io: Io, beforeExit: () => void) {
+    this.#io = io
+    this.#beforeExit = beforeExit
+    for (const [name, listener] of this.#listeners) io.on(name, listener)
+  }
+
+  /** Its reason is the name of the signal. */
+  get signal(): AbortSignal {
+    return this.#controller.signal
+  }
+
+  release(): void {
+    for (const [name, listener] of this.#listeners) this.#io.off(name, listener)
+  }
+
+  #take(name: Signal): void {
+    if (name === 'SIGINT' && this.signal.aborted) {
+      this.#beforeExit()
+      this.#io.exit(EXIT.interrupted)
+    }
+    this.exitCode ??= name === 'SIGINT' ? EXIT.interrupted : EXIT.stoppedShort
+    this.#controller.abort(name)
+  }
+}

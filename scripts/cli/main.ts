@@ -1,0 +1,66 @@
+import { PlanchartError } from '../../index.ts'
+import type { Result } from './command.ts'
+import { serialize } from './envelope.ts'
+import { Declined, EXIT, exitCodeOfError } from './exit.ts'
+import type { Io } from './io.ts'
+import { type Invocation, parse } from './parse.ts'
+import { Session } from './session.ts'
+import { FORMATS, toFormat } from './settings.ts'
+
+/**
+ * Runs one command line, and gives its exit code.
+ *
+ * @example process.exitCode = await main(['plan', 'list'], process)
+ */
+export async function main(argv: string[], io: Io): Promise<number> {
+  const started = new Date()
+  const invocation = parse(argv)
+  const session = new Session(io, invocation.settings, invocation.command.isQuick ?? false)
+
+  let result: Omit<Result, 'show'>
+  try {
+    result = await perform(invocation, session, io)
+  } catch (error) {
+    result = await refuse(error, session)
+  }
+  await session.close()
+
+  const { format, messages, stdout, stderr } = session
+  const exitCode = session.interruption.exitCode ?? result.exitCode ?? EXIT.ok
+  if (format === 'json' || format === 'yaml') {
+    stdout.write(await serialize(format, { command: invocation.name, exitCode, data: result.data, messages, started }))
+  }
+  await stdout.flushed()
+  // A reader that has seen enough, such as `head`, is no fault. A full disk is.
+  const fault = stdout.failure?.code === 'EPIPE' ? undefined : stdout.failure
+  if (fault) stderr.print([`The result could not be written: ${fault.message}`])
+  await stderr.flushed()
+  return fault ? exitCode || EXIT.failed : exitCode
+}
+
+async function perform({ command, input }: Invocation, session: Session, { env }: Io): Promise<Result> {
+  if (env.PLANCHART_FORMAT && !toFormat(env.PLANCHART_FORMAT)) {
+    const message = `PLANCHART_FORMAT is "${env.PLANCHART_FORMAT}", and must be one of ${FORMATS.join(', ')}`
+    throw new PlanchartError('INVALID_INPUT', message)
+  }
+  const result = await command.run(session, input)
+  if (session.isForPeople) session.stdout.print(await result.show())
+  return result
+}
+
+async function refuse(error: unknown, session: Session): Promise<Omit<Result, 'show'>> {
+  if (session.interruption.signal.aborted) session.warn('Stopped before the command was done.')
+  else if (error instanceof Declined) session.warn('Nothing was changed.')
+  else if (error instanceof PlanchartError) session.error(inTermsOfFlags(error.message), error.code)
+  else session.error(error instanceof Error ? error.message : String(error))
+
+  const plan = await session.subject?.status().catch(() => session.subject?.$view.get())
+  return { data: plan ?? {}, exitCode: exitCodeOfError(error) }
+}
+
+/** The library says `options.dataDir` where the person typed `--data-dir`. */
+function inTermsOfFlags(message: string): string {
+  return message.replace(/^options\.(?:apply\.)?([a-zA-Z]+?)s?\b/gm, (_, name: string) => {
+    return `--${name.replace(/[A-Z]/g, '-$&').toLowerCase()}`
+  })
+}

@@ -1,0 +1,113 @@
+import { createRequire } from 'node:module'
+import { Command as Commander, CommanderError } from 'commander'
+import { PlanchartError } from '../../index.ts'
+import type { Command, Group, Result } from './command.ts'
+import { COMMANDS, GROUPS } from './commands/index.ts'
+import { guessFormat, SETTINGS, type Settings } from './settings.ts'
+
+/** A command line, understood. Help, the version and a mistake in usage are answered like any other command. */
+export interface Invocation {
+  /** Such as `plan retry`. */
+  name: string
+  settings: Settings
+  command: Pick<Command, 'run' | 'isQuick'>
+  input: object
+}
+
+const ABOUT =
+  'Runs work as a plan: step by step in a sandbox, with a checkpoint after each step. ' +
+  'Your project changes only when you apply the result.'
+
+function pathOf(node: Commander): Commander[] {
+  return node.parent ? [...pathOf(node.parent), node] : []
+}
+
+function nameOf(node: Commander): string {
+  return pathOf(node)
+    .map((each) => each.name())
+    .join(' ')
+}
+
+function finish(node: Commander, examples: string[]): Commander {
+  for (const option of SETTINGS) node.addOption(option.helpGroup('General:'))
+  node.addHelpOption(node.createOption('-h, --help', 'show this help').helpGroup('General:'))
+  const lines = examples.map((example) => `  planchart ${example}`)
+  return node.addHelpText('after', ['', 'Examples:', ...lines].join('\n'))
+}
+
+function firstExamples(commands: Command[]): string[] {
+  return commands.slice(0, 3).map(({ examples }) => examples[0])
+}
+
+/** Reads a command line. It prints nothing and starts nothing. */
+export function parse(argv: string[]): Invocation {
+  let printed = ''
+  let chosen: Pick<Invocation, 'command' | 'input'> | undefined
+  const print = (text: string): void => void (printed += text)
+  const { version } = createRequire(import.meta.url)('planchart/package.json') as { version: string }
+
+  // Options are positional so that a value, as in `--message --version`, is never taken for an outer command's flag.
+  const program = new Commander('planchart')
+    .description(ABOUT)
+    .version(version, '-V, --version', 'show the version')
+    .enablePositionalOptions()
+    .exitOverride()
+    .configureOutput({ writeOut: print, writeErr: print, outputError: () => {} })
+    .configureHelp({
+      subcommandTerm: (node) => `${node.name()} ${node.usage().replace(/\[(options|command)] ?/g, '')}`,
+    })
+  let reached = program
+
+  function branch(node: Commander, examples: string[]): void {
+    finish(node, examples).helpCommand('help [command]', 'show help for a command')
+    node.hook('preSubcommand', (_parent, child) => void (reached = child))
+  }
+
+  function addCommand(parent: Commander, command: Command): void {
+    const node = parent.command(command.usage).description(command.summary)
+    for (const option of command.flags ?? []) node.addOption(option)
+    finish(node, command.examples).action(() => {
+      const { dataDir: _, format: __, ...flags } = node.opts()
+      const args = node.registeredArguments.map((argument, index) => [argument.name(), node.processedArgs[index]])
+      chosen = { command, input: { ...flags, ...Object.fromEntries(args) } }
+    })
+  }
+
+  function addGroup({ name, summary, sections }: Group): void {
+    const node = program.command(name).description(summary)
+    for (const [heading, commands] of Object.entries(sections)) {
+      node.commandsGroup(`${heading}:`)
+      for (const command of commands) addCommand(node, command)
+    }
+    branch(node, firstExamples(Object.values(sections).flat()))
+  }
+
+  for (const command of COMMANDS) addCommand(program, command)
+  for (const group of GROUPS) addGroup(group)
+  branch(program, [...firstExamples(COMMANDS), 'plan list', 'plan retry --help'])
+
+  try {
+    program.parse(argv, { from: 'user' })
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error
+    const command = { run: async (): Promise<Result> => answer(error, printed.trimEnd(), nameOf(reached)) }
+    return { name: nameOf(reached), settings: { format: guessFormat(argv) }, command, input: {} }
+  }
+  const settings: Settings = Object.assign({}, ...[program, ...pathOf(reached)].map((node) => node.opts()))
+  return { name: nameOf(reached), settings, ...(chosen as NonNullable<typeof chosen>) }
+}
+
+/** Commander throws when it stops early, whether or not anything is wrong. */
+function answer({ code, exitCode, message }: CommanderError, printed: string, name: string): Result {
+  if (exitCode === 0) {
+    return { data: { [code === 'commander.version' ? 'version' : 'help']: printed }, show: () => [printed] }
+  }
+  if (code === 'commander.help') throw new PlanchartError('INVALID_INPUT', `A command is needed.\n\n${printed}`)
+  const problem = message
+    .replace(/^error: (.)/, (_, first: string) => first.toUpperCase())
+    .replace(/\n\((.*)\)$/, '. $1')
+  throw new PlanchartError(
+    'INVALID_INPUT',
+    `${problem}\nSee: ${['planchart', name, '--help'].filter(Boolean).join(' ')}`,
+  )
+}

@@ -1,0 +1,90 @@
+import type { CheckpointReport, ErrorReport, ErrorsReport, JournalEvent, StepReport } from '../../../index.ts'
+import { table } from './table.ts'
+import { bold, cyan, dim, indent, linesOf, MARKS, quoted, type Text } from './text.ts'
+import { ago, brief, clock, duration, plural } from './words.ts'
+
+export function stepTable(steps: StepReport[]): Text[] {
+  const rows = steps.map(({ index, name, run, prompt, checkpointId }) => [
+    [checkpointId ? MARKS.done : MARKS.idle, ` ${index}`],
+    brief(name, 40),
+    checkpointId ?? dim('not yet'),
+    dim(brief(run ?? (prompt === name ? '' : (prompt ?? '')), 48)),
+  ])
+  return table(['index', 'name', 'checkpoint', 'does'], rows, 'The plan has no steps yet.')
+}
+
+export function checkpointTable(checkpoints: CheckpointReport[]): Text[] {
+  const rows = checkpoints.map(({ checkpointId, kind, label, superseded, createdAt }) => {
+    const cells = [checkpointId, kind, ago(createdAt), brief(label) + (superseded ? ' (superseded)' : '')]
+    return superseded ? cells.map(dim) : cells
+  })
+  return table(['checkpoint', 'kind', 'taken', 'label'], rows, 'The plan has no checkpoints yet.')
+}
+
+/** Empty for a type that is newer than this list, or says it all. */
+function gist(event: JournalEvent): string {
+  switch (event.type) {
+    case 'plan.created':
+    case 'action.reloaded':
+      return event.action.name
+    case 'plan.state_changed':
+      return `${event.from} → ${event.to}`
+    case 'plan.warning':
+      return event.message
+    case 'plan.applied':
+      return plural(event.filesChanged, 'file')
+    case 'preflight.checked': {
+      const refused = event.checks.filter(({ passed }) => !passed).map(({ name }) => name)
+      return refused.length > 0 ? `refused by ${refused.join(', ')}` : 'passed'
+    }
+    case 'invariant.reconciled':
+      return `${event.invariants.length} in force`
+    case 'decision.created':
+      return `${event.decisionType}: ${event.chosenOption}`
+    case 'steps.planned':
+      return event.steps.map(({ name }) => name).join(', ')
+    case 'step.started':
+    case 'step.completed':
+      return event.try > 1 ? `${event.name}, try ${event.try}` : event.name
+    case 'checkpoint.created':
+      return `${event.checkpointId} ${event.kind}`
+    case 'checkpoint.restored':
+      return event.checkpointId
+    case 'validation.checked':
+      return `${event.name} ${event.passed ? 'passed' : 'failed'}`
+    case 'error.recorded':
+      return `${event.error.category}: ${event.error.message}`
+    case 'retry.scheduled':
+      return `${event.retryCount} of ${event.maxRetries}, in ${duration(event.delayMs)}`
+    default:
+      return ''
+  }
+}
+
+export function eventTable(events: JournalEvent[]): Text[] {
+  const rows = events.map((event) => [dim(String(event.sequence)), clock(event.at), event.type, brief(gist(event))])
+  return table(['#', 'time', 'event', 'detail'], rows, 'The plan has no events.')
+}
+
+function failedTry(error: ErrorReport, isLatest: boolean): Text[] {
+  const { errorCategory, errorPhase, attempt, retryCount, maxRetries, exceptionType, message, traceback } = error
+  const retries = error.isRetriable ? `, ${retryCount} of ${maxRetries} automatic retries used` : ''
+  const context = ` in ${errorPhase}, attempt ${attempt}${retries}, ${ago(error.at)}`
+  return [
+    [MARKS.failed, ' ', bold(`${errorCategory} error`), dim(context)],
+    ...indent(linesOf(`${exceptionType}: ${message}`)),
+    ...(isLatest && traceback !== message ? linesOf(traceback).map(quoted) : []),
+  ]
+}
+
+export function errorList({ errorDetails, errors, recoveryHints }: ErrorsReport): Text[] {
+  const latest = errors.at(-1)
+  const attached = Object.entries(errorDetails ?? {}).filter(([key, value]) => value !== Object(latest)[key])
+  const sections: Text[][] = [
+    latest ? errors.flatMap((error) => failedTry(error, error === latest)) : ['The plan has had no errors.'],
+    attached.map(([key, value]) => [dim(`${key}: `), JSON.stringify(value)]),
+    recoveryHints.flatMap(({ message, cliCommand }) => [message, ['  ', cyan(cliCommand)]]),
+    latest && recoveryHints.length === 0 ? [dim(`The plan has moved on. The advice was: ${latest.recoveryHint}`)] : [],
+  ]
+  return sections.filter((lines) => lines.length > 0).flatMap((lines, index) => [index > 0 && '', ...lines])
+}

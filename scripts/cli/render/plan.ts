@@ -1,0 +1,135 @@
+import type { Applied, ErrorDetails, PlanView, State } from '../../../index.ts'
+import { fields, table } from './table.ts'
+import { bold, cyan, dim, green, indent, linesOf, MARKS, next, quoted, red, type Text, yellow } from './text.ts'
+import { ago, brief, pairsOf, plural } from './words.ts'
+
+const TAIL_LINES = 10
+/** The failures whose `traceback` is what a command printed. */
+const HAS_OUTPUT = new Set<unknown>(['CommandFailed', 'Timeout', 'ValidationFailed'])
+
+const LOOKS: Record<State, { mark: Text; tone: (text: Text) => Text }> = {
+  queued: { mark: MARKS.idle, tone: dim },
+  processing: { mark: MARKS.busy, tone: cyan },
+  paused: { mark: MARKS.warning, tone: yellow },
+  errored: { mark: MARKS.failed, tone: red },
+  constrained: { mark: MARKS.failed, tone: red },
+  complete: { mark: MARKS.done, tone: green },
+  applied: { mark: MARKS.done, tone: green },
+  cancelled: { mark: MARKS.idle, tone: dim },
+}
+
+export function position({ phase, state }: Pick<PlanView, 'phase' | 'state'>): Text {
+  return LOOKS[state].tone(`${phase}/${state}`)
+}
+
+function stepAhead({ phase, lastCompletedStep, totalSteps }: PlanView, preposition: string): string {
+  const number = lastCompletedStep + 2
+  return phase === 'execute' && number <= totalSteps ? ` ${preposition} step ${number} of ${totalSteps}` : ''
+}
+
+function situation(plan: PlanView): string {
+  const { phase, totalSteps, waitingFor } = plan
+  switch (plan.state) {
+    case 'queued':
+      return waitingFor?.reason === 'command'
+        ? `is ready to ${phase}${stepAhead(plan, 'from')}`
+        : `is starting ${phase}`
+    case 'processing':
+      return `is running in ${phase}${stepAhead(plan, 'at')}`
+    case 'paused':
+      return waitingFor?.reason === 'approval'
+        ? `waits for approval${stepAhead(plan, 'of')}`
+        : `is paused in ${phase}${stepAhead(plan, 'before')}`
+    case 'errored':
+      return `stopped in ${phase}${stepAhead(plan, 'at')}`
+    case 'constrained':
+      return 'could not be applied'
+    case 'complete':
+      return phase === 'strategize' ? `has ${plural(totalSteps, 'step')} to run` : 'is ready to apply'
+    default:
+      return `is ${plan.state}`
+  }
+}
+
+export function headline(plan: PlanView): Text {
+  return ['Plan ', bold(plan.planId), ` ${situation(plan)}`]
+}
+
+/** The end of what the failed command printed. */
+function tail({ exceptionType, traceback }: ErrorDetails): Text[] {
+  if (!HAS_OUTPUT.has(exceptionType) || typeof traceback !== 'string' || traceback === '(no output)') return []
+  return linesOf(traceback).slice(-TAIL_LINES).map(quoted)
+}
+
+function whatIsSafe({ phase, state, project, lastCompletedStep, errorDetails }: PlanView): Text {
+  const finished = lastCompletedStep + 1
+  const steps = finished === 1 ? 'Step 1 is checkpointed.' : `Steps 1–${finished} are checkpointed.`
+  // An apply that was cut off is settled by the next command, and until then may have written some of the files.
+  const isUnsettled = phase === 'apply' && state === 'errored' && errorDetails?.errorCategory === 'interrupted'
+  const sentences = [finished > 0 && steps, project && !isUnsettled && 'Your project is unchanged.']
+  return sentences.filter(Boolean).join(' ') || null
+}
+
+function failure(plan: PlanView, message: string, details: ErrorDetails): Text[] {
+  const isMendedInSandbox = details.errorCategory === 'validation' || details.errorCategory === 'merge_conflict'
+  return [
+    ...linesOf(message),
+    ...tail(details),
+    whatIsSafe(plan),
+    typeof details.recoveryHint === 'string' && details.recoveryHint,
+    isMendedInSandbox && plan.sandboxPath && [dim('Sandbox: '), plan.sandboxPath],
+  ]
+}
+
+function landing({ branch, commit, filesChanged }: Applied): string {
+  if (filesChanged === 0) return 'No files changed.'
+  const how = commit ? `in commit ${commit.slice(0, 7)}${branch ? ` on ${branch}` : ''}` : 'and left uncommitted'
+  return `${plural(filesChanged, 'file')} changed ${how}.`
+}
+
+/** Where a plan stands, and why. */
+export function standing(plan: PlanView, more: Text[] = []): Text[] {
+  const { state, errorMessage, errorDetails, applied } = plan
+  return [
+    [LOOKS[state].mark, ' ', headline(plan)],
+    ...indent([
+      ...(errorMessage === null ? [] : failure(plan, errorMessage, errorDetails ?? {})),
+      state === 'paused' && whatIsSafe(plan),
+      applied && landing(applied),
+      ...more,
+    ]),
+  ]
+}
+
+/** That, and what to type next. */
+export function summary(plan: PlanView, more: Text[] = []): Text[] {
+  return standing(plan, [...more, ...next(plan.nextCommands)])
+}
+
+export function details(plan: PlanView): Text[] {
+  const { timestamps, attempt, totalSteps } = plan
+  const facts = fields({
+    State: [[position(plan), attempt > 1 && `, attempt ${attempt}`]],
+    Action: plan.action,
+    Project: plan.project,
+    Steps: totalSteps > 0 && `${plan.lastCompletedStep + 1} of ${totalSteps} done`,
+    Checkpoint: plan.lastCheckpointId,
+    Sandbox: plan.sandboxPath,
+    Profile: plan.automationProfile,
+    Labels: pairsOf(plan.labels),
+    Created: ago(timestamps.createdAt),
+    Updated: ago(timestamps.updatedAt),
+  })
+  return [...summary(plan), '', ...indent(facts)]
+}
+
+export function planTable(plans: PlanView[], whenEmpty: string): Text[] {
+  const rows = plans.map((plan) => [
+    plan.planId,
+    position(plan),
+    `${plan.lastCompletedStep + 1}/${plan.totalSteps}`,
+    ago(plan.timestamps.updatedAt),
+    [plan.action, plan.project && [dim(' on '), plan.project], dim(brief(pairsOf(plan.labels)).replace(/^./, '  $&'))],
+  ])
+  return table(['plan', 'state', 'steps', 'updated', 'action'], rows, whenEmpty)
+}

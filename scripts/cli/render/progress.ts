@@ -1,0 +1,117 @@
+import type { WatchEvent } from '../../../index.ts'
+import type { Screen } from './screen.ts'
+import { cyan, dim, MARKS, quoted, type Text } from './text.ts'
+import { brief, duration } from './words.ts'
+
+const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏'
+const FRAME_MS = 80
+/** Output that never ends its line is shown in pieces of this size. */
+const MAX_HELD_LENGTH = 4096
+
+const ACTIVITIES: Record<string, string> = {
+  'strategize/processing': 'Choosing the steps',
+  'execute/processing': 'Preparing the sandbox',
+  'apply/processing': 'Applying',
+}
+
+/** Tells the story of a plan at work: a line for each step, its output, and on a terminal what is happening now. */
+export class Progress {
+  readonly #screen: Screen
+  readonly #timer: NodeJS.Timeout | undefined
+  #totalSteps: number
+  #activity: Text = 'Starting'
+  #since = Date.now()
+  #step: Text = null
+  /** Whose output is being shown. */
+  #speaker: string | undefined
+  #held = ''
+  #isStopping = false
+
+  constructor(screen: Screen, totalSteps: number) {
+    this.#screen = screen
+    this.#totalSteps = totalSteps
+    if (screen.isLive) this.#timer = setInterval(() => this.#draw(), FRAME_MS).unref()
+  }
+
+  show(event: WatchEvent): void {
+    if (event.type === 'step.output') return this.#output(event.label, event.text)
+    this.#flush()
+    switch (event.type) {
+      case 'plan.state_changed':
+        return this.#begin(ACTIVITIES[event.to] ?? this.#activity, event.at)
+      case 'steps.planned':
+        this.#totalSteps = event.from + event.steps.length
+        return
+      case 'step.started':
+        this.#step = [dim(`${event.stepIndex + 1}/${this.#totalSteps} `), event.name]
+        this.#speaker = undefined
+        this.#begin(this.#step, event.at)
+        return this.#screen.isLive ? undefined : this.#announce(event.name)
+      case 'step.completed':
+        this.#finish(MARKS.done, this.#step, duration(Date.parse(event.at) - this.#since))
+        return this.#begin('Validating', event.at)
+      case 'validation.checked': {
+        const mark = event.passed ? MARKS.done : event.mode === 'required' ? MARKS.failed : MARKS.warning
+        return this.#finish(mark, [dim('validation '), event.name], '')
+      }
+      case 'error.recorded':
+        return this.#step ? this.#finish(MARKS.failed, this.#step, brief(event.error.message)) : undefined
+      case 'retry.scheduled': {
+        const notice = `Trying again in ${duration(event.delayMs)} (${event.retryCount} of ${event.maxRetries})`
+        this.#screen.print([['  ', dim(notice)]])
+        return this.#begin('Waiting to try again', event.at)
+      }
+      case 'chunks.dropped':
+        return this.#screen.print([dim('  … output came too fast to show; `planchart plan logs` has it')])
+      default:
+    }
+  }
+
+  stopping(): void {
+    this.#isStopping = true
+  }
+
+  end(): void {
+    clearInterval(this.#timer)
+    this.#flush()
+    this.#screen.setStatus(null)
+  }
+
+  #begin(activity: Text, at: string): void {
+    this.#activity = activity
+    this.#since = Date.parse(at)
+  }
+
+  #finish(mark: Text, title: Text, remark: string): void {
+    this.#screen.print([[mark, ' ', title, remark && dim(`  ${remark}`)]])
+    this.#step = null
+    this.#speaker = undefined
+  }
+
+  #announce(speaker: string): void {
+    this.#flush()
+    this.#speaker = speaker
+    this.#screen.print([[MARKS.busy, ' ', this.#step ?? speaker]])
+  }
+
+  #output(speaker: string, text: string): void {
+    if (speaker !== this.#speaker) this.#announce(speaker)
+    const lines = (this.#held + text).split('\n')
+    this.#held = lines.pop() ?? ''
+    this.#screen.print(lines.map(quoted))
+    if (this.#held.length > MAX_HELD_LENGTH) this.#flush()
+  }
+
+  #flush(): void {
+    if (this.#held !== '') this.#screen.print([quoted(this.#held)])
+    this.#held = ''
+  }
+
+  #draw(): void {
+    const now = Date.now()
+    const spinner = cyan(SPINNER.charAt(Math.floor(now / FRAME_MS) % SPINNER.length))
+    const elapsed = now - this.#since >= 1000 && `  ${duration(now - this.#since)}`
+    const status = [this.#activity, dim([elapsed, this.#held && `  ${this.#held}`])]
+    this.#screen.setStatus([spinner, ' ', this.#isStopping ? 'Pausing. Press Ctrl-C again to leave at once' : status])
+  }
+}

@@ -1,0 +1,40 @@
+import { linesOf } from './text.ts'
+
+const UNITS = [
+  ['d', 86_400_000],
+  ['h', 3_600_000],
+  ['m', 60_000],
+] as const
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`
+}
+
+/** @example duration(1234) // '1.2s' */
+export function duration(ms: number): string {
+  const [unit, size] = UNITS.find(([, size]) => ms >= 2 * size) ?? ['s', 1000]
+  if (ms < 1000) return `${Math.round(ms)}ms`
+  return `${ms < 10_000 ? (ms / size).toFixed(1) : Math.floor(ms / size)}${unit}`
+}
+
+export function ago(at: string): string {
+  const ms = Date.now() - Date.parse(at)
+  return ms < 10_000 ? 'just now' : `${duration(ms)} ago`
+}
+
+/** The time of day, where the person is. */
+export function clock(at: string): string {
+  return new Date(at).toTimeString().slice(0, 8)
+}
+
+/** As much of a text as a table has room for. */
+export function brief(text: string, length = 72): string {
+  const [first = '', ...rest] = linesOf(text.trim())
+  return first.length > length || rest.length > 0 ? `${first.slice(0, length - 1)}…` : first
+}
+
+export function pairsOf(record: Record<string, string>): string {
+  return Object.entries(record)
+    .map((pair) => pair.join('='))
+    .join(' ')
+}

@@ -1,0 +1,116 @@
+import { createRuntime, type ErrorCode, PlanchartError, type PlanHandle, type Runtime } from '../../index.ts'
+import type { Message } from './envelope.ts'
+import { Declined } from './exit.ts'
+import { Interruption } from './interruption.ts'
+import type { Io, Output } from './io.ts'
+import { Screen } from './render/screen.ts'
+import { bold, dim, hanging, MARKS, type Text } from './render/text.ts'
+import { type Format, type Settings, toFormat } from './settings.ts'
+
+/** One run of one command: its runtime, its streams and the person at them, if there is one. */
+export class Session {
+  readonly format: Format
+  readonly stdout: Screen
+  readonly stderr: Screen
+  readonly interruption: Interruption
+  readonly messages: Message[] = []
+  /** The plan that the command moves. It is the `data` even of a refusal. */
+  subject: PlanHandle | undefined
+  /** Whether this process has set that plan to work, so that Ctrl-C should pause it. */
+  isWorking = false
+
+  readonly #io: Io
+  readonly #open: () => Promise<Runtime>
+  #runtime: Promise<Runtime> | undefined
+
+  constructor(io: Io, { dataDir, format }: Settings, isQuick: boolean) {
+    const asked = format ?? toFormat(io.env.PLANCHART_FORMAT)
+    this.format = asked ?? (io.stdout.isTTY && io.env.TERM !== 'dumb' ? 'rich' : 'plain')
+    const screen = (stream: Output): Screen => {
+      const isRich = asked === 'rich' || (this.format === 'rich' && stream.isTTY === true)
+      return new Screen(stream, { hasColor: isRich && !io.env.NO_COLOR, isLive: isRich && stream.isTTY === true })
+    }
+    this.stdout = screen(io.stdout)
+    this.stderr = screen(io.stderr)
+    this.#io = io
+    this.#open = () => createRuntime({ dataDir, thread: !isQuick })
+    this.interruption = new Interruption(io, () => this.stderr.setStatus(null))
+    this.interruption.signal.addEventListener('abort', () => void this.#stop())
+  }
+
+  get isForPeople(): boolean {
+    return this.format === 'rich' || this.format === 'plain'
+  }
+
+  get canAsk(): boolean {
+    return this.#io.stdin.isTTY === true && this.stderr.isTerminal
+  }
+
+  runtime(): Promise<Runtime> {
+    this.interruption.signal.throwIfAborted()
+    return (this.#runtime ??= this.#open())
+  }
+
+  async plan(id: string): Promise<PlanHandle> {
+    return (await this.runtime()).plans.get(id)
+  }
+
+  async planToMove(id: string): Promise<PlanHandle> {
+    return (this.subject = await this.plan(id))
+  }
+
+  /** A warning is given once, however often it comes. */
+  warn(text: string): void {
+    if (this.messages.some((message) => message.text === text)) return
+    this.messages.push({ level: 'warn', text })
+    if (this.isForPeople) this.stderr.print(hanging(MARKS.warning, text))
+  }
+
+  error(text: string, code?: ErrorCode): void {
+    this.messages.push({ level: 'error', text, code })
+    if (this.isForPeople) this.stderr.print(hanging(MARKS.failed, text.replace(/\. (?=Next: )/, '.\n')))
+  }
+
+  /** Anything but a yes is a no, and so are Ctrl-C and the end of input. */
+  async ask(question: string): Promise<boolean> {
+    const { createInterface } = await import('node:readline')
+    const { signal } = this.interruption
+    signal.throwIfAborted()
+    this.stderr.write(this.stderr.render([bold(question), dim(' [y/N] ')]))
+    const reader = createInterface({ input: this.#io.stdin, terminal: false, signal })
+    const answer = await new Promise<string | void>((resolve) => reader.once('line', resolve).once('close', resolve))
+    reader.close()
+    if (answer === undefined) this.stderr.write('\n')
+    return /^y(es)?$/i.test(answer?.trim() ?? '')
+  }
+
+  /** Shows what is at stake, and throws unless a person agrees to it. */
+  async confirm(question: string, preview: () => Promise<Text[]>): Promise<void> {
+    if (!this.canAsk) {
+      throw new PlanchartError(
+        'INVALID_INPUT',
+        `There is no terminal on which to ask "${question}" Add --yes to agree.`,
+      )
+    }
+    this.stderr.print(await preview())
+    if (!(await this.ask(question))) throw new Declined()
+  }
+
+  async close(): Promise<void> {
+    await this.#closeRuntime()
+    this.interruption.release()
+  }
+
+  async #stop(): Promise<void> {
+    // Closing pauses too, but as a shutdown, which a host's `recover` would undo. A plan at rest refuses the pause.
+    if (this.isWorking && this.interruption.signal.reason === 'SIGINT') {
+      await this.subject?.pause({ now: true }).catch(() => {})
+    }
+    await this.#closeRuntime()
+  }
+
+  async #closeRuntime(): Promise<void> {
+    const runtime = await this.#runtime?.catch(() => {})
+    await runtime?.close().catch((error: Error) => this.warn(`The store did not close cleanly: ${error.message}`))
+  }
+}

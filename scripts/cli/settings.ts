@@ -1,0 +1,26 @@
+import { parseArgs } from 'node:util'
+import type { Option } from 'commander'
+import { flag } from './flags.ts'
+
+export const FORMATS = ['rich', 'plain', 'json', 'yaml'] as const
+export type Format = (typeof FORMATS)[number]
+
+/** What every command takes, before or after its name. */
+export interface Settings {
+  dataDir?: string
+  format?: Format
+}
+
+export const SETTINGS: Option[] = [
+  flag('--data-dir <dir>', 'where plans are kept (or PLANCHART_DATA_DIR)'),
+  flag('--format <format>', 'how to print results (or PLANCHART_FORMAT)').choices(FORMATS),
+]
+
+export function toFormat(given: unknown): Format | undefined {
+  return FORMATS.find((format) => format === given)
+}
+
+/** For a command line that was not parsed to its end: a script is owed its envelope even then. */
+export function guessFormat(args: string[]): Format | undefined {
+  return toFormat(parseArgs({ args, options: { format: { type: 'string' } }, strict: false }).values.format)
+}
