@@ -70,6 +70,7 @@ export class ObjectStore {
     }
     const draft = `${this.path}.new`
     await removeTree(draft)
+    await mkdir(draft, { mode: 0o700 })
     await this.anywhere.with({ cwd: dirname(draft) }).run(['init', '--bare', `--object-format=${objectFormat}`, draft])
     await removeTree(this.path)
     await rename(draft, this.path)
@@ -84,7 +85,7 @@ export class ObjectStore {
   }
 
   async withScratch<T>(work: (folder: string) => Promise<T>): Promise<T> {
-    await mkdir(join(this.path, 'scratch'), { recursive: true })
+    await mkdir(join(this.path, 'scratch'), { recursive: true, mode: 0o700 })
     const folder = await mkdtemp(join(this.path, 'scratch', 'work-'))
     try {
       return await work(folder)

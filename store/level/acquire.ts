@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { PlanchartError } from '../../machines/errors.ts'
 import { claimants } from './claims.ts'
 import { Database } from './database.ts'
-import { foldersOf, makePrivate } from './folders.ts'
+import { claimIfEmpty, foldersOf, makePrivate } from './folders.ts'
 import { checkFormat } from './format.ts'
 import { Ticket } from './queue.ts'
 
@@ -17,8 +17,9 @@ export async function acquire(
   keepWaiting: () => boolean,
 ): Promise<Database | undefined> {
   const folders = foldersOf(dataDir)
-  checkFormat(folders.journal)
+  const isNew = !checkFormat(folders.journal)
   for (const folder of [folders.journal, folders.queue, folders.claims]) makePrivate(folder)
+  if (isNew) claimIfEmpty(dataDir)
   const ticket = new Ticket(folders.queue)
   let triedAt = performance.now()
   try {

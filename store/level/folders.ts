@@ -1,5 +1,8 @@
-import { mkdirSync } from 'node:fs'
+import { chmodSync, mkdirSync, readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
+
+/** Marks a folder that is meant to be shared, such as /tmp. */
+const STICKY = 0o1000
 
 export interface Folders {
   /** The database. */
@@ -31,4 +34,11 @@ export function foldersOf(dataDir: string): Folders {
 /** Makes the folder, and whichever of its parents are missing, private to the user. */
 export function makePrivate(folder: string): void {
   mkdirSync(folder, { recursive: true, mode: 0o700 })
+}
+
+/** Makes a folder that was there already private, if it is the user's own and holds nothing but the new journal. */
+export function claimIfEmpty(dataDir: string): void {
+  const { uid, mode } = statSync(dataDir)
+  const isOurs = uid === process.getuid?.() && (mode & STICKY) === 0
+  if (isOurs && readdirSync(dataDir).every((name) => name === 'journal' || name === 'run')) chmodSync(dataDir, 0o700)
 }
