@@ -32,5 +32,6 @@ export interface Services extends Internals {
   clock: Clock
   maxFileBytes: number
   stamp: () => Stamp
+  spell: (...words: string[]) => string
   spellFor: (planId: string) => Spell
 }

@@ -1,0 +1,127 @@
+import { existsSync } from 'node:fs'
+import { nextCommands } from '../../machines/advice.ts'
+import type { History } from '../../machines/history.ts'
+import { isFinal, type Plan, positionOf } from '../../machines/plan.ts'
+import { sandboxesOf, sandboxOf } from '../../store/folders.ts'
+import { Checkout, identifyProject, isSameProject } from '../../store/git/index.ts'
+import type { Entry } from '../../store/journal.ts'
+import type { Dispatcher } from '../owner/dispatcher.ts'
+import { repositoryOf } from '../owner/sandbox.ts'
+import { asInterrupted } from '../owner/standing.ts'
+import type { Services } from '../services.ts'
+import { lostCheckpoints } from './checkpoints.ts'
+import { custodyOf, isDamage } from './survey.ts'
+
+export interface Finding {
+  /** The list may grow. */
+  check: 'git' | 'folder' | 'store' | 'journal' | 'owner' | 'apply' | 'project' | 'checkpoints' | 'sandbox' | 'leftover'
+  planId: string | null
+  /** What is wrong, and what is left. */
+  message: string
+  /** What to run. Null where no command helps, or none is needed. */
+  command: string | null
+}
+
+type Problem = Omit<Finding, 'planId'>
+
+/** Finds what is wrong with one plan at a time, and writes nothing. */
+export class Examiner {
+  readonly #services: Services
+  readonly #dispatcher: Dispatcher
+  readonly #hasGit: boolean
+  /** By path, since many plans share a project. */
+  readonly #identities = new Map<string, ReturnType<typeof identifyProject>>()
+
+  constructor(services: Services, dispatcher: Dispatcher, hasGit: boolean) {
+    this.#services = services
+    this.#dispatcher = dispatcher
+    this.#hasGit = hasGit
+  }
+
+  damaged(planId: string, reason: string): Finding {
+    const folder = sandboxesOf(this.#services.dataDir, planId)
+    const left = existsSync(folder) ? ` Its files are in ${folder}: copy what you need before you remove it.` : ''
+    const message = reason.replace(/ Run `.*$/, '') + left
+    return { check: 'journal', planId, message, command: this.#services.spell('gc --plan', planId) }
+  }
+
+  async examine(entry: Entry): Promise<Finding[]> {
+    const { id: planId } = entry
+    try {
+      return (await this.#problems(entry)).flatMap((problem) => (problem ? { planId, ...problem } : []))
+    } catch (error) {
+      if (!isDamage(error)) throw error
+      // A plan that `gc` removes meanwhile also reads as one that has lost its events.
+      return (await this.#services.journal.find(planId).catch(() => entry)) ? [this.damaged(planId, error.message)] : []
+    }
+  }
+
+  async #problems(entry: Entry): Promise<(Problem | undefined)[]> {
+    const history = await this.#services.journal.history(entry)
+    const custody = await custodyOf(this.#services, this.#dispatcher, entry)
+    const { body: plan } = custody === 'orphaned' ? asInterrupted(entry) : entry
+    const orphan = custody === 'orphaned' ? this.#orphan(entry.body, plan) : undefined
+    if (!plan.project || !this.#hasGit) return [orphan]
+    const checkpoints = await this.#checkpoints(plan, history)
+    const sandbox = custody === 'free' && !checkpoints ? await this.#sandbox(plan) : undefined
+    return [orphan, await this.#project(plan), checkpoints, sandbox]
+  }
+
+  #next(plan: Plan): string {
+    return nextCommands(plan, this.#services.spellFor(plan.id))[0] ?? this.#services.spell('gc')
+  }
+
+  #orphan(stored: Plan, seen: Plan): Problem {
+    const command = this.#next(seen)
+    if (stored.applyIntent) {
+      const message =
+        `Plan ${stored.id} was cut short while writing to project ${stored.project?.name}, which may be partly ` +
+        'written. The next command finishes or undoes that.'
+      return { check: 'apply', message, command }
+    }
+    const left = `${stored.nextStep} of ${stored.totalSteps} steps are checkpointed.`
+    return { check: 'owner', message: `Plan ${stored.id} lost its owner in ${positionOf(stored)}. ${left}`, command }
+  }
+
+  async #project(plan: Plan): Promise<Problem | undefined> {
+    if (!plan.project || isFinal(plan)) return undefined
+    const { name, identity } = plan.project
+    // If its entry is damaged, that is the store's finding, and no fault of the plan's.
+    const project = await this.#services.catalog.projects.find(name).catch(() => undefined)
+    const found = project && (await this.#identify(project.path))
+    if (found && isSameProject(identity, found)) return undefined
+    const there = found ? 'is another repository now' : 'is gone or cannot be read'
+    const fault = project ? `whose folder, ${project.path}, ${there}` : 'which is no longer registered'
+    const message = `Plan ${plan.id} needs project ${name}, ${fault}. Its checkpoints do not depend on it.`
+    return { check: 'project', message, command: this.#services.spell('project create', name, '--path DIR --update') }
+  }
+
+  #identify(path: string): ReturnType<typeof identifyProject> {
+    const identity = this.#identities.get(path) ?? identifyProject(path, process.env).catch(() => undefined)
+    this.#identities.set(path, identity)
+    return identity
+  }
+
+  async #checkpoints(plan: Plan, history: History): Promise<Problem | undefined> {
+    const lost = await lostCheckpoints(repositoryOf(this.#services, plan), history)
+    if (lost.size === 0) return undefined
+    const spell = this.#services.spellFor(plan.id)
+    const fault = `Plan ${plan.id} has lost the files of ${lost.size} of its ${history.checkpoints.size} checkpoints.`
+    const advise = (left: string, command: string | null): Problem => {
+      return { check: 'checkpoints', message: `${fault} ${left}`, command }
+    }
+    if (isFinal(plan)) return advise('It has finished.', this.#services.spell('gc --plan', plan.id))
+    if (!plan.head || !lost.has(plan.head.id)) return advise('It can go on, but not back to those.', null)
+    const newest = history.lineage().findLast(({ checkpointId }) => !lost.has(checkpointId))
+    if (!newest) return advise('No live one can be restored.', spell('replan'))
+    return advise(`The newest that can be restored is "${newest.label}".`, spell('rollback', newest.checkpointId))
+  }
+
+  async #sandbox(plan: Plan): Promise<Problem | undefined> {
+    if (!plan.head?.revision || isFinal(plan)) return undefined
+    const checkout = new Checkout(repositoryOf(this.#services, plan), sandboxOf(this.#services.dataDir, plan))
+    if (await checkout.exists()) return undefined
+    const message = `The sandbox of plan ${plan.id} is gone. It is made again from the last checkpoint when it is needed.`
+    return { check: 'sandbox', message, command: this.#next(plan) }
+  }
+}

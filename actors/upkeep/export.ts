@@ -1,0 +1,161 @@
+import { stat } from 'node:fs/promises'
+import { resolve } from 'node:path'
+import { PlanchartError, WorkError } from '../../machines/errors.ts'
+import type { Invariant } from '../../machines/invariants.ts'
+import { isAtRest, isFinal, type Phase, type Plan, type State } from '../../machines/plan.ts'
+import { writeArchive } from '../../store/archive/file.ts'
+import { type ArchiveRecord, type Contents, packRecords } from '../../store/archive/records.ts'
+import { filesIn, sandboxOf } from '../../store/folders.ts'
+import { entryAt, namesIn } from '../../store/git/disk.ts'
+import type { Entry } from '../../store/journal.ts'
+import { currentCommit } from '../api/changes.ts'
+import type { Dispatcher } from '../owner/dispatcher.ts'
+import { repositoryOf } from '../owner/sandbox.ts'
+import type { Services } from '../services.ts'
+import { lostCheckpoints } from './checkpoints.ts'
+import { exclusively } from './exclusively.ts'
+import { type ExportOptions, parseExportOptions, parseFile } from './options.ts'
+import { isDamage, survey } from './survey.ts'
+
+export interface PlanSummary {
+  planId: string
+  action: string
+  phase: Phase
+  state: State
+}
+
+export interface ExportReport {
+  file: string
+  bytes: number
+  plans: PlanSummary[]
+  /** Whatever was left out. */
+  warnings: string[]
+}
+
+export function summaryOf({ id, action, phase, state }: Plan): PlanSummary {
+  return { planId: id, action, phase, state }
+}
+
+/** One run of `export`. */
+class Exporter {
+  readonly plans: Plan[] = []
+  readonly warnings: string[] = []
+  readonly #services: Services
+  readonly #dispatcher: Dispatcher
+
+  constructor(services: Services, dispatcher: Dispatcher) {
+    this.#services = services
+    this.#dispatcher = dispatcher
+  }
+
+  /** A plan that cannot go is an error if it was named. Otherwise it must not keep the others from being saved. */
+  async *records(named: readonly string[] | undefined): AsyncGenerator<ArchiveRecord> {
+    const leaveOut = (error: unknown): Entry[] => {
+      if (named || !(isDamage(error) || (error as PlanchartError).code === 'ILLEGAL_STATE')) throw error
+      this.warnings.push(`Left out: ${(error as Error).message}`)
+      return []
+    }
+    const { trees, unreadable } = await survey(this.#services, named)
+    for (const message of unreadable.values()) leaveOut(new PlanchartError('STORE_DAMAGED', message))
+    for (const tree of trees) {
+      const ready = await Promise.all(tree.map(({ id }) => this.#prepare(id))).catch(leaveOut)
+      for (const entry of ready) yield* this.#recordsOf(entry)
+    }
+    yield ['catalog', await this.#catalog()]
+  }
+
+  /** Whatever can refuse a plan comes here, before any of it is written. */
+  async #prepare(planId: string): Promise<Entry> {
+    const { journal, spellFor, dataDir } = this.#services
+    const entry = await journal.read(planId)
+    const { body: plan } = entry
+    if (plan.applyIntent) {
+      const advice = `Let it finish, or if it was cut short, run ${spellFor(planId)('resume')}`
+      throw new PlanchartError('ILLEGAL_STATE', `Plan ${planId} is half-way through writing to its project. ${advice}`)
+    }
+    await journal.history(entry)
+    if (plan.project) return this.#withEdits(entry)
+    const scratch = filesIn(sandboxOf(dataDir, plan))
+    if (!isFinal(plan) && (await namesIn(scratch)).length > 0) {
+      this.warnings.push(`Plan ${planId} has no project, so the files in ${scratch} are not in the archive.`)
+    }
+    return entry
+  }
+
+  /** Edits made by hand travel as a checkpoint. It is taken here too, so that both copies have one history. */
+  async #withEdits(entry: Entry): Promise<Entry> {
+    const { id, body: plan } = entry
+    const warning = `What is unsaved in the sandbox of plan ${id} is not in the archive`
+    if (isAtRest(plan) && plan.writing) this.warnings.push(`${warning}.`)
+    try {
+      if ((await currentCommit(this.#services, plan)) === plan.head?.revision?.commit) return entry
+      return (await this.#dispatcher.perform(id, { name: 'save' })).entry
+    } catch (error) {
+      if (!(error instanceof WorkError) && (error as PlanchartError).code !== 'PLAN_OWNED') throw error
+      this.warnings.push(`${warning}: ${(error as Error).message}`)
+      return entry
+    }
+  }
+
+  async *#recordsOf(entry: Entry): AsyncGenerator<ArchiveRecord> {
+    const { journal, logs, fault } = this.#services
+    const { key, sequence, body } = entry
+    yield ['plan', { key, sequence, body }]
+    for await (const page of journal.pages(entry)) for (const event of page) yield ['event', event]
+    if (body.project && body.hasCheckpoint) yield* packRecords(await this.#pack(entry))
+    for await (const line of logs.read(entry.id)) yield ['log', line]
+    this.plans.push(body)
+    await fault('export.wrote-plan')
+  }
+
+  async #pack(entry: Entry): Promise<Buffer> {
+    const repository = repositoryOf(this.#services, entry.body)
+    const history = await this.#services.journal.history(entry)
+    const lost = await lostCheckpoints(repository, history)
+    if (lost.size > 0) this.warnings.push(`Plan ${entry.id} has lost the files of ${lost.size} of its checkpoints.`)
+    const whole = [...history.checkpoints.values()].filter(({ checkpointId }) => !lost.has(checkpointId))
+    return repository.pack(whole.flatMap(({ revision }) => revision ?? []))
+  }
+
+  /** An entry that is damaged can be made again by hand, which a plan cannot. */
+  async #catalog(): Promise<Contents['catalog']> {
+    const { actions, projects, invariants } = this.#services.catalog
+    const gather = async <Value>(reads: Promise<Value | Value[] | undefined>[]): Promise<Value[]> => {
+      const leaveOut = (error: unknown): undefined => {
+        if (!isDamage(error)) throw error
+        this.warnings.push(`Left out: ${error.message}`)
+      }
+      return (await Promise.all(reads.map((read) => read.catch(leaveOut)))).flatMap((found) => found ?? [])
+    }
+    const names = {
+      global: new Set(this.plans.length > 0 ? [null] : []),
+      action: new Set(this.plans.map(({ action }) => action)),
+      project: new Set(this.plans.flatMap(({ project }) => project?.name ?? [])),
+      plan: new Set(this.plans.map(({ id }) => id)),
+    }
+    const bearsOnThem = ({ scope, target }: Invariant): boolean => (names[scope] as Set<unknown>).has(target)
+    return {
+      actions: await gather([...names.action].map((name) => actions.find(name))),
+      projects: await gather([...names.project].map((name) => projects.find(name))),
+      invariants: (await gather<Invariant>([invariants.list()])).filter(bearsOnThem),
+    }
+  }
+}
+
+export function exportPlans(
+  services: Services,
+  dispatcher: Dispatcher,
+  given: string,
+  options: ExportOptions = {},
+): Promise<ExportReport> {
+  const file = resolve(parseFile(given))
+  const { plans: named } = parseExportOptions(options)
+  return exclusively(services, `export to ${file}`, async () => {
+    if ((await entryAt(file))?.isFile() === false) {
+      throw new PlanchartError('INVALID_INPUT', `${file} is not a regular file. Name the file to write.`)
+    }
+    const exporter = new Exporter(services, dispatcher)
+    await writeArchive(file, exporter.records(named))
+    return { file, bytes: (await stat(file)).size, plans: exporter.plans.map(summaryOf), warnings: exporter.warnings }
+  })
+}

@@ -1,0 +1,136 @@
+import { existsSync } from 'node:fs'
+import { resolve } from 'node:path'
+import { isDeepStrictEqual } from 'node:util'
+import { PlanchartError, WorkError } from '../../machines/errors.ts'
+import { History } from '../../machines/history.ts'
+import { isAtRest, isFinal, type Plan } from '../../machines/plan.ts'
+import { next } from '../../machines/snapshot.ts'
+import { type ArchivedPlan, withArchive } from '../../store/archive/reader.ts'
+import { type DatedRecord, nextEntry } from '../../store/entries.ts'
+import { sandboxOf } from '../../store/folders.ts'
+import { Checkout } from '../../store/git/index.ts'
+import { repositoryOf } from '../owner/sandbox.ts'
+import type { Services } from '../services.ts'
+import { exclusively } from './exclusively.ts'
+import { type PlanSummary, summaryOf } from './export.ts'
+import { type Additions, mergeCatalog } from './merge-catalog.ts'
+import { type ImportOptions, parseFile, parseImportOptions } from './options.ts'
+import { fits, type Placement, placeProjects } from './placement.ts'
+
+export interface ImportReport {
+  file: string
+  /** Each as it arrived. */
+  imported: PlanSummary[]
+  /** The ids of the plans that were here already, as they are in the archive or further on. */
+  present: string[]
+  added: Additions
+  warnings: string[]
+}
+
+export function importPlans(services: Services, given: string, options: ImportOptions = {}): Promise<ImportReport> {
+  const file = resolve(parseFile(given))
+  const folders = parseImportOptions(options)
+  return exclusively(services, `import ${file}`, () =>
+    withArchive(file, async (archive) => {
+      const plans: Plan[] = []
+      const present = new Set<string>()
+      for await (const archived of archive.plans()) {
+        plans.push(archived.body)
+        if (await isPresent(services, archived)) present.add(archived.body.id)
+      }
+      const placements = await placeProjects(services, plans, archive.catalog.projects, folders)
+
+      // Nothing has been written so far, and nothing that the archive holds can be refused from here on.
+      const warnings: string[] = []
+      const added = await mergeCatalog(services, archive.catalog, [...placements.values()], warnings)
+      const imported: PlanSummary[] = []
+      for await (const archived of archive.plans()) {
+        const { id, project } = archived.body
+        if (present.has(id)) continue
+        imported.push(summaryOf(await admit(services, archived, placements.get(project?.name ?? ''), warnings)))
+      }
+      return { file, imported, present: [...present], added, warnings }
+    }),
+  )
+}
+
+/** Throws if its id or its key is taken by anything but the same history. */
+async function isPresent({ journal, store, spell }: Services, { key, body, events }: ArchivedPlan): Promise<boolean> {
+  const { id } = body
+  const refusal = (fault: string, rival: string): PlanchartError =>
+    new PlanchartError(
+      'ALREADY_EXISTS',
+      `${fault} Nothing was imported. Use another data folder, or cancel the plan that is here and remove it: ` +
+        spell('gc --plan', rival, '--include-unapplied'),
+    )
+  const entry = await journal.find(id)
+  if (!entry) {
+    const rival = key === null ? undefined : await store.findKey(key)
+    if (rival) throw refusal(`Plan ${id} has the key "${key}", which plan ${rival} has here.`, rival)
+    return false
+  }
+  for await (const page of journal.pages({ ...entry, sequence: Math.min(entry.sequence, events.length) })) {
+    if (page.every((event) => isDeepStrictEqual(event, events[event.sequence - 1]))) continue
+    throw refusal(`Plan ${id} is here already, and has gone another way than in the archive.`, id)
+  }
+  if (entry.sequence >= events.length) return true
+  throw refusal(`Plan ${id} is here already, and the archive's copy has gone further.`, id)
+}
+
+/** The journal is written last, and at once. Until then no one sees the plan, and its files are only leftovers. */
+async function admit(
+  services: Services,
+  { key, body, events, pack, log }: ArchivedPlan,
+  placement: Placement | undefined,
+  warnings: string[],
+): Promise<Plan> {
+  const { logs, journal, fault } = services
+  const home = body.project && placement && fits(body.project, placement) ? placement : undefined
+  const { plan, records } = arrivalOf(services, body, home)
+  if (pack.length > 0) await repositoryOf(services, plan).unpack(pack)
+  await logs.restore(plan.id, log)
+  if (!isFinal(plan)) {
+    const history = new History()
+    history.add(events)
+    warnings.push(...(await furnish(services, plan, home)), ...missingFile(plan, history))
+  }
+  await fault('import.stored-files')
+
+  const arrival = nextEntry({ revision: 0, sequence: events.length, key }, plan, records, null)
+  if (await journal.append(arrival.entry, [...events, ...arrival.events])) return plan
+  throw new PlanchartError('ALREADY_EXISTS', `Another plan took the key "${key}" while ${plan.id} was being imported.`)
+}
+
+/** The plan's owner and its sandbox have stayed behind. */
+function arrivalOf({ stamp }: Services, left: Plan, home?: Placement): { plan: Plan; records: DatedRecord[] } {
+  const event = { type: 'INTERRUPT', message: 'The plan was at work when it was exported.', ...stamp() } as const
+  const { plan, records } = isAtRest(left) ? { plan: left, records: [] } : next(left, event)
+  const project = plan.project && home ? { ...plan.project, identity: home.identity } : plan.project
+  return {
+    plan: { ...plan, project, writing: null, checkout: { ...plan.checkout, setUp: false } },
+    records: records.map((record) => ({ ...record, at: event.at })),
+  }
+}
+
+/** Makes the sandbox now, since the way on may be to edit it. Gives warnings. */
+async function furnish(services: Services, plan: Plan, home: Placement | undefined): Promise<string[]> {
+  if (!plan.project) return []
+  if (!home) {
+    const { name } = plan.project
+    return [`Plan ${plan.id} cannot go on until project ${name} is found. Import again with --project ${name}=DIR.`]
+  }
+  if (!plan.head?.revision) return []
+  try {
+    const checkout = new Checkout(repositoryOf(services, plan), sandboxOf(services.dataDir, plan))
+    return (await checkout.create(plan.head.revision, home.project)).warnings
+  } catch (error) {
+    if (!(error instanceof WorkError)) throw error
+    return [`The sandbox of plan ${plan.id} could not be made yet: ${error.message}`]
+  }
+}
+
+function missingFile({ id }: Plan, { definition: { file } }: History): string[] {
+  if (file === null || existsSync(file)) return []
+  const advice = 'If its steps use PLAN_ACTION_DIR, register the action from its file here and retry with --reload.'
+  return [`The action of plan ${id} was read from ${file}, which is not here. ${advice}`]
+}

@@ -1,0 +1,6 @@
+export { type DoctorReport, doctor } from './doctor.ts'
+export type { Finding } from './examiner.ts'
+export { type ExportReport, exportPlans } from './export.ts'
+export { type GcReport, gc } from './gc.ts'
+export { type ImportReport, importPlans } from './import.ts'
+export type { ExportOptions, GcOptions, ImportOptions } from './options.ts'

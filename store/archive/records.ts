@@ -1,0 +1,58 @@
+import { z } from 'zod'
+import type { Invariant } from '../../machines/invariants.ts'
+import { PHASES, type Plan, STATES } from '../../machines/plan.ts'
+import type { JournalEvent } from '../../machines/records.ts'
+import type { RegisteredAction } from '../catalog/actions.ts'
+import type { Project } from '../catalog/projects.ts'
+import type { LogEntry } from '../logs/index.ts'
+
+/** What each kind of record holds. A `plan` is followed by its events, pack and log, and the catalog comes last. */
+export interface Contents {
+  plan: { key: string | null; sequence: number; body: Plan }
+  event: JournalEvent
+  /** A piece of the git pack that holds the plan's checkpoints, in base64. */
+  pack: string
+  log: LogEntry
+  catalog: { actions: RegisteredAction[]; projects: Project[]; invariants: Invariant[] }
+}
+
+export type Kind = keyof Contents
+export type ArchiveRecord = { [Each in Kind]: [kind: Each, content: Contents[Each]] }[Kind]
+
+const PIECE_BYTES = 768 * 1024
+
+export function* packRecords(pack: Buffer): Generator<ArchiveRecord> {
+  for (let start = 0; start < pack.length; start += PIECE_BYTES) {
+    yield ['pack', pack.toString('base64', start, start + PIECE_BYTES)]
+  }
+}
+
+const ulid = z.string().regex(/^[0-9A-Z]{26}$/)
+const commit = z.string().regex(/^[0-9a-f]{40,64}$/)
+const revision = z.object({ commit, base: commit }).nullish()
+
+/** The checksum vouches for the rest. These are the parts that become paths, keys and git's arguments. */
+export const SHAPES: Record<Kind, z.ZodType> = {
+  plan: z.object({
+    key: z.string().nullable(),
+    sequence: z.int().min(1),
+    body: z.object({
+      id: ulid,
+      action: z.string(),
+      phase: z.enum(PHASES),
+      state: z.enum(STATES),
+      project: z.object({ name: z.string(), repository: z.string().regex(/^\w+$/) }).nullable(),
+      head: z.object({ revision }).nullable(),
+      checkout: z.object({ generation: z.int() }),
+      applyIntent: z.null(),
+    }),
+  }),
+  event: z.object({ sequence: z.int(), type: z.string(), at: z.string(), revision }),
+  pack: z.string(),
+  log: z.object({ text: z.string() }),
+  catalog: z.object({
+    actions: z.array(z.object({ name: z.string(), file: z.string().nullable() })),
+    projects: z.array(z.object({ name: z.string(), path: z.string(), include: z.array(z.string()) })),
+    invariants: z.array(z.object({ id: ulid, text: z.string(), scope: z.string(), target: z.string().nullable() })),
+  }),
+}
