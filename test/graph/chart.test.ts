@@ -1,0 +1,81 @@
+import { describe, expect, test } from 'vitest'
+import type { Facts } from '../../machines/gate.ts'
+import { next } from '../../machines/snapshot.ts'
+import { EXPECTATIONS } from './expectations.ts'
+import { Graph, nameOf, placeOf, STAMP, STATE_NODES, TRANSITIONS } from './graph.ts'
+import { Model } from './model.ts'
+import { goodFacts, isExplored, LABELS, VARIANTS } from './samples.ts'
+
+const graphs = Object.entries(VARIANTS).map(([name, variant]) => ({ name, graph: new Graph(variant) }))
+const nodes = graphs.flatMap(({ graph }) => graph.nodes)
+const edges = nodes.flatMap((node) => node.edges)
+
+test('the samples reach every state of the chart', () => {
+  const leaves = STATE_NODES.filter(({ states }) => Object.keys(states).length === 0).map(placeOf)
+  expect(new Set(nodes.map(({ place }) => place))).toEqual(new Set(leaves))
+  console.log(`${leaves.length} states, unfolded into ${nodes.length} nodes and ${edges.length} edges`)
+})
+
+test('the samples take every transition of the chart, and each branch of a guarded one', () => {
+  const taken = new Set(edges.flatMap(({ transitions }) => transitions))
+  const missed = TRANSITIONS.filter((each) => !taken.has(each)).map(nameOf)
+  expect(missed, 'Each needs a sample, a row of expectations and a driver').toEqual([])
+  expect(new Set(edges.map(({ label }) => label))).toEqual(new Set(LABELS))
+})
+
+test('only the gate leads into processing', () => {
+  const within = (node: { path: string[] }) => node.path[1] === 'processing' && node.path[0]
+  const doors = TRANSITIONS.filter(({ source, target }) =>
+    target?.some((node) => within(node) && within(node) !== within(source)),
+  )
+  expect(doors.map(nameOf)).toEqual([
+    'CHECKED (branch 1) in strategize/queued.checking',
+    'CHECKED (branch 1) in execute/queued.checking',
+    'CHECKED (branch 1) in apply/queued.checking',
+  ])
+  const entries = edges.filter(({ from, to }) => from.plan.state !== 'processing' && to.plan.state === 'processing')
+  expect(new Set(entries.map(({ label }) => label))).toEqual(new Set(['CHECKED']))
+})
+
+test.for<[string, Partial<Facts>]>([
+  ['action', { action: 'missing' }],
+  ['actors', { actors: [{ name: 'local/gone', needed: 'execute', roles: null }] }],
+  ['tools', { programs: [{ name: 'make', found: false }] }],
+  ['policy', { profileExists: false }],
+  ['rollback', { restorable: null }],
+  ['resources', { project: 'different' }],
+  ['validations', { validations: [{ name: 'tests', resolves: false }] }],
+])('the %s guard alone keeps the gate shut, however the plan came to it', ([guard, flaw]) => {
+  const atGate = nodes.filter(({ plan }) => plan.substate === 'checking' && (guard !== 'rollback' || plan.head))
+  const outcomes = atGate.map(({ plan }) => {
+    const { state, error } = next(plan, { type: 'CHECKED', facts: { ...goodFacts(plan), ...flaw }, ...STAMP }).plan
+    return `${state} ${error?.category} ${error?.message.split(':')[0]}`
+  })
+  expect(new Set(outcomes)).toEqual(new Set([`errored preflight ${guard}`]))
+})
+
+describe.for(graphs)('for a $name plan', ({ graph }) => {
+  test('no state is a dead end, even for one who will not discard work', () => {
+    const canApply = new Set(graph.nodes.filter(({ plan }) => plan.state === 'applied'))
+    const forward = graph.edges.filter(({ label }) => !/^(rollback|replan)/.test(label))
+    for (const node of canApply) for (const { from, to } of forward) if (to === node) canApply.add(from)
+    const stuck = graph.nodes.filter((node) => !canApply.has(node) && node.plan.state !== 'cancelled')
+    expect(stuck.map(({ place }) => place)).toEqual([])
+  })
+
+  test('every state takes just what the table of expectations allows, and goes where it says', () => {
+    for (const [node, path] of graph.routes()) {
+      const after = (...more: typeof path) => {
+        const m = new Model(graph.variant)
+        for (const label of [...path, ...more]) EXPECTATIONS[label].does(m)
+        return m
+      }
+      const m = after()
+      const allowed = LABELS.filter((label) => isExplored(node.plan, label) && EXPECTATIONS[label].from(m))
+      expect(
+        Object.fromEntries(node.edges.map(({ label, to }) => [label, to.place])),
+        `After ${path.join(' → ')}`,
+      ).toEqual(Object.fromEntries(allowed.map((label) => [label, after(label).place])))
+    }
+  })
+})

@@ -1,0 +1,122 @@
+import assert from 'node:assert/strict'
+import { rmSync } from 'node:fs'
+import { WorkError } from '../../machines/errors.ts'
+import type { Model } from './model.ts'
+import type { Rig } from './rig.ts'
+import { EXTRA_STEP, LABELS, type Label, STEPS } from './samples.ts'
+
+/** How to bring a sample about in the real runtime. The model is as it was before the sample. */
+interface Driver {
+  /** For a command: the bare call on the plan's handle, which is also made wherever it should be refused. */
+  call?: (rig: Rig, m: Model) => Promise<unknown>
+  drive: (rig: Rig, m: Model) => Promise<unknown>
+}
+
+type Call = NonNullable<Driver['call']>
+
+const starts = (call: Call): Driver => ({ call, drive: (rig, m) => rig.start(() => call(rig, m)) })
+const stops = (call: Call): Driver => ({ call, drive: (rig, m) => rig.intervene(() => call(rig, m)) })
+const notes = (call: Call): Driver => ({ call, drive: call })
+
+const httpError = (status: number) => Object.assign(new Error(`The service said ${status}`), { status })
+const editProject = ({ world }: Rig, m: Model) => world.write('theirs.txt', `edit ${m.edits + 1}`)
+
+async function rollBack({ plan }: Rig, m: Model, kind: 'base' | 'step') {
+  const { checkpoints } = await plan.checkpoints()
+  const target =
+    kind === 'base'
+      ? checkpoints.findLast((each) => each.kind === kind)
+      : checkpoints.find((each) => each.kind === kind && !each.superseded)
+  const { postRollbackState } = await plan.rollback(target?.checkpointId ?? '0'.repeat(26))
+  const checkpointsRemaining = kind === 'base' ? 1 : m.lineage().findIndex((each) => each.kind === kind) + 1
+  assert.deepEqual(postRollbackState, { phase: 'execute', state: 'queued', checkpointsRemaining })
+}
+
+export const DRIVERS: Record<Label, Driver> = {
+  strategize: starts(({ plan }) => plan.strategize()),
+  execute: starts(({ plan }) => plan.execute()),
+  apply: starts(({ plan }) => plan.apply()),
+  retry: starts(({ plan }) => plan.retry()),
+  'retry --reload': starts(({ plan }) => plan.retry({ reload: true })),
+  'retry --reload with a new step': {
+    async drive(rig) {
+      await rig.define([...STEPS, EXTRA_STEP])
+      await rig.start(() => rig.plan.retry({ reload: true }))
+      await rig.define(STEPS)
+    },
+  },
+  resume: starts(({ plan }) => plan.resume()),
+  pause: stops(({ plan }) => plan.pause()),
+  'pause --now': stops(({ plan }) => plan.pause({ now: true })),
+  rollback: stops((rig, m) => rollBack(rig, m, 'base')),
+  'rollback to a step': stops((rig, m) => rollBack(rig, m, 'step')),
+  replan: stops(({ plan }) => plan.replan()),
+  sync: {
+    call: ({ plan }) => plan.sync(),
+    drive(rig, m) {
+      editProject(rig, m)
+      return rig.plan.sync()
+    },
+  },
+  cancel: stops(({ plan }) => plan.cancel()),
+  annotate: notes(({ plan }, m) => plan.updateErrorDetails({ [`note${Object.keys(m.hostKeys).length}`]: 1 })),
+
+  ADMIT: {
+    drive(rig) {
+      rig.freeSlot()
+      return rig.settle()
+    },
+  },
+  CHECKED: { drive: (rig) => rig.proceed() },
+  'CHECKED and refused': {
+    async drive(rig) {
+      await rig.runtime.actions.archive(rig.action)
+      await rig.proceed()
+      await rig.runtime.actions.restore(rig.action)
+    },
+  },
+  STRATEGIZED: { drive: (rig) => rig.proceed() },
+  STEP_START: { drive: (rig) => rig.proceed() },
+  STEP_DONE: { drive: (rig) => rig.proceed() },
+  EXECUTED: { drive: (rig) => rig.proceedTo('validation').then(() => rig.proceed()) },
+  FAILED: { drive: (rig) => rig.proceed(httpError(401)) },
+  'FAILED for now': { drive: (rig) => rig.proceed(httpError(503), 'backoff') },
+  'FAILED to validate': {
+    drive: (rig) => rig.proceedTo('validation').then(() => rig.proceed(new Error('Tests fail'))),
+  },
+  'FAILED to merge': {
+    async drive(rig, m) {
+      if (!m.variant.hasProject) return rig.proceed(new WorkError('merge_conflict', 'Both changed a file'))
+      const rival = rig.world.write('step-0.txt', 'not what the plan wrote')
+      await rig.proceed()
+      rmSync(rival)
+    },
+  },
+  WAKE: {
+    async drive(rig) {
+      await rig.clock.advance(await rig.clock.nextTimer())
+      await rig.settle()
+    },
+  },
+  INTEND: { drive: (rig) => rig.proceedTo('apply.locked') },
+  WITHDRAW: {
+    drive(rig, m) {
+      editProject(rig, m)
+      return rig.proceed()
+    },
+  },
+  APPLIED: { drive: (rig) => rig.proceed() },
+  INTERRUPT: {
+    async drive(rig) {
+      const before = await rig.stored()
+      await rig.killOwner()
+      const { state, errorDetails } = await rig.plan.status()
+      assert.deepEqual([state, errorDetails?.errorCategory], ['errored', 'interrupted'])
+      assert.deepEqual(await rig.stored(), before, 'A reader wrote to the journal')
+      // The next command records the interruption, and this one does nothing else.
+      await rig.plan.updateErrorDetails({})
+    },
+  },
+}
+
+export const COMMANDS = LABELS.filter((label) => DRIVERS[label].call)

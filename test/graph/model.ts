@@ -1,0 +1,146 @@
+import type { Variant } from './samples.ts'
+
+export type Phase = 'strategize' | 'execute' | 'apply'
+export type Files = Record<string, string>
+
+const QUEUED = ['waiting', 'starting', 'checking']
+const PROCESSING = ['working', 'finishing', 'backoff', 'committing']
+const INTERVENTIONS = ['retry', 'resume', 'rollback', 'replan', 'cancel']
+
+interface Checkpoint {
+  kind: string
+  files: Files
+  finished: number
+  steps: number
+  parent: Checkpoint | null
+}
+
+/** What a plan and its files should be like. It shares no code with the chart or the runtime. */
+export class Model {
+  readonly variant: Variant
+  phase: Phase = 'strategize'
+  /** The innermost state. */
+  spot = 'waiting'
+  attempt = 1
+  /** Whether execute is to follow strategize unasked. */
+  goesOn = false
+  steps = 0
+  finished = 0
+  isRunning = false
+  approval: 'none' | 'asked' | 'given' = 'none'
+  retries = 0
+  /** How often the plan has gone back. */
+  era = 0
+  /** Every start of a step. */
+  readonly runs: { step: number; era: number }[] = []
+  readonly errors: { errorCategory: string; errorPhase: Phase; retryCount: number }[] = []
+  readonly hostKeys: Record<string, number> = {}
+
+  /** Oldest first. Those of stopped steps are only counted. */
+  readonly checkpoints: Checkpoint[] = []
+  partials = 0
+  head: Checkpoint | null = null
+  project: Files = { 'README.md': 'hello\n' }
+  edits = 0
+
+  /** What the journal should tell of. */
+  readonly positions = ['strategize/queued']
+  readonly interventions: string[] = []
+  warnings = 0
+
+  constructor(variant: Variant) {
+    this.variant = variant
+  }
+
+  get state() {
+    return QUEUED.includes(this.spot) ? 'queued' : PROCESSING.includes(this.spot) ? 'processing' : this.spot
+  }
+
+  get place() {
+    return `${this.phase}/${this.state}${this.state === this.spot ? '' : `.${this.spot}`}`
+  }
+
+  get isAtWork() {
+    return this.spot !== 'waiting' && this.state !== this.spot
+  }
+
+  get isFinal() {
+    return this.is('applied', 'cancelled')
+  }
+
+  /** Takes innermost states, such as `paused`, or ones of a certain phase, such as `apply/paused`. */
+  is(...spots: string[]) {
+    return spots.includes(this.spot) || spots.includes(`${this.phase}/${this.spot}`)
+  }
+
+  go(spot: string, phase = this.phase) {
+    if (this.spot === 'errored' && this.phase !== 'strategize' && spot !== 'cancelled') this.warnings++
+    if (this.isRunning && spot !== 'finishing') {
+      this.isRunning = false
+      if (this.variant.hasProject) this.partials++
+    }
+    Object.assign(this, { spot, phase })
+    const position = `${phase}/${this.state}`
+    if (position !== this.positions.at(-1)) this.positions.push(position)
+  }
+
+  /** Sends the plan to the gate, as the named command does. */
+  start(command: string, phase = this.phase) {
+    if (INTERVENTIONS.includes(command)) this.interventions.push(command)
+    else if (this.is('paused')) this.interventions.push('resume')
+    if (command === 'retry') this.attempt++
+    if (this.approval === 'asked') this.approval = 'given'
+    this.goesOn = command === 'execute' || (command !== 'strategize' && this.variant.profile === 'review')
+    this.retries = 0
+    this.go('starting', phase)
+  }
+
+  fail(errorCategory: string, spot = 'errored') {
+    this.errors.push({ errorCategory, errorPhase: this.phase, retryCount: this.retries })
+    this.go(spot)
+  }
+
+  startStep() {
+    if (this.variant.profile === 'review' && this.approval !== 'given') {
+      this.approval = 'asked'
+      return this.go('paused')
+    }
+    this.runs.push({ step: this.finished, era: this.era })
+    this.isRunning = true
+  }
+
+  /** Each run writes something of its own, so a file shows which run it came from. */
+  get written(): Files {
+    return { [`step-${this.runs.at(-1)?.step}.txt`]: `run ${this.runs.length}` }
+  }
+
+  finishStep() {
+    Object.assign(this, { finished: this.finished + 1, isRunning: false, approval: 'none', retries: 0 })
+    this.save('step', this.written)
+  }
+
+  save(kind: string, changes: Files) {
+    const { finished, steps, head: parent } = this
+    this.head = { kind, files: { ...parent?.files, ...changes }, finished, steps, parent }
+    this.checkpoints.push(this.head)
+  }
+
+  /** The checkpoint and those that it came from, oldest first. */
+  lineage(checkpoint = this.head): Checkpoint[] {
+    return checkpoint ? [...this.lineage(checkpoint.parent), checkpoint] : []
+  }
+
+  goBack(command: string, phase: Phase, head: Checkpoint | null) {
+    this.interventions.push(command)
+    this.go('waiting', phase)
+    Object.assign(this, { head, finished: head?.finished ?? 0, steps: head?.steps ?? 0, approval: 'none', retries: 0 })
+    this.era++
+  }
+
+  /** Someone else changes the project. */
+  editProject(): Files {
+    const edit = { 'theirs.txt': `edit ${++this.edits}` }
+    this.project = { ...this.project, ...edit }
+    return edit
+  }
+}
