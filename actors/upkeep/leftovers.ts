@@ -16,7 +16,7 @@ export interface Leftover {
 }
 
 export interface Removable extends Leftover {
-  remove(): Promise<unknown>
+  remove: () => Promise<unknown>
 }
 
 /** A sender waits for seconds, so after this long it has died. */
