@@ -50,7 +50,7 @@ export class Repository {
     const { stdout } = await this.store.git.run(args)
     if (isUtf8(stdout)) return stdout.toString()
     // A string cannot hold text in another encoding, so those files come in git's binary form, which is ASCII.
-    const ascii = await this.store.git.with({ settings: ['core.bigFileThreshold=0', 'core.quotePath=true'] }).run(args)
+    const ascii = await this.store.git.with({ settings: ['diff.default.binary=true', 'core.quotePath=true'] }).run(args)
     const [plain = [], encoded = []] = [stdout, ascii.stdout].map((all) =>
       all.toString('latin1').split(/(?<=\n)(?=diff --git )/),
     )
