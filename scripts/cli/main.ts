@@ -4,6 +4,7 @@ import { serialize } from './envelope.ts'
 import { Declined, EXIT, exitCodeOfError } from './exit.ts'
 import type { Io } from './io.ts'
 import { type Invocation, parse } from './parse.ts'
+import { inTermsOfFlags } from './render/words.ts'
 import { Session } from './session.ts'
 import { FORMATS, toFormat } from './settings.ts'
 
@@ -56,11 +57,4 @@ async function refuse(error: unknown, session: Session): Promise<Omit<Result, 's
 
   const plan = await session.subject?.status().catch(() => session.subject?.$view.get())
   return { data: plan ?? {}, exitCode: exitCodeOfError(error) }
-}
-
-/** The library says `options.dataDir` where the person typed `--data-dir`. */
-function inTermsOfFlags(message: string): string {
-  return message.replace(/^options\.(?:apply\.)?([a-zA-Z]+?)s?\b/gm, (_, name: string) => {
-    return `--${name.replace(/[A-Z]/g, '-$&').toLowerCase()}`
-  })
 }

@@ -18,6 +18,8 @@ const ABOUT =
   'Runs work as a plan: step by step in a sandbox, with a checkpoint after each step. ' +
   'Your project changes only when you apply the result.'
 
+const GENERAL = 'General:'
+
 function pathOf(node: Commander): Commander[] {
   return node.parent ? [...pathOf(node.parent), node] : []
 }
@@ -29,10 +31,12 @@ function nameOf(node: Commander): string {
 }
 
 function finish(node: Commander, examples: string[]): Commander {
-  for (const option of SETTINGS) node.addOption(option.helpGroup('General:'))
-  node.addHelpOption(node.createOption('-h, --help', 'show this help').helpGroup('General:'))
+  for (const option of SETTINGS) node.addOption(option.helpGroup(GENERAL))
+  node.addHelpOption(node.createOption('-h, --help', 'show this help').helpGroup(GENERAL))
   const lines = examples.map((example) => `  planchart ${example}`)
-  return node.addHelpText('after', ['', 'Examples:', ...lines].join('\n'))
+  const takesId = node.registeredArguments.some((argument) => argument.name() === 'id')
+  const note = takesId ? ['', 'An id may be cut down to any start or end that no other has.'] : []
+  return node.addHelpText('after', ['', 'Examples:', ...lines, ...note].join('\n'))
 }
 
 function firstExamples(commands: Command[]): string[] {
@@ -49,17 +53,19 @@ export function parse(argv: string[]): Invocation {
   // Options are positional so that a value, as in `--message --version`, is never taken for an outer command's flag.
   const program = new Commander('planchart')
     .description(ABOUT)
+    .optionsGroup(GENERAL)
     .version(version, '-V, --version', 'show the version')
     .enablePositionalOptions()
     .exitOverride()
     .configureOutput({ writeOut: print, writeErr: print, outputError: () => {} })
     .configureHelp({
+      visibleCommands: (node) => [...node.commands],
       subcommandTerm: (node) => `${node.name()} ${node.usage().replace(/\[(options|command)] ?/g, '')}`,
     })
   let reached = program
 
   function branch(node: Commander, examples: string[]): void {
-    finish(node, examples).helpCommand('help [command]', 'show help for a command')
+    finish(node, examples)
     node.hook('preSubcommand', (_parent, child) => void (reached = child))
   }
 
@@ -84,7 +90,7 @@ export function parse(argv: string[]): Invocation {
 
   for (const command of COMMANDS) addCommand(program, command)
   for (const group of GROUPS) addGroup(group)
-  branch(program, [...firstExamples(COMMANDS), 'plan list', 'plan retry --help'])
+  branch(program, [...firstExamples(COMMANDS.slice(0, 1)), 'plan list', 'plan retry --help'])
 
   try {
     program.parse(argv, { from: 'user' })

@@ -4,7 +4,7 @@ import { Declined } from './exit.ts'
 import { Interruption } from './interruption.ts'
 import type { Io, Output } from './io.ts'
 import { Screen } from './render/screen.ts'
-import { bold, dim, hanging, MARKS, type Text } from './render/text.ts'
+import { bold, dim, hanging, indent, MARKS, next, type Text } from './render/text.ts'
 import { type Format, type Settings, toFormat } from './settings.ts'
 
 /** One run of one command: its runtime, its streams and the person at them, if there is one. */
@@ -68,7 +68,9 @@ export class Session {
 
   error(text: string, code?: ErrorCode): void {
     this.messages.push({ level: 'error', text, code })
-    if (this.isForPeople) this.stderr.print(hanging(MARKS.failed, text.replace(/\. (?=Next: )/, '.\n')))
+    if (!this.isForPeople) return
+    const [problem = '', advice] = text.split(/(?<=\.) Next: (?=planchart )/)
+    this.stderr.print([...hanging(MARKS.failed, problem), ...indent(next(advice?.split(/, or (?=planchart )/) ?? []))])
   }
 
   /** Anything but a yes is a no, and so are Ctrl-C and the end of input. */

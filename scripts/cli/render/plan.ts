@@ -31,9 +31,8 @@ function situation(plan: PlanView): string {
   const { phase, totalSteps, waitingFor } = plan
   switch (plan.state) {
     case 'queued':
-      return waitingFor?.reason === 'command'
-        ? `is ready to ${phase}${stepAhead(plan, 'from')}`
-        : `is starting ${phase}`
+      if (waitingFor?.reason !== 'command') return `is starting ${phase}`
+      return `is ready to run${stepAhead(plan, 'from')}`
     case 'processing':
       return `is running in ${phase}${stepAhead(plan, 'at')}`
     case 'paused':

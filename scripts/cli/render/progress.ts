@@ -46,7 +46,8 @@ export class Progress {
         this.#step = [dim(`${event.stepIndex + 1}/${this.#totalSteps} `), event.name]
         this.#speaker = undefined
         this.#begin(this.#step, event.at)
-        return this.#screen.isLive ? undefined : this.#announce(event.name)
+        if (!this.#screen.isLive) this.#announce(event.name)
+        return
       case 'step.completed':
         this.#finish(MARKS.done, this.#step, duration(Date.parse(event.at) - this.#since))
         return this.#begin('Validating', event.at)
@@ -55,7 +56,8 @@ export class Progress {
         return this.#finish(mark, [dim('validation '), event.name], '')
       }
       case 'error.recorded':
-        return this.#step ? this.#finish(MARKS.failed, this.#step, brief(event.error.message)) : undefined
+        if (this.#step) this.#finish(MARKS.failed, this.#step, brief(event.error.message.replace(/^Step ".*" /, '')))
+        return
       case 'retry.scheduled': {
         const notice = `Trying again in ${duration(event.delayMs)} (${event.retryCount} of ${event.maxRetries})`
         this.#screen.print([['  ', dim(notice)]])

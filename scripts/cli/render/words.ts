@@ -38,3 +38,12 @@ export function pairsOf(record: Record<string, string>): string {
     .map((pair) => pair.join('='))
     .join(' ')
 }
+
+/** The library names what a host passes in, such as `options.dataDir`, where a person typed `--data-dir`. */
+export function inTermsOfFlags(message: string): string {
+  const kebab = (name: string): string => name.replace(/[A-Z]/g, '-$&').toLowerCase()
+  return message
+    .replace(/^options\.(?:apply\.)?([a-zA-Z]+?)s?\b/gm, (_, name: string) => `--${kebab(name)}`)
+    .replace(/^Argument ([\w-]+) is required$/gm, '$&. Give it with --arg $1=VALUE')
+    .replace(/^invariant needs exactly one of .*/m, 'Give exactly one of --global, --project, --action and --plan')
+}
