@@ -110,13 +110,13 @@ export class Rig {
     return call
   }
 
-  /** Waits until the work is held or over, or the plan is in the given substate. */
-  async settle(substate?: Substate) {
+  /** Waits until the work is held or over, or the plan is in one of the given substates. */
+  async settle(...substates: (Substate | null)[]) {
     await this.#until(
       async () =>
         this.#hold !== undefined ||
         this.#calls.size === 0 ||
-        (substate !== undefined && (await this.stored()).body.substate === substate),
+        (substates.length > 0 && substates.includes((await this.stored()).body.substate)),
     )
   }
 
@@ -129,7 +129,8 @@ export class Rig {
       ;[this.#blocker, this.#hold] = [this.#hold, undefined]
     }
     void this.call(command())
-    await this.settle(this.isCrowded ? 'starting' : undefined)
+    // A plan that slips past the gate gets no worker, and would be waited on for ever.
+    await (this.isCrowded ? this.settle('starting', 'working') : this.settle('working'))
   }
 
   freeSlot() {
@@ -138,9 +139,9 @@ export class Rig {
   }
 
   /** Lets the held work go on, or makes it throw, and waits until it stops again. */
-  async proceed(error?: Error, substate?: Substate) {
+  async proceed(error?: Error, ...substates: Substate[]) {
     this.#release(error)
-    await this.settle(substate)
+    await this.settle(...substates)
   }
 
   async proceedTo(point: string) {
