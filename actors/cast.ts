@@ -14,14 +14,13 @@ const BUILTIN_ROLES = new Map<string, Role[]>([
 ])
 const ROLES = ['strategize', 'execute'] as const
 
-/** An actor, and the word for its kind that errors carry as `mode`. */
-export interface Player {
-  actor: Actor
-  mode: string
+/** A step with children needs no actor of its own, and is counted with those that have a command. */
+export function actorOf(step: Step, action: Action): string {
+  return (step.run ?? step.children) === undefined ? (step.actor ?? action.executionActor) : SHELL
 }
 
-export function actorOf(step: Step, action: Action): string {
-  return step.run === undefined ? (step.actor ?? action.executionActor) : SHELL
+export function modeOf(actor: Actor): string {
+  return actor.kind ?? 'function'
 }
 
 function rolesOf(actor: Actor | undefined): Role[] {
@@ -30,7 +29,7 @@ function rolesOf(actor: Actor | undefined): Role[] {
 
 /** The actors that a runtime can call on. */
 export class Cast {
-  readonly #players = new Map<string, Player>()
+  readonly #hosted = new Map<string, Actor>()
 
   constructor(actors: Record<string, Actor>) {
     for (const [given, actor] of Object.entries(actors)) {
@@ -41,26 +40,32 @@ export class Cast {
       if (rolesOf(actor).length === 0) {
         throw new PlanchartError('INVALID_INPUT', `The actor ${name} needs a strategize or an execute function`)
       }
-      this.#players.set(name, { actor, mode: 'function' })
+      this.#hosted.set(name, actor)
     }
   }
 
-  async find(name: string): Promise<Player | undefined> {
-    return this.#players.get(name)
+  async find(name: string): Promise<Actor | undefined> {
+    return this.#hosted.get(name)
   }
 
   /** The gate has seen to those that the plan had then, but a step may have been added since. */
-  async get(name: string, role: Role): Promise<Player> {
-    const player = await this.find(name)
-    if (player && rolesOf(player.actor).includes(role)) return player
-    throw new WorkError('execution', `Actor ${name} ${player ? `cannot ${role}` : 'is not registered'}`)
+  async get(name: string, role: Role): Promise<Actor> {
+    const actor = await this.find(name)
+    if (actor && rolesOf(actor).includes(role)) return actor
+    throw new WorkError('execution', `Actor ${name} ${actor ? `cannot ${role}` : 'is not registered'}`)
   }
 
-  /** Null for an actor that is not registered. */
-  async rolesOf(name: string): Promise<Role[] | null> {
+  /** What the gate needs to know of an actor. Its roles are null if it is not registered. */
+  async describe(name: string): Promise<{ roles: Role[] | null; unpriced?: string }> {
     const builtin = BUILTIN_ROLES.get(name)
-    if (builtin) return builtin
-    const player = await this.find(name)
-    return player ? rolesOf(player.actor) : null
+    if (builtin) return { roles: builtin }
+    const actor = await this.find(name)
+    return { roles: actor ? rolesOf(actor) : null, unpriced: actor?.unpriced }
+  }
+
+  /** Who is asked to mend a failed validation, if anyone is. */
+  async fixerOf({ fixActor, executionActor }: Action): Promise<string | undefined> {
+    if (fixActor !== undefined || executionActor === SHELL) return fixActor
+    return (await this.find(executionActor))?.kind && executionActor
   }
 }

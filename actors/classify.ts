@@ -14,6 +14,7 @@ interface Known {
   category: ErrorCategory
   hint?: string
   output?: string
+  childId?: string
 }
 
 /**
@@ -25,7 +26,7 @@ export function classify(thrown: unknown, mode: string, secrets: Secrets): Cause
   // Masked before it is cut, or the cut could leave half a secret.
   const clean = (text: string, maxLength: number): string => shorten(secrets.mask(printable(text)).trimEnd(), maxLength)
   const clues = cluesOf(thrown)
-  const { category, hint, output }: Known = attempt(() => known(thrown)) ?? { category: categoryOf(clues) }
+  const { category, hint, output, childId }: Known = attempt(() => known(thrown)) ?? { category: categoryOf(clues) }
   const retryAfterMs = category === 'transient' ? retryAfterMsOf(clues) : undefined
   const exceptionType = clean(typeOf(thrown), MAX_TYPE_LENGTH) || 'Error'
   const message = clean(messageOf(thrown), MAX_MESSAGE_LENGTH) || exceptionType
@@ -37,12 +38,13 @@ export function classify(thrown: unknown, mode: string, secrets: Secrets): Cause
     traceback: clean(typeof output === 'string' ? output : stackOf(thrown), MAX_TRACEBACK_LENGTH) || message,
     mode: mode || 'runtime',
     ...(isText(hint) && { hint: clean(hint, MAX_MESSAGE_LENGTH) }),
+    ...(childId !== undefined && { childId }),
     ...(retryAfterMs !== undefined && { retryAfterMs }),
   }
 }
 
 function known(thrown: unknown): Known | undefined {
-  if (thrown instanceof WorkError) return { category: thrown.category, hint: thrown.hint, output: thrown.output }
+  if (thrown instanceof WorkError) return thrown
   if (!(thrown instanceof PlanchartError)) return undefined
   return { category: thrown.code === 'IO_ERROR' || thrown.code === 'STORE_BUSY' ? 'resource' : 'execution' }
 }

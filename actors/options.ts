@@ -1,8 +1,18 @@
 import { PlanchartError } from '../machines/errors.ts'
+import type { PlanView } from '../machines/view.ts'
 import { notKnown } from '../store/input/names.ts'
 import type { Store } from '../store/store.ts'
 import type { Actor, Validator } from './actor.ts'
 import type { Clock } from './clock.ts'
+
+/** A process that is about to be started for a plan. */
+export interface Launch {
+  argv: string[]
+  cwd: string
+  env: Record<string, string | undefined>
+}
+
+type Wrapped = Pick<Launch, 'argv'> & Partial<Launch>
 
 export interface RuntimeOptions {
   /** Holds the journal, checkpoints, sandboxes and logs. Default: `PLANCHART_DATA_DIR`, or the platform's data folder. */
@@ -20,6 +30,14 @@ export interface RuntimeOptions {
    */
   thread?: boolean
   clock?: Clock
+  /** The whole environment for a plan's commands, in place of this process's. It is asked again each time work starts. */
+  env?: (plan: PlanView) => Launch['env'] | Promise<Launch['env']>
+  /**
+   * Gives the process to start in place of each command, such as the same one in a container.
+   *
+   * @example exec: ({ argv, cwd }) => ({ argv: ['bwrap', '--ro-bind', '/', '/', '--bind', cwd, cwd, ...argv] })
+   */
+  exec?: (command: Launch, plan: PlanView) => Wrapped | Promise<Wrapped>
   /** The largest new file that a checkpoint takes. Default: 100 MiB. */
   maxFileBytes?: number
 }
@@ -28,6 +46,8 @@ type Rule = [expected: string, fits: (value: unknown) => boolean]
 
 const isObject = (value: unknown): value is object => typeof value === 'object' && value !== null
 const count: Rule = ['a whole number above zero', (value) => Number.isInteger(value) && Number(value) > 0]
+
+const callback: Rule = ['a function', (value) => typeof value === 'function']
 
 function having(...methods: string[]): Rule {
   const fits = (value: unknown): boolean => methods.every((name) => typeof Object(value)[name] === 'function')
@@ -46,6 +66,8 @@ const RULES: Record<keyof RuntimeOptions, Rule> = {
   store: having('append', 'read', 'close'),
   thread: ['true or false', (value) => typeof value === 'boolean'],
   clock: having('now', 'setTimeout', 'clearTimeout'),
+  env: callback,
+  exec: callback,
   maxFileBytes: count,
 }
 

@@ -2,6 +2,7 @@ import { resolve } from 'node:path'
 import { LIMITS } from '../machines/limits.ts'
 import type { Actions } from '../store/catalog/actions.ts'
 import { openCatalog } from '../store/catalog/index.ts'
+import type { Profiles } from '../store/catalog/profiles.ts'
 import type { Projects } from '../store/catalog/projects.ts'
 import { defaultDataDir } from '../store/folders.ts'
 import { idSource } from '../store/ids.ts'
@@ -25,6 +26,7 @@ export interface Runtime {
   readonly dataDir: string
   readonly actions: Actions
   readonly projects: Projects
+  readonly automationProfiles: Profiles
   readonly invariants: Invariants
   readonly plans: Plans
   /** A `planchart` command to suggest to a person. It ends with `--data-dir` if the runtime was given one. */
@@ -63,6 +65,8 @@ function assemble(options: RuntimeOptions, internals: Internals): Services {
     store,
     cast,
     clock,
+    env: options.env,
+    exec: options.exec,
     journal: new Journal(store),
     catalog: openCatalog(store),
     feed: new Feed(store),
@@ -100,6 +104,7 @@ export function openRuntime(options: RuntimeOptions, internals: Partial<Internal
     dataDir: services.dataDir,
     actions: services.catalog.actions,
     projects: services.catalog.projects,
+    automationProfiles: services.catalog.profiles,
     invariants: new Invariants(services),
     plans: new Plans(services, dispatcher),
     commandLine: commandLine(options),

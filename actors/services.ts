@@ -1,4 +1,4 @@
-import type { Spell } from '../machines/advice.ts'
+import type { SpellFor } from '../machines/advice.ts'
 import type { Stamp } from '../machines/events.ts'
 import type { Catalog } from '../store/catalog/index.ts'
 import type { FaultHook } from '../store/faults.ts'
@@ -9,6 +9,7 @@ import type { Store } from '../store/store.ts'
 import type { Validator } from './actor.ts'
 import type { Cast } from './cast.ts'
 import type { Clock } from './clock.ts'
+import type { RuntimeOptions } from './options.ts'
 
 /** What tests may change, and hosts may not. */
 export interface Internals {
@@ -20,7 +21,7 @@ export interface Internals {
 }
 
 /** What the parts of one runtime share. */
-export interface Services extends Internals {
+export interface Services extends Internals, Pick<RuntimeOptions, 'env' | 'exec'> {
   dataDir: string
   store: Store
   journal: Journal
@@ -33,5 +34,5 @@ export interface Services extends Internals {
   maxFileBytes: number
   stamp: () => Stamp
   spell: (...words: string[]) => string
-  spellFor: (planId: string) => Spell
+  spellFor: SpellFor
 }

@@ -1,4 +1,5 @@
-import type { Json } from './json.ts'
+import type { Budget } from './budget.ts'
+import type { Json, JsonObject } from './json.ts'
 
 export type ArgumentType = 'string' | 'integer' | 'float' | 'boolean' | 'list'
 export type ArgumentValue = string | number | boolean | Json[]
@@ -33,6 +34,25 @@ export interface Step {
   timeoutMs?: number
   /** Overrides the action's policy, key by key. */
   retry?: Partial<RetryPolicy>
+  /** The plan pauses before it, until someone resumes. */
+  approval?: boolean
+  /** The next try starts from what the last one left. */
+  keepPartial?: boolean
+  children?: Children
+}
+
+export interface Child {
+  name: string
+  action: string
+  args: JsonObject
+  dependsOn: string[]
+}
+
+export interface Children {
+  mode: 'parallel' | 'sequential' | 'dependency_ordered'
+  maxParallel: number
+  failFast: boolean
+  plans: Child[]
 }
 
 export interface Validation {
@@ -47,6 +67,10 @@ export interface Validation {
 export interface Rule {
   text: string
   key?: string
+  /** A command that must succeed after every step, and before apply. */
+  check?: string
+  /** Paths that must not change, written as in `.gitignore`. */
+  protect?: string[]
 }
 
 /** A checked action, with its defaults filled in. */
@@ -63,6 +87,11 @@ export interface Action {
   steps: Step[]
   validations: Validation[]
   invariants: Rule[]
+  validateAt: 'execute' | 'apply'
+  fixActor?: string
+  fixAttempts: number
+  readOnly: boolean
   retry: RetryPolicy
+  budget: Budget
   automationProfile?: string
 }

@@ -9,13 +9,15 @@ export interface RecoveryHint {
   cliCommand: string
 }
 
-/** Spells a `planchart plan` command for one plan. */
-export type Spell = (verb: string, ...rest: string[]) => string
+/** Spells a `planchart plan` command for a plan. */
+export type SpellFor = (planId: string) => (verb: string, ...rest: string[]) => string
 
 interface Remedy {
   move: Move
   flag?: string
   message: string
+  /** The child plan that the command is for. */
+  childId?: string
 }
 
 const reload: Remedy = { move: 'retry', flag: '--reload', message: 'If the action is at fault, mend it and reload.' }
@@ -28,11 +30,11 @@ const REMEDIES: Record<ErrorCategory, [Remedy, ...Remedy[]]> = {
   provider: [retry("Check the provider's quota, model and limits, then retry."), reload],
   execution: [retry('Remove the cause, then retry. Finished steps do not run again.'), reload],
   validation: [retry('Edit the files in the sandbox until the validation passes, then retry.'), reload],
-  invariant: [retry('Settle the invariant that is named, then retry.'), reload],
+  invariant: [retry('Give guidance with `plan prompt`, or change the invariant. Then retry.'), reload],
   preflight: [retry('Do what each guard asks, then retry.'), reload],
   resource: [retry('Free what is named, then retry.')],
   merge_conflict: [
-    { move: 'sync', message: 'Merge the project into the sandbox, and resolve the markers there.' },
+    { move: 'sync', message: 'Merge the newer files into the sandbox, and resolve the markers there.' },
     retry('Retry once nothing is in the way.'),
   ],
   budget: [{ ...reload, message: 'Raise the budget in the action, then reload.' }],
@@ -40,42 +42,43 @@ const REMEDIES: Record<ErrorCategory, [Remedy, ...Remedy[]]> = {
 }
 
 /** A failure's own hint says what to do before a retry, and stands in for the category's first remedy. */
-function remediesFor({ category, hint }: Failure): [Remedy, ...Remedy[]] {
-  if (hint === undefined) return REMEDIES[category]
+function remediesFor({ category, hint, childId }: Failure): [Remedy, ...Remedy[]] {
   const [first, ...others] = REMEDIES[category]
-  return [{ ...first, move: 'retry', message: hint }, ...others.filter(({ flag }) => flag)]
+  if (hint !== undefined) return [{ ...first, move: 'retry', message: hint }, ...others.filter(({ flag }) => flag)]
+  return [first.move === 'sync' ? { ...first, childId } : first, ...others]
 }
 
-function toHint({ move, flag, message }: Remedy, spell: Spell): RecoveryHint {
-  return { action: move, message, cliCommand: flag ? spell(move, flag) : spell(move) }
+function toHint({ move, flag, message, childId }: Remedy, planId: string, spellFor: SpellFor): RecoveryHint {
+  return { action: move, message, cliCommand: spellFor(childId ?? planId)(move, ...(flag ? [flag] : [])) }
 }
 
-export function firstHint(failure: Failure, spell: Spell): RecoveryHint {
-  return toHint(remediesFor(failure)[0], spell)
+export function firstHint(failure: Failure, planId: string, spellFor: SpellFor): RecoveryHint {
+  return toHint(remediesFor(failure)[0], planId, spellFor)
 }
 
 /** What can be done about the plan's failure. The chart is asked about each, so all are legal now. */
-export function recoveryHints(plan: Plan, spell: Spell): RecoveryHint[] {
+export function recoveryHints(plan: Plan, spellFor: SpellFor): RecoveryHint[] {
   if (!plan.error || !hasFailed(plan)) return []
   const remedies = [...remediesFor(plan.error)]
   if (plan.error.category === 'validation' && plan.baseId) {
     remedies.push({ move: 'rollback', flag: plan.baseId, message: 'Or go back, to the start or a later checkpoint.' })
   }
-  return remedies.filter(({ move }) => wayOf(move, plan)).map((remedy) => toHint(remedy, spell))
+  return remedies.filter(({ move }) => wayOf(move, plan)).map((remedy) => toHint(remedy, plan.id, spellFor))
 }
 
 /** The commands that take a plan on from here, the likeliest first. */
-export function nextCommands(plan: Plan, spell: Spell): string[] {
-  if (hasFailed(plan)) return recoveryHints(plan, spell).map(({ cliCommand }) => cliCommand)
-  const moves: Move[] = !isAtRest(plan)
-    ? ['pause', 'cancel']
-    : [plan.state === 'paused' ? 'resume' : positionOf(plan) === 'execute/complete' ? 'apply' : 'execute']
+export function nextCommands(plan: Plan, spellFor: SpellFor): string[] {
+  if (hasFailed(plan)) return recoveryHints(plan, spellFor).map(({ cliCommand }) => cliCommand)
+  const spell = spellFor(plan.id)
+  if (plan.question !== null) return [spell('prompt', "'<answer>'", '--run'), spell('resume')]
+  const onward = plan.state === 'paused' ? 'resume' : positionOf(plan) === 'execute/complete' ? 'apply' : 'execute'
+  const moves: Move[] = isAtRest(plan) ? [onward] : ['pause', 'cancel']
   return moves.filter((move) => wayOf(move, plan)).map((move) => spell(move))
 }
 
 /** Why a move is not legal, and what is. */
-export function explainRefusal(move: string, plan: Plan, spell: Spell): string {
-  const ways = hasFailed(plan) ? [spell('retry'), ...nextCommands(plan, spell)] : nextCommands(plan, spell)
-  const advice = ways.length > 0 ? `Next: ${[...new Set(ways)].slice(0, 2).join(', or ')}` : 'That state is final.'
+export function explainRefusal(move: string, plan: Plan, spellFor: SpellFor): string {
+  const ways = [...(hasFailed(plan) ? [spellFor(plan.id)('retry')] : []), ...nextCommands(plan, spellFor)]
+  const advice = ways.length > 0 ? `Next: ${[...new Set(ways)].slice(0, 2).join(', or ')}` : 'Nothing is left to do.'
   return `Plan ${plan.id} cannot take "${move}" in ${positionOf(plan)}. ${advice}`
 }

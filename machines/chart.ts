@@ -1,5 +1,5 @@
 import { and, not } from 'xstate'
-import { type Node, phase, state, substate } from './phase.ts'
+import { extend, type Node, phase, state, substate } from './phase.ts'
 import { planSetup } from './setup.ts'
 
 const strategize = phase('strategize', () => ({
@@ -17,10 +17,16 @@ const strategize = phase('strategize', () => ({
 const execute = phase('execute', ({ open }) => ({
   working: {
     STEP_START: [
-      { guard: and(['hasStepsLeft', 'needsApproval']), target: '#execute.paused', actions: 'notePause' },
+      { guard: and(['hasStepsLeft', 'isOverBudget']), target: '#execute.errored', actions: 'recordError' },
+      { guard: and(['hasStepsLeft', 'needsApproval']), target: '#execute.paused', actions: 'hold' },
       { guard: 'hasStepsLeft', actions: 'startStep' },
     ],
-    STEP_DONE: { guard: 'isStepRunning', actions: 'finishStep' },
+    STEP_DONE: [
+      { guard: and(['isStepRunning', 'asksQuestion']), target: '#execute.paused', actions: ['finishStep', 'hold'] },
+      { guard: 'isStepRunning', actions: 'finishStep' },
+    ],
+    HOLD: { guard: 'isStepRunning', target: '#execute.paused', actions: 'hold' },
+    FIX: { guard: 'hasNoStepsLeft', actions: 'addFix' },
     EXECUTED: { guard: 'hasNoStepsLeft', target: '#execute.complete', actions: 'markValidated' },
     PAUSE: [
       { guard: and(['isStepRunning', not('isNow')]), target: 'finishing', actions: 'notePause' },
@@ -32,7 +38,11 @@ const execute = phase('execute', ({ open }) => ({
     finishing: substate('finishing', {
       on: {
         ...open,
-        STEP_DONE: { target: '#execute.paused', actions: 'finishStep' },
+        STEP_DONE: [
+          { guard: 'asksQuestion', target: '#execute.paused', actions: ['finishStep', 'hold'] },
+          { target: '#execute.paused', actions: 'finishStep' },
+        ],
+        HOLD: { target: '#execute.paused' },
         PAUSE: [{ guard: 'isNow', target: '#execute.paused', actions: 'notePause' }, { actions: 'notePause' }],
         FAILED: [
           { guard: 'mayRetry', target: '#execute.paused', actions: 'recordError' },
@@ -44,7 +54,7 @@ const execute = phase('execute', ({ open }) => ({
   outcomes: ({ atRest }) => ({
     complete: state('execute', 'complete', {
       entry: 'advanceIfAllowed',
-      on: { ...atRest, ADVANCE: { target: '#apply.queued', actions: 'setGoal' } },
+      on: { ...atRest, ...extend, ADVANCE: { target: '#apply.queued', actions: 'setGoal' } },
     }),
   }),
 }))
@@ -55,7 +65,7 @@ const apply = phase('apply', ({ open }) => ({
   refusal: '#apply.constrained',
   working: {
     INTEND: { target: 'committing', actions: 'intend' },
-    APPLIED: { guard: not('hasProject'), ...applied },
+    APPLIED: { guard: not('writesProject'), ...applied },
   },
   substates: {
     // The project may be half written, so nothing that a person asks for is taken until that is settled.
@@ -64,7 +74,7 @@ const apply = phase('apply', ({ open }) => ({
     }),
   },
   outcomes: ({ failed }) => ({
-    constrained: state('apply', 'constrained', { on: failed }),
+    constrained: state('apply', 'constrained', { on: { ...failed, ...extend } }),
     applied: state('apply', 'applied', { type: 'final' }),
   }),
 }))
@@ -74,6 +84,10 @@ const notes: Node['on'] = {
   CHECKPOINT: { actions: 'recordCheckpoint' },
   SANDBOX: { actions: 'noteSandbox' },
   VALIDATED: { actions: 'recordValidation' },
+  USAGE: { actions: 'recordUsage' },
+  DECIDE: { actions: 'recordDecision' },
+  DELEGATE: { actions: 'delegate' },
+  RELOCATE: { actions: 'relocate' },
   ANNOTATE: { actions: 'annotate' },
   WARN: { actions: 'warn' },
 }

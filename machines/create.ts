@@ -1,8 +1,9 @@
+import { NO_USAGE } from './budget.ts'
 import type { Stamp } from './events.ts'
 import type { Plan } from './plan.ts'
 import type { Definition, JournalRecord } from './records.ts'
 
-export type NewPlan = Pick<Plan, 'id' | 'project' | 'labels' | 'profile'> &
+export type NewPlan = Pick<Plan, 'id' | 'actionFile' | 'project' | 'parent' | 'labels' | 'profile'> &
   Partial<Pick<Plan, 'applyRequest'>> & { definition: Definition }
 
 /** A plan waiting in `strategize/queued`, and the records that its journal starts with. */
@@ -11,6 +12,8 @@ export function createPlan({ definition, ...given }: NewPlan, stamp: Stamp): { p
   const plan: Plan = {
     ...given,
     action: action.name,
+    budget: action.budget,
+    usage: NO_USAGE,
     timestamps: {
       createdAt: stamp.at,
       updatedAt: stamp.at,
@@ -28,6 +31,10 @@ export function createPlan({ definition, ...given }: NewPlan, stamp: Stamp): { p
     attempt: 1,
     goal: { phase: 'strategize', stop: true },
     pausedFor: 'command',
+    question: null,
+    correction: null,
+    hasChildren: false,
+    awaitsChildren: false,
     confidence: null,
     totalSteps: 0,
     nextStep: 0,
@@ -39,10 +46,10 @@ export function createPlan({ definition, ...given }: NewPlan, stamp: Stamp): { p
     baseId: null,
     hasCheckpoint: false,
     rootDecisionId: stamp.id,
-    lastDecisionId: stamp.id,
     checkout: { generation: 1, setUp: false },
     writing: null,
     validated: null,
+    fixes: 0,
     applyRequest: given.applyRequest ?? { mode: { kind: 'commit' }, message: null },
     applyIntent: null,
     applied: null,

@@ -42,6 +42,8 @@ export interface WorkErrorOptions extends ErrorOptions {
   hint?: string
   /** The tail of a command's output, stored in place of a stack trace. */
   output?: string
+  /** The descendant plan that the failure began in. */
+  childId?: string
 }
 
 /** A failure whose category is known where it is thrown. */
@@ -50,11 +52,13 @@ export class WorkError extends Error {
   readonly category: ErrorCategory
   readonly hint: string | undefined
   readonly output: string | undefined
+  readonly childId: string | undefined
 
   constructor(category: ErrorCategory, message: string, options: WorkErrorOptions = {}) {
     super(message, options)
     this.category = category
     this.hint = options.hint
     this.output = options.output
+    this.childId = options.childId
   }
 }

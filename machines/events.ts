@@ -1,10 +1,12 @@
 import type { RetryPolicy } from './action.ts'
+import type { Pool, Usage } from './budget.ts'
+import type { Choice } from './decisions.ts'
 import type { Cause } from './failure.ts'
 import type { Applied, ApplyIntent, Revision } from './files.ts'
 import type { Facts } from './gate.ts'
 import type { Json, JsonObject } from './json.ts'
-import type { ApplyRequest, Head, Plan } from './plan.ts'
-import type { Choice, Definition, NewCheckpoint, PlannedStep, ValidationResult } from './records.ts'
+import type { ApplyRequest, Head, Plan, ProjectLink } from './plan.ts'
+import type { Definition, NewCheckpoint, PlannedStep, ValidationResult } from './records.ts'
 
 /** The chart has no clock and no source of ids, so every event brings the time and one fresh id. */
 export interface Stamp {
@@ -31,17 +33,24 @@ export interface Restoration {
   revised: StepsFrom | null
 }
 
+/** Where undoing a decision leads. */
+export type Reversion = Pick<Plan, 'head' | 'baseId' | 'nextStep'>
+
 /** What people and hosts ask for. */
 export type Request =
   | { type: 'START'; goal: Plan['goal'] }
   | { type: 'ADVANCE'; goal: Plan['goal']; apply?: ApplyRequest }
   | { type: 'RETRY' }
   | { type: 'RESUME'; as?: 'retry' | 'recovery'; goal?: Plan['goal'] }
-  | { type: 'PAUSE'; now: boolean; reason: 'command' | 'shutdown' }
+  | { type: 'PAUSE'; now: boolean; keep?: boolean; reason: 'command' | 'shutdown' }
   | { type: 'INTERRUPT'; message: string }
-  | { type: 'ROLLBACK'; to: Restoration }
+  | { type: 'ROLLBACK'; to: Restoration; as?: 'fork' }
+  | { type: 'EXTEND'; steps: PlannedStep[] }
+  | { type: 'PROMPT'; text: string }
+  /** With nowhere to go back to, everything is kept. */
+  | { type: 'CORRECT'; decisionId: string; guidance: string; to: Reversion | null }
   | { type: 'REPLAN'; reason?: string }
-  | { type: 'RELOAD'; definition: Definition; revised: StepsFrom | null }
+  | { type: 'RELOAD'; definition: Definition; actionFile: string | null; revised: StepsFrom | null }
   | { type: 'SYNC'; merged: { revision: Revision; conflicts: string[] } | null }
   | { type: 'CANCEL'; reason?: string }
 
@@ -50,10 +59,21 @@ export type Report =
   | { type: 'ADMIT' }
   | { type: 'CHECKED'; facts: Facts }
   | { type: 'STRATEGIZED'; steps: PlannedStep[]; listed: boolean; choice: Choice }
-  | { type: 'STEP_START'; name: string }
-  | { type: 'STEP_DONE'; name: string; output: Json; revision: Revision | null; added: PlannedStep[] }
-  | { type: 'EXECUTED' }
-  | { type: 'FAILED'; cause: Cause; policy: RetryPolicy; jitter: number }
+  | { type: 'STEP_START'; name: string; approval?: boolean; keepPartial?: boolean; pools?: Pool[] }
+  | {
+      type: 'STEP_DONE'
+      name: string
+      output: Json
+      revision: Revision | null
+      added: PlannedStep[]
+      question?: string
+    }
+  /** A child plan has stopped short, and needs a person. */
+  | { type: 'HOLD' }
+  | { type: 'FIX'; step: PlannedStep; problem: string }
+  | { type: 'EXECUTED'; validated: boolean }
+  /** `inPlace`: one call within a try failed, and a retry repeats only that. */
+  | { type: 'FAILED'; cause: Cause; policy: RetryPolicy; jitter: number; inPlace?: boolean }
   | { type: 'WAKE' }
   | { type: 'INTEND'; intent: ApplyIntent }
   | { type: 'WITHDRAW' }
@@ -61,9 +81,13 @@ export type Report =
 
 /** Bookkeeping, which is taken in any state and changes none. */
 export type Note =
-  | { type: 'CHECKPOINT'; checkpoint: Omit<NewCheckpoint, 'checkpointId'> }
-  | { type: 'SANDBOX'; writing?: boolean; checkout?: Plan['checkout'] }
+  | { type: 'CHECKPOINT'; checkpoint: Omit<NewCheckpoint, 'checkpointId'>; keep?: boolean }
+  | { type: 'SANDBOX'; writing?: boolean; keep?: boolean; checkout?: Plan['checkout'] }
   | { type: 'VALIDATED'; result: ValidationResult }
+  | { type: 'USAGE'; step: string | null; usage: Partial<Usage> }
+  | { type: 'DECIDE'; decisionId: string; parentId: string; choice: Choice }
+  | { type: 'DELEGATE'; waiting: boolean }
+  | { type: 'RELOCATE'; moved: ProjectLink['moved']; actionFile: string | null }
   | { type: 'ANNOTATE'; details: JsonObject }
   | { type: 'WARN'; message: string }
 

@@ -13,6 +13,8 @@ export interface Cause {
   mode: string
   /** Advice that is more exact than the category's. */
   hint?: string
+  /** The descendant plan that it began in. */
+  childId?: string
   retryAfterMs?: number
 }
 
@@ -33,6 +35,10 @@ export function isRetriable(category: ErrorCategory): boolean {
   return category === 'transient'
 }
 
+export function mayRetry({ retries }: { retries: number }, failed: { cause: Cause; policy: RetryPolicy }): boolean {
+  return isRetriable(failed.cause.category) && retries < failed.policy.maxRetries
+}
+
 /**
  * Doubles with each retry, then takes 50–100% of that by `jitter` (0 to 1), so that plans which failed together
  * do not come back together. It is never less than the server asked for.
@@ -40,4 +46,9 @@ export function isRetriable(category: ErrorCategory): boolean {
 export function backoffMs(policy: RetryPolicy, retries: number, jitter: number, retryAfterMs = 0): number {
   const ceiling = Math.min(policy.initialDelayMs * 2 ** Math.min(retries, 40), policy.maxDelayMs)
   return Math.min(Math.ceil(Math.max(ceiling * (0.5 + jitter / 2), retryAfterMs)), MAX_DELAY_MS)
+}
+
+/** A failure that the chart itself has found. */
+export function ownCause(category: ErrorCategory, exceptionType: string, message: string): Cause {
+  return { category, message, exceptionType, traceback: message, mode: 'runtime' }
 }

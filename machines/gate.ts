@@ -1,4 +1,5 @@
-import type { Cause } from './failure.ts'
+import { exhaustion, type Pool } from './budget.ts'
+import { type Cause, ownCause } from './failure.ts'
 import { type Invariant, reconcile } from './invariants.ts'
 import type { Plan } from './plan.ts'
 
@@ -14,6 +15,10 @@ export interface Facts {
   /** Null if there is no git, or no project to need it. */
   git: { text: string; supported: boolean } | null
   profileExists: boolean
+  /** The budgets that the plan draws on. */
+  pools: Pool[]
+  /** For each needed actor whose cost cannot be known, how to make it known. */
+  unpriced: string[]
   /** The newest live checkpoint whose files can be restored. */
   restorable: string | null
   project: 'same' | 'unregistered' | 'missing' | 'different' | null
@@ -40,9 +45,18 @@ const GUARDS = {
     ...programs.map(({ name, found }) => !found && `${name} is not on the PATH; install it.`),
     plan.project !== null && !git?.supported && `git 2.38 or later is needed; found ${git?.text ?? 'none'}.`,
   ],
-  policy: ({ profileExists }, plan) => [
-    !profileExists && `Automation profile ${plan.profile.name} no longer exists; add it again.`,
-  ],
+  policy: ({ profileExists, pools, unpriced }, plan) => {
+    const hasWorkLeft = plan.phase === 'strategize' || plan.nextStep < plan.totalSteps
+    // An ancestor's budget stops the first step instead, so that the error which reaches that ancestor says `budget`.
+    const own = pools.filter(({ planId }) => planId === plan.id)
+    const spent = hasWorkLeft && exhaustion(own, plan.id)
+    const limitsCost = pools.some(({ budget }) => budget.maxCost !== undefined)
+    return [
+      !profileExists && `Automation profile ${plan.profile.name} no longer exists; add it again.`,
+      typeof spent === 'string' && `${spent} Raise it, and retry with --reload.`,
+      ...unpriced.map((remedy) => limitsCost && `max_cost cannot be kept. ${remedy}`),
+    ]
+  },
   rollback: ({ restorable }, { id, head }) => [
     head !== null &&
       restorable !== head.id &&
@@ -91,7 +105,5 @@ export function refusal(facts: Facts, plan: Plan): Cause {
           ([a, b]) =>
             `Invariants ${a.id} ("${a.text}") and ${b.id} ("${b.text}") share the key "${a.key}"; remove one.`,
         )
-  const message = lines.join('\n')
-  const category = refused.length > 0 ? 'preflight' : 'invariant'
-  return { category, message, exceptionType: 'GateRefused', traceback: message, mode: 'runtime' }
+  return ownCause(refused.length > 0 ? 'preflight' : 'invariant', 'GateRefused', lines.join('\n'))
 }

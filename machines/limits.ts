@@ -9,5 +9,7 @@ export const LIMITS = {
   stepOutputBytes: MIB,
   hostDetailsBytes: 64 * 1024,
   newFileBytes: 100 * MIB,
+  childDepth: 5,
+  childrenPerStep: 10_000,
   logBytes: 64 * MIB,
 } as const

@@ -4,7 +4,19 @@ import { accepts } from './snapshot.ts'
 
 /** The commands that move a plan. */
 export type Move =
-  'strategize' | 'execute' | 'apply' | 'retry' | 'resume' | 'pause' | 'rollback' | 'replan' | 'sync' | 'cancel'
+  | 'strategize'
+  | 'execute'
+  | 'apply'
+  | 'retry'
+  | 'resume'
+  | 'pause'
+  | 'rollback'
+  | 'replan'
+  | 'sync'
+  | 'cancel'
+  | 'extend'
+  | 'prompt'
+  | 'correct'
 
 type Way = Request['type'] | 'nothing'
 
@@ -16,7 +28,7 @@ function waysOf(move: Move, plan: Plan): Way[] {
       if (position === 'strategize/complete') return ['nothing']
       return plan.phase === 'strategize' ? waysToGoOn(plan) : []
     case 'execute':
-      if (position === 'execute/complete' || isHeldForApproval(plan)) return ['nothing']
+      if (position === 'execute/complete' || isHeldForApproval(plan) || plan.question !== null) return ['nothing']
       return plan.phase === 'apply' ? [] : waysToGoOn(plan)
     case 'apply':
       if (plan.state === 'applied') return ['nothing']

@@ -25,6 +25,8 @@ interface Particulars {
   outcomes: (exits: Exits) => Node['states']
 }
 
+export const extend: Transitions = { EXTEND: { target: '#execute.queued.waiting', actions: 'extend' } }
+
 export function state(phase: Phase, name: State, node: Node = {}): Node {
   return { ...node, entry: [{ type: 'enter', params: { phase, state: name } }, ...[node.entry ?? []].flat()] }
 }
@@ -44,6 +46,8 @@ export function phase(name: Phase, describe: (exits: Exits) => Particulars): Nod
   const open: Transitions = {
     ROLLBACK: { guard: 'hasCheckpoint', target: '#execute.queued.waiting', actions: 'rollBack' },
     REPLAN: { target: '#strategize.queued.waiting', actions: 'replan' },
+    CORRECT: { target: '#strategize.queued.waiting', actions: 'correct' },
+    PROMPT: { actions: 'prompt' },
     CANCEL: { target: `#${name}.cancelled`, actions: 'cancel' },
     INTERRUPT: { target: errored, actions: ['recordError', 'countCrash'] },
   }
@@ -64,7 +68,13 @@ export function phase(name: Phase, describe: (exits: Exits) => Particulars): Nod
     states: {
       ...(name !== 'apply' && {
         waiting: substate('waiting', {
-          on: { ...atRest, ...reload, ...resume, START: { target: gate, actions: 'setGoal' } },
+          on: {
+            ...atRest,
+            ...reload,
+            ...resume,
+            ...(name === 'execute' && extend),
+            START: { target: gate, actions: 'setGoal' },
+          },
         }),
       }),
       starting: substate('starting', { on: { ...started, ADMIT: 'checking' } }),
@@ -92,7 +102,7 @@ export function phase(name: Phase, describe: (exits: Exits) => Particulars): Nod
         on: {
           ...started,
           FAILED: [
-            { guard: 'mayRetry', target: 'backoff', actions: ['recordError', 'discardTry', 'scheduleRetry'] },
+            { guard: 'mayRetry', target: 'backoff', actions: ['recordError', 'scheduleRetry'] },
             ...(refusal ? [{ guard: 'isRefusal', target: refusal, actions: 'recordError' } as const] : []),
             { target: errored, actions: 'recordError' },
           ],

@@ -1,4 +1,6 @@
+import { addUsage, type Budget, type Usage } from './budget.ts'
 import type { Failure } from './failure.ts'
+import type { ParentLink } from './family.ts'
 import type { Applied, ApplyIntent, ApplyMode, ProjectIdentity, Revision } from './files.ts'
 import type { JsonObject } from './json.ts'
 import type { Profile } from './profiles.ts'
@@ -23,7 +25,7 @@ export type Substate = 'waiting' | 'starting' | 'checking' | 'working' | 'finish
 
 export type Position = `${Phase}/${State}`
 
-export type CheckpointKind = 'base' | 'step' | 'partial' | 'manual' | 'sync'
+export type CheckpointKind = 'base' | 'step' | 'partial' | 'manual' | 'sync' | 'child'
 
 /** What the chart needs to know of a checkpoint. The rest is in the journal. */
 export interface Head {
@@ -39,6 +41,8 @@ export interface ProjectLink {
   /** The object store that holds this plan's checkpoints. */
   repository: string
   identity: ProjectIdentity
+  /** This plan works on a clone at `to`, for as long as the project is registered at `from`. */
+  moved?: { from: string; to: string }
 }
 
 export interface ApplyRequest {
@@ -66,9 +70,15 @@ export interface Timestamps {
 export interface Plan {
   id: string
   action: string
+  /** The file that the action was read from. */
+  actionFile: string | null
   project: ProjectLink | null
+  parent: ParentLink | null
   labels: Record<string, string>
   profile: Profile
+  budget: Budget
+  /** Its own, without its children's. The time of a spell in `processing` is added when that ends. */
+  usage: Usage
   timestamps: Timestamps
 
   phase: Phase
@@ -77,7 +87,13 @@ export interface Plan {
   attempt: number
   /** The last phase that the current command asked for, and whether the profile may go further. */
   goal: { phase: Phase; stop: boolean }
-  pausedFor: 'command' | 'shutdown' | 'approval'
+  pausedFor: 'command' | 'shutdown' | 'approval' | 'answer' | 'children'
+  /** What a step has asked, while the plan waits for the answer. */
+  question: string | null
+  /** The guidance that the next strategy must carry out. */
+  correction: string | null
+  hasChildren: boolean
+  awaitsChildren: boolean
 
   /** How sure the strategist was, from 0 to 1. */
   confidence: number | null
@@ -98,14 +114,15 @@ export interface Plan {
   /** Whether there is any, live or not. */
   hasCheckpoint: boolean
   rootDecisionId: string
-  lastDecisionId: string
 
   /** Which folder is the sandbox, and whether `setup` has run in it. */
   checkout: { generation: number; setUp: boolean }
   /** Set while the sandbox may hold changes of our own making, which started from this checkpoint. */
-  writing: { from: Head; stepIndex: number | null } | null
-  /** The commit that last passed the validations. */
+  writing: { from: Head; stepIndex: number | null; keep: boolean } | null
+  /** The checkpoint that last passed the validations. */
   validated: string | null
+  /** Steps that have been added to mend a failed validation. */
+  fixes: number
   applyRequest: ApplyRequest
   applyIntent: ApplyIntent | null
   applied: Applied | null
@@ -143,4 +160,10 @@ export function isHeldForApproval(plan: Pick<Plan, 'state' | 'pausedFor'>): bool
 /** At rest only because its host closed or died. */
 export function isLeftByHost({ state, pausedFor, error }: Plan): boolean {
   return state === 'paused' ? pausedFor === 'shutdown' : state === 'errored' && error?.category === 'interrupted'
+}
+
+/** With the time that it has been in `processing` so far. */
+export function usageOf({ usage, state, phase, timestamps }: Plan, at: string): Usage {
+  const startedAt = state === 'processing' && timestamps[`${phase}StartedAt`]
+  return startedAt ? addUsage(usage, { durationMs: Math.max(0, Date.parse(at) - Date.parse(startedAt)) }) : usage
 }

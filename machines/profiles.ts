@@ -3,6 +3,7 @@ export type Autonomy = 'auto' | 'ask' | number
 
 export interface Profile {
   name: string
+  description?: string
   execute: Autonomy
   step: Autonomy
   apply: Autonomy

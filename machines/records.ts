@@ -1,4 +1,6 @@
 import type { Action, Arguments, Step } from './action.ts'
+import type { Usage } from './budget.ts'
+import type { NewDecision } from './decisions.ts'
 import type { Failure } from './failure.ts'
 import type { Applied, Revision } from './files.ts'
 import type { Check } from './gate.ts'
@@ -12,34 +14,11 @@ export interface Definition {
   args: Arguments
   /** Those of the arguments that are not defaults, which a reload may change. */
   givenArgs: Arguments
-  /** The file that the action was read from. */
-  file: string | null
 }
 
 /** A step in a plan. `added` marks those that came after the strategy, which a reload leaves alone. */
 export interface PlannedStep extends Step {
   added?: true
-}
-
-export type DecisionType =
-  | 'prompt_definition'
-  | 'invariant_enforced'
-  | 'strategy_choice'
-  | 'resource_selection'
-  | 'implementation_choice'
-  | 'tool_invocation'
-  | 'subplan_spawn'
-  | 'error_recovery'
-  | 'validation_response'
-  | 'user_intervention'
-
-export interface Choice {
-  decisionType: DecisionType
-  question: string
-  chosenOption: string
-  alternatives?: string[]
-  rationale?: string
-  confidence?: number
 }
 
 export interface NewCheckpoint {
@@ -53,6 +32,8 @@ export interface NewCheckpoint {
   conflicts: string[]
   /** For a base: the branch that the project was on. */
   branch?: string | null
+  /** For a child's merge: which child. */
+  child?: { name: string; planId: string }
 }
 
 export interface ValidationResult {
@@ -69,10 +50,14 @@ export type JournalRecord =
   | { type: 'plan.state_changed'; from: Position; to: Position }
   | { type: 'plan.warning'; message: string }
   | { type: 'plan.replanned' }
+  | { type: 'plan.prompted'; text: string; question: string | null }
+  | { type: 'plan.corrected'; decisionId: string; mode: 'revert' | 'append'; guidance: string }
+  | { type: 'input.requested'; question: string }
   | ({ type: 'plan.applied' } & Applied)
   | { type: 'preflight.checked'; checks: Check[] }
   | { type: 'invariant.reconciled'; invariants: Invariant[]; overridden: Invariant[] }
-  | ({ type: 'decision.created'; decisionId: string; parentId: string | null; checkpointId: string | null } & Choice)
+  | ({ type: 'decision.created' } & NewDecision)
+  | { type: 'usage.reported'; step: string | null; usage: Partial<Usage> }
   /** The steps from index `from` on are now these. `listed` says that they follow the action's own list. */
   | { type: 'steps.planned'; from: number; steps: PlannedStep[]; listed: boolean }
   | { type: 'step.started'; stepIndex: number; name: string; try: number }

@@ -1,14 +1,15 @@
 import type { Step } from './action.ts'
+import type { Decision } from './decisions.ts'
 import { headOf } from './effects/checkpoints.ts'
 import { PlanchartError } from './errors.ts'
-import type { Restoration, StepsFrom } from './events.ts'
+import type { Restoration, Reversion, StepsFrom } from './events.ts'
 import type { Checkpoint, History, Line } from './history.ts'
 import { LIMITS } from './limits.ts'
 import type { PlannedStep } from './records.ts'
 
 /** What a step does. A longer timeout or more retries would not have changed a result that we already have. */
 function substanceOf(step: Step | undefined): string {
-  return JSON.stringify([step?.name, step?.run, step?.actor, step?.prompt, step?.input])
+  return JSON.stringify([step?.name, step?.run, step?.actor, step?.prompt, step?.input, step?.children?.plans])
 }
 
 /** The index of the first finished step that the action no longer lists as it ran, or -1. */
@@ -33,18 +34,30 @@ export function restorationOf(history: History, target: Checkpoint, listed: () =
   const steps = isOutdated ? listed() : null
   const revised = steps && revise(line, steps)
 
-  let shared = Math.min(line.results.length, history.line.results.length)
-  while (shared > 0 && line.results.at(shared - 1) !== history.line.results.at(shared - 1)) shared--
-
   return {
     head: headOf(target),
     baseId: history.lineage(target.checkpointId)[0]?.checkpointId ?? target.checkpointId,
     label: target.label,
     nextStep: line.results.length,
     totalSteps: revised ? revised.from + revised.steps.length : line.steps.length,
-    firstUndone: shared,
+    firstUndone: line.results.sharedWith(history.line.results),
     revised,
   }
+}
+
+/** Where undoing a decision leads: to the checkpoint before it, if there was one. */
+export function reversionOf(history: History, { checkpointId }: Decision): Reversion {
+  const target = history.checkpoints.get(checkpointId ?? '')
+  if (!target) return { head: null, baseId: null, nextStep: 0 }
+  const { head, baseId, nextStep } = restorationOf(history, target, () => null)
+  return { head, baseId, nextStep }
+}
+
+/** A step that hands a person's words, or ours, to an actor. Its name is the first free one of `stem-N`. */
+export function promptStep({ steps }: Line, stem: string, prompt: string): PlannedStep {
+  let number = steps.length + 1
+  while (steps.find(`${stem}-${number}`)) number++
+  return { name: `${stem}-${number}`, prompt, added: true }
 }
 
 /** Gives the steps as ones added to this line, or throws if they cannot be. */

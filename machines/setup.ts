@@ -1,12 +1,14 @@
 import { assign, enqueueActions, fromCallback, type ParameterizedObject, setup } from 'xstate'
+import { exhaustion } from './budget.ts'
 import * as checkpoints from './effects/checkpoints.ts'
 import type { Effect } from './effects/effect.ts'
 import * as errors from './effects/errors.ts'
 import * as lifecycle from './effects/lifecycle.ts'
+import * as steering from './effects/steering.ts'
 import * as steps from './effects/steps.ts'
 import * as tries from './effects/tries.ts'
 import type { PlanEvent } from './events.ts'
-import { isRetriable } from './failure.ts'
+import { mayRetry } from './failure.ts'
 import { check, type GuardName } from './gate.ts'
 import { reconcile } from './invariants.ts'
 import { PHASES, type Plan } from './plan.ts'
@@ -65,15 +67,19 @@ export const planSetup = setup({
       event.type === 'CHECKED' && reconcile(event.facts.invariants).conflicts.length === 0,
 
     hasCheckpoint: ({ context }) => context.plan.hasCheckpoint,
-    hasProject: ({ context }) => context.plan.project !== null,
+    writesProject: ({ context: { plan } }) => plan.project !== null && plan.parent === null,
     hasStepsLeft: ({ context: { plan } }) => !plan.running && plan.nextStep < plan.totalSteps,
     hasNoStepsLeft: ({ context: { plan } }) => plan.nextStep === plan.totalSteps,
-    needsApproval: ({ context: { plan } }) => !plan.approved && !allows(plan.profile.step, plan.confidence),
+    needsApproval: ({ context: { plan }, event }) =>
+      !plan.approved &&
+      ((event.type === 'STEP_START' && event.approval) || !allows(plan.profile.step, plan.confidence)),
+    isOverBudget: ({ context, event }) =>
+      event.type === 'STEP_START' && exhaustion(event.pools ?? [], context.plan.id) !== undefined,
+    asksQuestion: ({ event }) => event.type === 'STEP_DONE' && event.question !== undefined,
     isStepRunning: ({ context }) => context.plan.running,
     bringsSteps: ({ event }) => event.type === 'RELOAD' && Boolean(event.revised?.steps.length),
     isNow: ({ event }) => event.type === 'PAUSE' && event.now,
-    mayRetry: ({ context, event }) =>
-      event.type === 'FAILED' && isRetriable(event.cause.category) && context.plan.retries < event.policy.maxRetries,
+    mayRetry: ({ context, event }) => event.type === 'FAILED' && mayRetry(context.plan, event),
     isRefusal: ({ event }) =>
       event.type === 'FAILED' && ['merge_conflict', 'validation', 'invariant'].includes(event.cause.category),
   },
@@ -85,6 +91,7 @@ export const planSetup = setup({
     recordChecks: action(lifecycle.recordChecks),
     recordStart: action(lifecycle.recordStart),
     notePause: action(lifecycle.notePause),
+    hold: action(lifecycle.hold),
     cancel: action(lifecycle.cancel),
     intend: action(lifecycle.intend),
     recordApplied: action(lifecycle.recordApplied),
@@ -100,7 +107,8 @@ export const planSetup = setup({
     reload: action(steps.reload),
     startStep: action(tries.startStep),
     finishStep: action(steps.finishStep),
-    discardTry: action(tries.discardTry),
+    recordUsage: action(tries.recordUsage),
+    addFix: action(steps.addFix),
     recordValidation: action(steps.recordValidation),
     markValidated: action(steps.markValidated),
 
@@ -109,6 +117,13 @@ export const planSetup = setup({
     sync: action(checkpoints.sync),
     rollBack: action(checkpoints.rollBack),
     replan: action(checkpoints.replan),
+
+    extend: action(steering.extend),
+    prompt: action(steering.prompt),
+    correct: action(steering.correct),
+    recordDecision: action(steering.recordDecision),
+    delegate: action(steering.delegate),
+    relocate: action(steering.relocate),
 
     advanceIfAllowed: enqueueActions(({ context: { plan }, event: { at, id }, enqueue }) => {
       if (mayAdvance(plan)) enqueue.raise({ type: 'ADVANCE', goal: plan.goal, at, id })

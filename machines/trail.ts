@@ -18,7 +18,7 @@ export class Trail<Item extends { name: string }> {
   }
 
   at(index: number): Item | undefined {
-    return index < this.length ? this.#items[index] : undefined
+    return index >= 0 && index < this.length ? this.#items[index] : undefined
   }
 
   find(name: string): Item | undefined {
@@ -27,6 +27,14 @@ export class Trail<Item extends { name: string }> {
 
   slice(from = 0, to: number = this.length): Item[] {
     return this.#items.slice(from, Math.min(to, this.length))
+  }
+
+  /** How many items, from the start, two versions have in common. */
+  sharedWith(other: Trail<Item>): number {
+    const most = Math.min(this.length, other.length)
+    let shared = this.#items === other.#items ? most : 0
+    while (shared < most && this.at(shared) === other.at(shared)) shared++
+    return shared
   }
 
   /** A version whose items from index `from` on are these. */

@@ -1,4 +1,5 @@
-import { firstHint, nextCommands, type Spell } from './advice.ts'
+import { firstHint, nextCommands, type SpellFor } from './advice.ts'
+import type { Budget, Usage } from './budget.ts'
 import type { ErrorCategory } from './errors.ts'
 import { type Failure, isRetriable } from './failure.ts'
 import type { Applied } from './files.ts'
@@ -12,6 +13,7 @@ import {
   type State,
   type Substate,
   type Timestamps,
+  usageOf,
 } from './plan.ts'
 
 /** One failed try: the advice and the raw exception, side by side. */
@@ -42,7 +44,7 @@ export type ErrorDetails = Partial<ErrorReport> & JsonObject
 export interface WaitingFor {
   reason: 'command' | 'slot' | 'approval' | 'answer' | 'children' | 'shutdown'
   question: string | null
-  /** The index of the step that is held. */
+  /** The index of the step that is held, that has children, or that asked. */
   step: number | null
 }
 
@@ -55,6 +57,7 @@ export interface PlanView {
   substate: Substate | null
   action: string
   project: string | null
+  parentPlanId: string | null
   labels: Record<string, string>
   automationProfile: string
   attempt: number
@@ -70,12 +73,15 @@ export interface PlanView {
   timestamps: Timestamps
   nextCommands: string[]
   childPlans: { planId: string; name: string; phase: Phase; state: State }[]
+  /** Tokens and cost include those of child plans. */
+  usage: Usage
+  budget: Budget
   applied: Applied | null
 }
 
-export function reportOf(failure: Failure, spell: Spell): ErrorReport {
+export function reportOf(failure: Failure, planId: string, spellFor: SpellFor): ErrorReport {
   const { category, phase, message, retryCount, maxRetries, exceptionType, traceback, mode, attempt, at } = failure
-  const hint = firstHint(failure, spell)
+  const hint = firstHint(failure, planId, spellFor)
   return {
     errorCategory: category,
     errorPhase: phase,
@@ -94,20 +100,31 @@ export function reportOf(failure: Failure, spell: Spell): ErrorReport {
   }
 }
 
-export function errorDetailsOf({ error, hostDetails }: Plan, spell: Spell): ErrorDetails | null {
+export function errorDetailsOf({ id, error, hostDetails }: Plan, spellFor: SpellFor): ErrorDetails | null {
   if (!error && Object.keys(hostDetails).length === 0) return null
-  return { ...(error && reportOf(error, spell)), ...structuredClone(hostDetails) }
+  return { ...(error && reportOf(error, id, spellFor)), ...structuredClone(hostDetails) }
 }
 
 function waitingFor(plan: Plan): WaitingFor | null {
   if (plan.substate === 'starting') return { reason: 'slot', question: null, step: null }
+  if (plan.awaitsChildren) return { reason: 'children', question: null, step: plan.nextStep }
   if (isFinal(plan) || !isAtRest(plan)) return null
   const reason = plan.state === 'paused' ? plan.pausedFor : 'command'
-  return { reason, question: null, step: reason === 'approval' ? plan.nextStep : null }
+  return {
+    reason,
+    question: plan.question,
+    step: {
+      approval: plan.nextStep,
+      children: plan.nextStep,
+      answer: plan.nextStep - 1,
+      command: null,
+      shutdown: null,
+    }[reason],
+  }
 }
 
 /** Shares nothing with `plan`, so a host may do as it likes with it. */
-export function viewOf(plan: Plan, sandboxPath: string, spell: Spell): PlanView {
+export function viewOf(plan: Plan, sandboxPath: string, spellFor: SpellFor): PlanView {
   return {
     planId: plan.id,
     phase: plan.phase,
@@ -115,6 +132,7 @@ export function viewOf(plan: Plan, sandboxPath: string, spell: Spell): PlanView 
     substate: plan.substate,
     action: plan.action,
     project: plan.project?.name ?? null,
+    parentPlanId: plan.parent?.planId ?? null,
     labels: { ...plan.labels },
     automationProfile: plan.profile.name,
     attempt: plan.attempt,
@@ -123,11 +141,13 @@ export function viewOf(plan: Plan, sandboxPath: string, spell: Spell): PlanView 
     lastCheckpointId: plan.head?.id ?? null,
     sandboxPath: plan.head && !isFinal(plan) ? sandboxPath : null,
     errorMessage: hasFailed(plan) ? (plan.error?.message ?? null) : null,
-    errorDetails: errorDetailsOf(plan, spell),
+    errorDetails: errorDetailsOf(plan, spellFor),
     waitingFor: waitingFor(plan),
     timestamps: { ...plan.timestamps },
-    nextCommands: nextCommands(plan, spell),
+    nextCommands: nextCommands(plan, spellFor),
     childPlans: [],
+    usage: { ...usageOf(plan, plan.timestamps.updatedAt) },
+    budget: { ...plan.budget },
     applied: plan.applied && { ...plan.applied },
   }
 }

@@ -1,6 +1,6 @@
 import { isAtRest, isLeftByHost, type Plan } from '../machines/plan.ts'
 import type { JournalEvent, JournalRecord } from '../machines/records.ts'
-import { type Entry, IN_HAND, LEFT_BY_HOST, termsOf } from './journal.ts'
+import { descendantsTerm, type Entry, IN_HAND, LEFT_BY_HOST, termsOf } from './journal.ts'
 import type { Owner } from './store.ts'
 
 export type DatedRecord = JournalRecord & { at: string }
@@ -15,6 +15,7 @@ export function nextEntry(
   const events = records.map((record, index) => ({ sequence: previous.sequence + index + 1, ...record }))
   const updatedAt = records.at(-1)?.at ?? plan.timestamps.updatedAt
   const terms = termsOf({ ...plan, project: plan.project?.name })
+  terms.push(...(plan.parent?.ancestors ?? []).map(descendantsTerm))
   if (owner || !isAtRest(plan)) terms.push(IN_HAND)
   if (isLeftByHost(plan)) terms.push(LEFT_BY_HOST)
   const entry: Entry = {

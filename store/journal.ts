@@ -1,5 +1,5 @@
 import { PlanchartError } from '../machines/errors.ts'
-import { History } from '../machines/history.ts'
+import { History, type Line } from '../machines/history.ts'
 import type { Json } from '../machines/json.ts'
 import type { Phase, Plan, State } from '../machines/plan.ts'
 import type { JournalEvent } from '../machines/records.ts'
@@ -24,6 +24,11 @@ export const IN_HAND = 'in-hand'
 
 /** Found on every plan that is at rest only because its host closed or died. */
 export const LEFT_BY_HOST = 'left-by-host'
+
+/** Found on a plan's children, and on theirs. */
+export function descendantsTerm(planId: string): string {
+  return `under:${planId}`
+}
 
 const PAGE = 512
 const KEPT_HISTORIES = 512
@@ -81,6 +86,24 @@ export class Journal {
     const [event] = await this.page(id, sequence - 1, 1)
     if (event?.type === 'step.completed') return event.output
     throw new PlanchartError('STORE_DAMAGED', `Plan ${id} has lost the output in event ${sequence}`)
+  }
+
+  /** The outputs of a line's finished steps, by name. */
+  async outputs(id: string, { results }: Line): Promise<Record<string, Json>> {
+    const pairs = results.slice().map(async ({ name, sequence }) => [name, await this.output(id, sequence)])
+    return Object.fromEntries(await Promise.all(pairs))
+  }
+
+  /** The id of the plan that a decision belongs to. */
+  async resolveDecision(given: string): Promise<string> {
+    const matches = await this.#store.findIds('part', toFragment(given, 'decision'), 2)
+    const id = onlyMatch(
+      matches.map((match) => match.id),
+      given,
+      'decision',
+      '`planchart plan tree`',
+    )
+    return String(matches.find((match) => match.id === id)?.planId)
   }
 
   /** At least as new as the entry. Only events that this process has not seen are read. */

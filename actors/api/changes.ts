@@ -1,12 +1,11 @@
+import { PlanchartError } from '../../machines/errors.ts'
 import type { FileChange } from '../../machines/files.ts'
 import type { Checkpoint, History } from '../../machines/history.ts'
-import { isAtRest, isFinal, type Phase, type Plan, type State } from '../../machines/plan.ts'
+import { type Phase, type Plan, type State } from '../../machines/plan.ts'
 import { restorationOf } from '../../machines/revise.ts'
-import { sandboxOf } from '../../store/folders.ts'
-import { Checkout } from '../../store/git/index.ts'
 import { matchId } from '../../store/ids.ts'
 import type { Entry } from '../../store/journal.ts'
-import { repositoryOf } from '../owner/sandbox.ts'
+import { commitMessage, currentCommit, projectOf, repositoryOf } from '../owner/files.ts'
 import type { Services } from '../services.ts'
 
 export interface DiffOptions {
@@ -37,14 +36,6 @@ export function findCheckpoint({ spellFor }: Services, planId: string, history: 
   return history.checkpoints.get(id) as Checkpoint
 }
 
-/** The plan's files with any edits made by hand. While it is at work, they are those of its last checkpoint. */
-export async function currentCommit(services: Services, plan: Plan): Promise<string | undefined> {
-  const commit = plan.head?.revision?.commit
-  if (!commit || isFinal(plan) || !isAtRest(plan) || plan.writing) return commit
-  const checkout = new Checkout(repositoryOf(services, plan), sandboxOf(services.dataDir, plan))
-  return (await checkout.exists()) ? checkout.peek(commit) : commit
-}
-
 export async function diff(services: Services, entry: Entry, { from, to }: DiffOptions): Promise<Diff> {
   const { body: plan } = entry
   const history = await services.journal.history(entry)
@@ -57,6 +48,53 @@ export async function diff(services: Services, entry: Entry, { from, to }: DiffO
   const repository = repositoryOf(services, plan)
   const [files, patch] = await Promise.all([repository.changes(before, after), repository.patch(before, after)])
   return { files, patch }
+}
+
+/** A file that the plan has changed, and the checkpoint that last changed it (null for an edit not yet saved). */
+export interface Artifact extends FileChange {
+  checkpointId: string | null
+  stepIndex: number | null
+  label: string | null
+}
+
+export async function artifacts(services: Services, entry: Entry): Promise<{ artifacts: Artifact[] }> {
+  const { body: plan } = entry
+  const [base, commit] = [plan.head?.revision?.base, await currentCommit(services, plan)]
+  if (!base || !commit) return { artifacts: [] }
+  const repository = repositoryOf(services, plan)
+  const files = await repository.changes(base, commit)
+
+  const makers = new Map<string, Checkpoint | undefined>()
+  let later: { commit: string; maker?: Checkpoint } = { commit }
+  for (const checkpoint of (await services.journal.history(entry)).ancestry()) {
+    const earlier = checkpoint.revision?.commit ?? later.commit
+    const changes = earlier === later.commit ? [] : await repository.changes(earlier, later.commit)
+    for (const { path } of changes) if (!makers.has(path)) makers.set(path, later.maker)
+    if (files.every(({ path }) => makers.has(path))) break
+    later = { commit: earlier, maker: checkpoint }
+  }
+  return {
+    artifacts: files.map((file) => {
+      const { checkpointId = null, stepIndex = null, label = null } = makers.get(file.path) ?? {}
+      return { ...file, checkpointId, stepIndex, label }
+    }),
+  }
+}
+
+/** Puts the plan's last checkpoint on a branch of the project. */
+export async function publish(
+  services: Services,
+  entry: Entry,
+  name: string,
+  subject?: string,
+): Promise<{ branch: string; commit: string }> {
+  const { body: plan } = entry
+  if (!plan.head?.revision) {
+    const why = plan.project ? 'has no checkpoint yet' : 'has no project'
+    throw new PlanchartError('ILLEGAL_STATE', `Plan ${plan.id} ${why}, so there is nothing to put on a branch`)
+  }
+  const message = commitMessage(plan, (await services.journal.history(entry)).definition, subject)
+  return repositoryOf(services, plan).publish(plan.head.revision, await projectOf(services, plan), name, message)
 }
 
 /** Works out a rollback without making it. */

@@ -1,23 +1,21 @@
-import type { ReadableAtom } from 'nanostores'
 import { PlanchartError } from '../../machines/errors.ts'
+import type { History } from '../../machines/history.ts'
 import type { JsonObject } from '../../machines/json.ts'
 import { LIMITS } from '../../machines/limits.ts'
 import type { Move } from '../../machines/moves.ts'
-import { isAtRest } from '../../machines/plan.ts'
-import type { JournalEvent } from '../../machines/records.ts'
+import { isAtRest, positionOf } from '../../machines/plan.ts'
 import type { PlanView } from '../../machines/view.ts'
 import { checkJson } from '../../store/input/json.ts'
 import { loadInput } from '../../store/input/load.ts'
+import type { StepInput } from '../../store/input/types.ts'
 import type { Entry } from '../../store/journal.ts'
-import { type LiveView, liveView } from '../../store/live/view-store.ts'
-import { type WatchEvent, type WatchOptions, watch } from '../../store/live/watch.ts'
-import type { LogEntry } from '../../store/logs/index.ts'
 import { type Command, vet } from '../owner/commands.ts'
-import type { Dispatcher } from '../owner/dispatcher.ts'
-import { conflictsOf } from '../owner/sandbox.ts'
-import type { Services } from '../services.ts'
-import { type Diff, type DiffOptions, diff, previewRollback, type RollbackReport } from './changes.ts'
-import * as reports from './reports.ts'
+import { conflictsOf } from '../owner/files.ts'
+import { listedSteps } from '../owner/going-back.ts'
+import { findCheckpoint, previewRollback, publish, type RollbackReport } from './changes.ts'
+import { type CorrectionImpact, findDecision, previewCorrection } from './decisions.ts'
+import { fork } from './fork.ts'
+import { PlanReader } from './reader.ts'
 
 /** The plan where a call left it, and what was worth a warning on the way. */
 export interface Outcome extends PlanView {
@@ -31,6 +29,16 @@ export interface ApplyOptions {
   branch?: string
   /** The commit's message. Default: the action's description. */
   message?: string
+  /** Refuse unless the sandbox still holds exactly this checkpoint: the one that was reviewed. */
+  expectCheckpoint?: string
+}
+
+export interface CorrectOptions {
+  /** `revert` goes back to just before the decision. `append` keeps everything, and adds steps. */
+  mode: 'revert' | 'append'
+  guidance: string
+  /** Only report what would be lost. */
+  dryRun?: boolean
 }
 
 export interface RetryOptions {
@@ -40,54 +48,17 @@ export interface RetryOptions {
   fromStart?: boolean
 }
 
-export interface LogOptions {
-  /** Only this step's, counting from 0. */
-  step?: number
-  /** Keep going until the plan is at rest. */
-  follow?: boolean
-  signal?: AbortSignal
-}
-
 /**
  * One plan. A method that starts work resolves when the plan is at rest, also if the work failed: look at `state`.
  * A call that is refused rejects with a `PlanchartError`, and changes nothing.
  */
-export class PlanHandle {
-  readonly id: string
-  readonly #services: Services
-  readonly #dispatcher: Dispatcher
-  #latest: Entry
-  #live: LiveView | undefined
-
-  constructor(services: Services, dispatcher: Dispatcher, entry: Entry) {
-    this.id = entry.id
-    this.#services = services
-    this.#dispatcher = dispatcher
-    this.#latest = entry
-  }
-
-  /** A nanostore of the plan. While it has a subscriber it follows every commit, from any process. */
-  get $view(): ReadableAtom<PlanView> {
-    this.#live ??= liveView(this.#latest, {
-      feed: this.#services.feed,
-      peek: () => this.#dispatcher.peek(this.id),
-      read: () => this.#read(),
-      viewOf: (entry) => reports.view(this.#services, entry),
-    })
-    return this.#live.$view
-  }
-
-  /** The number of the newest event that this handle knows of. A `watch` after it sees only what comes next. */
-  get sequence(): number {
-    return this.#latest.sequence
-  }
-
+export class PlanHandle extends PlanReader {
   /**
    * For a host that asks a person first. It rejects as the move itself would if that is not legal in this state,
    * and gives false if the move would have nothing to do.
    */
   async check(move: Move, { reload }: RetryOptions = {}): Promise<boolean> {
-    return vet({ name: move, reload }, (await this.#read()).body, this.#services)
+    return vet({ name: move, reload }, (await this.read()).body, this.services)
   }
 
   /** Chooses the steps, and stops. */
@@ -102,7 +73,10 @@ export class PlanHandle {
 
   /** Merges the result into the project, wholly or not at all. */
   async apply(options: ApplyOptions = {}): Promise<Outcome> {
-    return this.#perform({ name: 'apply', request: (await loadInput()).parseOptions('apply', options) })
+    const { expectCheckpoint, ...request } = (await loadInput()).parseOptions('apply', options)
+    const expectedId =
+      expectCheckpoint && findCheckpoint(this.services, this.id, await this.#history(), expectCheckpoint).checkpointId
+    return this.#perform({ name: 'apply', request, expectedId })
   }
 
   /** Goes on from the first unfinished step after a failure, as a new attempt. */
@@ -116,21 +90,71 @@ export class PlanHandle {
     return this.#perform({ name: 'resume' })
   }
 
-  /** Stops after the running step, or with `now` at once. */
-  async pause(options: { now?: boolean } = {}): Promise<Outcome> {
-    const { now = false } = (await loadInput()).parseOptions('pause', options)
-    return this.#perform({ name: 'pause', now })
+  /** Stops after the running step, or with `now` at once. With `keep`, what that step has written stays. */
+  async pause(options: { now?: boolean; keep?: boolean } = {}): Promise<Outcome> {
+    const { now = false, keep = false } = (await loadInput()).parseOptions('pause', options)
+    return this.#perform({ name: 'pause', now, keep })
   }
 
   /** Takes files and state back to a checkpoint, or forward to a superseded one. `dryRun` only reports. */
   async rollback(checkpointId: string, options: { dryRun?: boolean } = {}): Promise<Outcome & RollbackReport> {
     const { dryRun } = (await loadInput()).parseOptions('rollback', options)
-    const entry = await this.#read()
-    const report = await previewRollback(this.#services, entry, checkpointId)
+    const entry = await this.read()
+    const report = await previewRollback(this.services, entry, checkpointId)
     const command = { name: 'rollback', checkpointId: report.rollbackSummary.checkpoint } as const
-    if (!dryRun) return { ...(await this.#perform(command)), ...report }
-    vet(command, entry.body, this.#services)
-    return { ...reports.view(this.#services, entry), warnings: [], ...report }
+    return { ...(await (dryRun ? this.#rehearse(command, entry) : this.#perform(command))), ...report }
+  }
+
+  /** Changes one decision. The plan then waits to choose its remaining steps again, with the guidance. */
+  async correct(decisionId: string, options: CorrectOptions): Promise<Outcome & { impact: CorrectionImpact }> {
+    const { dryRun, ...how } = (await loadInput()).parseOptions('correct', options)
+    const decision = findDecision(this.services, this.id, await this.#history(), decisionId)
+    const command = { name: 'correct', decisionId: decision.decisionId, ...how } as const
+    const entry = await this.read()
+    const impact = await previewCorrection(this.services, entry, command)
+    return { ...(await (dryRun ? this.#rehearse(command, entry) : this.#perform(command))), impact }
+  }
+
+  /** Gives a plan that has finished its steps some more. They wait for `execute`. */
+  async addSteps(steps: readonly StepInput[]): Promise<Outcome> {
+    const checked = (await loadInput()).parseSteps(steps, 'steps')
+    if (checked.length === 0) throw new PlanchartError('INVALID_INPUT', 'steps must not be empty')
+    return this.#perform({ name: 'extend', steps: checked })
+  }
+
+  /**
+   * Adds guidance, which also answers a step's question. With `run`, the plan then goes on; and if it has no steps
+   * left, the text is the prompt of a new one.
+   */
+  async prompt(text: string, options: { run?: boolean } = {}): Promise<Outcome> {
+    const input = await loadInput()
+    const words = input.parseWords('text', text)
+    if (!input.parseOptions('prompt', options).run) return this.#perform({ name: 'prompt', text: words })
+    // A plan that starts with no steps has to get to where it can be given one.
+    const isNew = positionOf((await this.read()).body) === 'strategize/queued'
+    if (isNew && listedSteps((await this.#history()).definition)?.length === 0) {
+      const started = await this.execute()
+      if (started.state !== 'complete') return started
+    }
+    return this.#perform({ name: 'follow up', text: words })
+  }
+
+  /** Makes a new plan that waits just after one of this plan's checkpoints, by default the last. Gives that plan. */
+  async fork(checkpointId?: string): Promise<Outcome> {
+    const now = await this.read()
+    // The last checkpoint should be the files as they are, edits made by hand included.
+    const isLatest = checkpointId === undefined && isAtRest(now.body)
+    const source = isLatest ? (await this.dispatcher.perform(this.id, { name: 'save' })).entry : now
+    const planId = await fork(this.services, source, checkpointId)
+    const { entry, warnings } = await this.dispatcher.perform(planId, { name: 'adopt' })
+    return { ...(await this.viewOf(entry)), warnings }
+  }
+
+  /** Puts the last checkpoint on a branch of the project, in any state. Doing it again moves that branch. */
+  async branch(name: string, options: { message?: string } = {}): Promise<{ branch: string; commit: string }> {
+    const input = await loadInput()
+    const { message } = input.parseOptions('branch', options)
+    return publish(this.services, await this.read(), input.parseWords('name', name), message)
   }
 
   /** Supersedes the strategy and every checkpoint, and waits to choose the steps again. */
@@ -146,7 +170,7 @@ export class PlanHandle {
   /** Merges the project's newer state into the sandbox. `conflicts` are the paths that now hold markers there. */
   async sync(): Promise<Outcome & { conflicts: string[] }> {
     const outcome = await this.#perform({ name: 'sync' })
-    return { ...outcome, conflicts: await conflictsOf(this.#services, this.#latest.body) }
+    return { ...outcome, conflicts: await conflictsOf(this.services, (await this.read()).body) }
   }
 
   /** Attaches the host's own keys to `errorDetails`. No later failure or success removes them. */
@@ -158,72 +182,18 @@ export class PlanHandle {
     return this.#perform({ name: 'annotate', details: details satisfies JsonObject })
   }
 
-  async status(): Promise<PlanView> {
-    return reports.view(this.#services, await this.#read())
-  }
-
-  async resumeSummary(): Promise<reports.ResumeSummary> {
-    return reports.resumeSummary(await this.#read())
-  }
-
-  async errors(): Promise<reports.ErrorsReport> {
-    return reports.errors(this.#services, await this.#read())
-  }
-
-  /** The live steps, finished or not. */
-  async steps(): Promise<{ steps: reports.StepReport[] }> {
-    return reports.steps(this.#services, await this.#read())
-  }
-
-  /** Oldest first, superseded ones included. */
-  async checkpoints(): Promise<{ checkpoints: reports.CheckpointReport[] }> {
-    return reports.checkpoints(this.#services, await this.#read())
-  }
-
-  async events(): Promise<{ events: JournalEvent[] }> {
-    return reports.events(this.#services, await this.#read())
-  }
-
-  async diff(options: DiffOptions = {}): Promise<Diff> {
-    const range = (await loadInput()).parseOptions('diff', options)
-    return diff(this.#services, await this.#read(), range)
-  }
-
-  /** What commands printed and actors logged, oldest first. `streamLogs` gives the same without holding it all. */
-  async logs(options: Pick<LogOptions, 'step'> = {}): Promise<{ logs: LogEntry[] }> {
-    const logs: LogEntry[] = []
-    for await (const entry of this.streamLogs(options)) logs.push(entry)
-    return { logs }
-  }
-
-  async *streamLogs(options: LogOptions = {}): AsyncGenerator<LogEntry, void> {
-    const { step, follow, signal } = (await loadInput()).parseOptions('logs', options)
-    await this.#read()
-    const until = async (): Promise<boolean> => isAtRest((await this.#read()).body)
-    yield* this.#services.logs.read(this.id, { step, signal, follow: follow ? { until } : undefined })
-  }
-
-  /**
-   * The journal's events from any point on, as they are committed, with what running steps print in between.
-   *
-   * @example for await (const event of plan.watch({ after: 0, signal })) console.log(event.type)
-   */
-  watch(options: WatchOptions = {}): AsyncGenerator<WatchEvent, void> {
-    return watch(this.#services, this.id, options)
-  }
-
-  async #read(): Promise<Entry> {
-    return this.#see(await this.#dispatcher.read(this.id))
+  async #history(): Promise<History> {
+    return this.services.journal.history(await this.read())
   }
 
   async #perform(command: Command): Promise<Outcome> {
-    const { entry, warnings } = await this.#dispatcher.perform(this.id, command)
-    return { ...reports.view(this.#services, this.#see(entry)), warnings }
+    const { entry, warnings } = await this.dispatcher.perform(this.id, command)
+    return { ...(await this.viewOf(this.see(entry))), warnings }
   }
 
-  #see(entry: Entry): Entry {
-    if (entry.revision >= this.#latest.revision) this.#latest = entry
-    this.#live?.offer(entry)
-    return entry
+  /** A dry run is refused just where the command would be. */
+  async #rehearse(command: Command, entry: Entry): Promise<Outcome> {
+    vet(command, entry.body, this.services)
+    return { ...(await this.viewOf(entry)), warnings: [] }
   }
 }

@@ -1,4 +1,6 @@
 import { type Invariant, reconcile } from '../../machines/invariants.ts'
+import type { Plan } from '../../machines/plan.ts'
+import type { Definition } from '../../machines/records.ts'
 import { matchId } from '../../store/ids.ts'
 import { loadInput } from '../../store/input/load.ts'
 import type { Services } from '../services.ts'
@@ -8,12 +10,28 @@ export interface InvariantInput {
   text: string
   /** Of the invariants that share a key, only the one with the narrowest scope holds. */
   key?: string
+  /** A command that must succeed after every step, and before apply. */
+  check?: string
+  /** Paths that must not change, written as in `.gitignore`. */
+  protect?: readonly string[]
   global?: boolean
   /** For a global invariant: it holds even against a narrower one. */
   nonOverridable?: boolean
   project?: string
   action?: string
   plan?: string
+}
+
+/** All that bear on a plan, before they are reconciled. A child also has whatever bears on its parent. */
+export async function invariantsOf(services: Services, plan: Plan, definition: Definition): Promise<Invariant[]> {
+  const { catalog, journal } = services
+  const own = await catalog.invariants.bearingOn(plan, definition)
+  if (!plan.parent) return own
+  const parent = await journal.read(plan.parent.planId)
+  const inherited = await invariantsOf(services, parent.body, (await journal.history(parent)).definition)
+  return [
+    ...new Map([...inherited, ...own].map((invariant) => [`${invariant.id} ${invariant.text}`, invariant])).values(),
+  ]
 }
 
 /** The rules that plans are held to. A plan takes up changes when it next passes the gate. */
@@ -29,6 +47,8 @@ export class Invariants {
     const { catalog, journal, stamp } = this.#services
     const {
       text,
+      check,
+      protect,
       key = null,
       nonOverridable = false,
       project,
@@ -39,7 +59,15 @@ export class Invariants {
     if (project) place = { scope: 'project', target: (await catalog.projects.get(project)).name }
     if (action) place = { scope: 'action', target: (await catalog.actions.get(action)).name }
     if (plan) place = { scope: 'plan', target: await journal.resolve(plan) }
-    const invariant = { id: stamp().id, text, key, ...place, nonOverridable }
+    const invariant = {
+      id: stamp().id,
+      text,
+      key,
+      ...place,
+      nonOverridable,
+      ...(check && { check }),
+      ...(protect && { protect }),
+    }
     await catalog.invariants.put(invariant)
     return invariant
   }
@@ -51,10 +79,10 @@ export class Invariants {
 
   /** Those that hold for a plan, its action's own included, the strongest first. */
   async effective(planId: string): Promise<Invariant[]> {
-    const { catalog, journal } = this.#services
+    const { journal } = this.#services
     const entry = await journal.read(await journal.resolve(planId))
     const { definition } = await journal.history(entry)
-    const { effective, conflicts } = reconcile(await catalog.invariants.bearingOn(entry.body, definition))
+    const { effective, conflicts } = reconcile(await invariantsOf(this.#services, entry.body, definition))
     return [...effective, ...conflicts.map(([, rival]) => rival)]
   }
 

@@ -1,22 +1,20 @@
 import { createHash } from 'node:crypto'
-import { createPlan } from '../../machines/create.ts'
+import { isDeepStrictEqual } from 'node:util'
 import { PlanchartError } from '../../machines/errors.ts'
-import type { ProjectLink } from '../../machines/plan.ts'
-import { DEFAULT_PROFILE } from '../../machines/profiles.ts'
+import { isAtRest, isFinal, type ProjectLink } from '../../machines/plan.ts'
 import type { PlanView } from '../../machines/view.ts'
-import { getProfile } from '../../store/catalog/profiles.ts'
 import { type Project, type ProjectInput, toFolder } from '../../store/catalog/projects.ts'
-import { nextEntry } from '../../store/entries.ts'
-import { checkBranchAt, gitVersion, identifyProject } from '../../store/git/index.ts'
+import { checkBranchAt, gitVersion, identifyProject, isSameProject } from '../../store/git/index.ts'
 import { bindArguments } from '../../store/input/arguments.ts'
 import { loadInput } from '../../store/input/load.ts'
 import { type Entry, type Filter, IN_HAND, termsOf } from '../../store/journal.ts'
 import type { Damage } from '../../store/store.ts'
+import { define, insert } from '../owner/create.ts'
 import type { Dispatcher } from '../owner/dispatcher.ts'
 import type { Services } from '../services.ts'
 import { type ApplyOptions, PlanHandle } from './handle.ts'
 import { entriesWith } from './listing.ts'
-import { view } from './reports.ts'
+import { familyView } from './reports.ts'
 
 export interface UseOptions {
   /** At most one. With none, steps run in a scratch folder and git is not used. */
@@ -27,7 +25,7 @@ export interface UseOptions {
   key?: string
   labels?: Record<string, string>
   /** How to apply, should the profile do that without being asked. */
-  apply?: ApplyOptions
+  apply?: Omit<ApplyOptions, 'expectCheckpoint'>
 }
 
 export interface ListOptions extends Filter {
@@ -69,40 +67,36 @@ export class Plans {
    * @example const plan = await runtime.plans.use('bump', { projects: ['site'], args: { version: '1.2.0' } })
    */
   async use(actionName: string, options: UseOptions = {}): Promise<PlanHandle> {
-    const { catalog, journal, store, stamp } = this.#services
+    const { catalog, store } = this.#services
     const {
       projects,
-      args: given,
+      args,
       automationProfile,
       key = null,
       labels,
-      apply: applyRequest,
+      apply,
     } = (await loadInput()).parseUseOptions(options)
+    const project = projects[0] === undefined ? null : await catalog.projects.get(projects[0])
     const taken = key === null ? undefined : await store.findKey(key)
-    if (taken) return this.#handle(await this.#dispatcher.read(taken))
+    if (taken) return this.#handle(await this.#follow(await this.#dispatcher.read(taken), project))
 
-    const { archived, file, ...action } = await catalog.actions.get(actionName)
-    if (archived) {
+    const action = await catalog.actions.get(actionName)
+    if (action.archived) {
       const advice = `Next: planchart action restore ${action.name}`
       throw new PlanchartError('ILLEGAL_STATE', `The action ${action.name} is archived. ${advice}`)
     }
-    const args = bindArguments(action.arguments, given)
-    const givenArgs = Object.fromEntries(Object.entries(args).filter(([name]) => given[name] !== undefined))
-    const project = projects[0] === undefined ? null : await catalog.projects.get(projects[0])
-    const profile = getProfile(
-      automationProfile ?? action.automationProfile ?? project?.automationProfile ?? DEFAULT_PROFILE,
+    const defined = define(action, args)
+    const profile = await catalog.profiles.choose(
+      automationProfile ?? action.automationProfile ?? project?.automationProfile,
     )
     const link = project && (await linkTo(project))
-
-    const created = stamp()
-    const definition = { action, args, givenArgs, file }
-    const { plan, records } = createPlan(
-      { id: created.id, project: link, labels, profile, applyRequest, definition },
-      stamp(),
+    return this.#handle(
+      await insert(
+        this.#services,
+        { ...defined, project: link, labels, profile, applyRequest: apply, parent: null },
+        key,
+      ),
     )
-    const dated = records.map((record) => ({ ...record, at: plan.timestamps.createdAt }))
-    const { entry, events } = nextEntry({ revision: 0, sequence: 0, key }, plan, dated, null)
-    return (await journal.append(entry, events)) ? this.#handle(entry) : this.use(actionName, options)
   }
 
   /** Rejects if a plan of this action file on this folder would be refused for bad input. It stores nothing. */
@@ -120,6 +114,11 @@ export class Plans {
     // The plan that has this key may have made the branch itself.
     if (key !== undefined && (await this.#services.store.findKey(key))) return
     await checkBranchAt(path, apply.mode.name, process.env)
+  }
+
+  /** The plan that a decision belongs to. */
+  async ofDecision(decisionId: string): Promise<PlanHandle> {
+    return this.#handle(await this.#dispatcher.read(await this.#services.journal.resolveDecision(decisionId)))
   }
 
   /** By its id in any letter case, or by a prefix or suffix that only it has. */
@@ -146,7 +145,32 @@ export class Plans {
       }
     }
     const newest = [...found.values()].sort((a, b) => (a.id < b.id ? 1 : -1)).slice(0, limit)
-    return { plans: newest.map((entry) => view(this.#services, entry)), damaged }
+    return {
+      plans: await Promise.all(newest.map((entry) => familyView(this.#services, this.#dispatcher, entry))),
+      damaged,
+    }
+  }
+
+  /** A plan that is asked for by its key follows its project and its action file to wherever they are now. */
+  async #follow(entry: Entry, wanted: Project | null): Promise<Entry> {
+    const { body: plan } = entry
+    if (!wanted || !plan.project || isFinal(plan) || !isAtRest(plan)) return entry
+    const { catalog } = this.#services
+    const [registered, action] = await Promise.all([
+      catalog.projects.find(plan.project.name),
+      catalog.actions.find(plan.action),
+    ])
+    const moved = registered && registered.path !== wanted.path ? { from: registered.path, to: wanted.path } : undefined
+    const actionFile = action?.file ?? plan.actionFile
+    if (isDeepStrictEqual([moved, actionFile], [plan.project.moved, plan.actionFile])) return entry
+    if (moved && !isSameProject(plan.project.identity, (await linkTo(wanted)).identity)) {
+      const whose = `plan ${plan.id}, which works on ${plan.project.name}`
+      throw new PlanchartError(
+        'ALREADY_EXISTS',
+        `The key belongs to ${whose}. ${wanted.path} is another repository, so use another key`,
+      )
+    }
+    return (await this.#dispatcher.perform(plan.id, { name: 'relocate', moved, actionFile })).entry
   }
 
   #handle(entry: Entry): PlanHandle {

@@ -5,7 +5,7 @@ import { type Entry, IN_HAND, LEFT_BY_HOST } from '../../store/journal.ts'
 import type { Dispatcher } from '../owner/dispatcher.ts'
 import type { Services } from '../services.ts'
 import { entriesWith } from './listing.ts'
-import { view } from './reports.ts'
+import { familyView } from './reports.ts'
 
 /** A plan that has been at work through this many deaths of its host, with no progress between, may be the cause. */
 const MAX_CRASHES = 3
@@ -23,9 +23,13 @@ export async function recover(services: Services, dispatcher: Dispatcher): Promi
   async function recoverOne(found: Entry): Promise<void> {
     if (!isAtRest((await dispatcher.read(found.id, found)).body)) return
     const { entry } = await dispatcher.perform(found.id, { name: 'adopt' })
-    if (!isLeftByHost(entry.body)) return
-    if (entry.body.crashes >= MAX_CRASHES) recovery.abandoned.push(view(services, entry))
-    else recovery.resumed.push(view(services, (await dispatcher.perform(found.id, { name: 'recover' })).entry))
+    // A child is carried on by its parent.
+    if (!isLeftByHost(entry.body) || entry.body.parent) return
+    if (entry.body.crashes >= MAX_CRASHES) recovery.abandoned.push(await familyView(services, dispatcher, entry))
+    else
+      recovery.resumed.push(
+        await familyView(services, dispatcher, (await dispatcher.perform(found.id, { name: 'recover' })).entry),
+      )
   }
 
   const found = new Map<string, Entry>()

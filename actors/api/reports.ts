@@ -1,4 +1,5 @@
 import { type RecoveryHint, recoveryHints } from '../../machines/advice.ts'
+import { addUsage, NO_USAGE, type Usage } from '../../machines/budget.ts'
 import type { Json } from '../../machines/json.ts'
 import type { CheckpointKind, Phase, State } from '../../machines/plan.ts'
 import type { JournalEvent } from '../../machines/records.ts'
@@ -11,8 +12,17 @@ import {
   viewOf,
 } from '../../machines/view.ts'
 import type { Entry } from '../../store/journal.ts'
-import { cwdOf } from '../owner/sandbox.ts'
+import { descendantsOf } from '../owner/family.ts'
+import { cwdOf } from '../owner/files.ts'
+import type { Host } from '../owner/tenure.ts'
 import type { Services } from '../services.ts'
+
+const RECENT_STEPS = 100
+
+export interface Status extends PlanView {
+  /** What each of the last 100 steps has used, over all its tries. */
+  stepUsage: ({ index: number; name: string } & Usage)[]
+}
 
 export interface ErrorsReport {
   errorDetails: ErrorDetails | null
@@ -30,6 +40,7 @@ export interface StepReport {
   /** Null until the step has finished, as is its checkpoint. */
   output: Json
   checkpointId: string | null
+  usage: Usage
 }
 
 export interface CheckpointReport {
@@ -58,23 +69,45 @@ export interface ResumeSummary {
 }
 
 export function view({ dataDir, spellFor }: Services, { body: plan }: Entry): PlanView {
-  return viewOf(plan, cwdOf(dataDir, plan), spellFor(plan.id))
+  return viewOf(plan, cwdOf(dataDir, plan), spellFor)
+}
+
+/** The view, with what has to be read from the plan's children. */
+export async function familyView(services: Services, host: Pick<Host, 'read'>, entry: Entry): Promise<PlanView> {
+  const own = view(services, entry)
+  if (!entry.body.hasChildren) return own
+  for (const stored of await descendantsOf(services.store, entry.id)) {
+    const { body: plan } = await host.read(stored.id, stored)
+    own.usage = addUsage(own.usage, { ...plan.usage, durationMs: 0 })
+    if (plan.parent?.planId !== entry.id) continue
+    own.childPlans.push({ planId: plan.id, name: plan.parent.name, phase: plan.phase, state: plan.state })
+  }
+  return own
+}
+
+/** The latest steps that have been tried. `steps` has the same for all of them. */
+export async function stepUsage({ journal }: Services, entry: Entry): Promise<Status['stepUsage']> {
+  const { line, stepUsage: byName } = await journal.history(entry)
+  const from = Math.max(0, line.results.length - RECENT_STEPS)
+  return line.steps.slice(from, line.results.length + 1).flatMap(({ name }, offset) => {
+    const usage = byName.get(name)
+    return usage ? [{ index: from + offset, name, ...usage }] : []
+  })
 }
 
 export async function errors({ journal, spellFor }: Services, entry: Entry): Promise<ErrorsReport> {
   const { body: plan } = entry
-  const spell = spellFor(plan.id)
   const failures = [...(await journal.history(entry)).errors]
   if (plan.error && entry.isUnrecorded) failures.push(plan.error)
   return {
-    errorDetails: errorDetailsOf(plan, spell),
-    errors: failures.map((failure) => reportOf(failure, spell)),
-    recoveryHints: recoveryHints(plan, spell),
+    errorDetails: errorDetailsOf(plan, spellFor),
+    errors: failures.map((failure) => reportOf(failure, plan.id, spellFor)),
+    recoveryHints: recoveryHints(plan, spellFor),
   }
 }
 
 export async function steps({ journal }: Services, entry: Entry): Promise<{ steps: StepReport[] }> {
-  const { line } = await journal.history(entry)
+  const { line, stepUsage: byName } = await journal.history(entry)
   const reports = line.steps.slice().map(async ({ name, run = null, prompt = null, input = null }, index) => {
     const result = line.results.at(index)
     const output = result ? await journal.output(entry.id, result.sequence) : null
@@ -86,6 +119,7 @@ export async function steps({ journal }: Services, entry: Entry): Promise<{ step
       input: structuredClone(input),
       output,
       checkpointId: result?.checkpointId ?? null,
+      usage: { ...(byName.get(name) ?? NO_USAGE) },
     }
   })
   return { steps: await Promise.all(reports) }
@@ -108,7 +142,9 @@ export async function events({ journal }: Services, entry: Entry): Promise<{ eve
   return { events: pages.flat() }
 }
 
-export function resumeSummary({ body: plan }: Entry): ResumeSummary {
+export async function resumeSummary({ journal }: Services, entry: Entry): Promise<ResumeSummary> {
+  const { body: plan } = entry
+  const { decisions } = (await journal.history(entry)).line
   return {
     planId: plan.id,
     phase: plan.phase,
@@ -117,7 +153,7 @@ export function resumeSummary({ body: plan }: Entry): ResumeSummary {
     lastCompletedStep: plan.nextStep - 1,
     nextStepIndex: plan.nextStep,
     totalSteps: plan.totalSteps,
-    decisionId: plan.lastDecisionId,
+    decisionId: decisions?.decision.decisionId ?? plan.rootDecisionId,
     lastCheckpointId: plan.head?.id ?? null,
     sandboxRef: plan.head?.revision?.commit ?? null,
   }

@@ -1,30 +1,39 @@
 import type { Step } from '../../machines/action.ts'
 import { explainRefusal } from '../../machines/advice.ts'
 import { PlanchartError } from '../../machines/errors.ts'
-import type { Request } from '../../machines/events.ts'
-import { type History, LISTED_STEPS } from '../../machines/history.ts'
+import type { EventOf, Request } from '../../machines/events.ts'
 import type { JsonObject } from '../../machines/json.ts'
 import { LIMITS } from '../../machines/limits.ts'
-import { wayOf } from '../../machines/moves.ts'
-import { type ApplyRequest, isAtRest, type Plan } from '../../machines/plan.ts'
-import type { Definition } from '../../machines/records.ts'
-import { firstChangedStep, restorationOf, revise } from '../../machines/revise.ts'
+import { type Move, wayOf } from '../../machines/moves.ts'
+import type { ApplyRequest, Plan } from '../../machines/plan.ts'
+import { checkAddition, promptStep } from '../../machines/revise.ts'
 import { accepts } from '../../machines/snapshot.ts'
-import { bindArguments, stepsOf } from '../../store/input/arguments.ts'
 import { checkJson } from '../../store/input/json.ts'
+import { actorOf, SHELL } from '../cast.ts'
 import type { Services } from '../services.ts'
-import { projectOf, warn } from './sandbox.ts'
+import { takeMerge } from './family.ts'
+import { currentCommit, parentCommit, projectOf } from './files.ts'
+import { type Correction, checkRestorable, correctionOf, retry, rollbackTo } from './going-back.ts'
+import { warn } from './sandbox.ts'
 import type { Tenure } from './tenure.ts'
 
 /** A checked call on a plan. It is plain data, so that it can be sent to the process that owns the plan. */
 export type Command =
   | { name: 'strategize' | 'execute' | 'resume' | 'sync' }
-  | { name: 'apply'; request: ApplyRequest }
+  | { name: 'apply'; request: ApplyRequest; expectedId?: string }
   | { name: 'retry'; reload: boolean; fromStart: boolean }
-  | { name: 'pause'; now: boolean }
+  | { name: 'pause'; now: boolean; keep: boolean }
   | { name: 'rollback'; checkpointId: string }
   | { name: 'replan' | 'cancel'; reason: string | undefined }
+  | { name: 'extend'; steps: Step[] }
+  | { name: 'prompt'; text: string }
+  /** A prompt, and then the work that it calls for. */
+  | { name: 'follow up'; text: string }
+  | ({ name: 'correct' } & Correction)
   | { name: 'annotate'; details: JsonObject }
+  | ({ name: 'relocate' } & Pick<EventOf<'RELOCATE'>, 'moved' | 'actionFile'>)
+  /** A child offers its work, merged onto this checkpoint. */
+  | { name: 'merge'; childId: string; onto: string; commit: string | null }
   /** Resume on behalf of a host that went away. */
   | { name: 'recover' }
   /** Only settle what a crash left. */
@@ -32,129 +41,120 @@ export type Command =
   /** Only checkpoint the edits that were made by hand. */
   | { name: 'save' }
 
+/** As much of a command as decides whether it is legal. */
+type Gist = { name: Command['name']; reload?: boolean }
+
+/** These leave a plan in the state that it is in, and so are done as soon as they are on disk. */
+export function isNote({ name }: Command): boolean {
+  return name === 'annotate' || name === 'prompt' || name === 'merge'
+}
+
 /** Whether it may be taken while the plan is at work. The others would start work, which only one owner may do. */
-export function reachesOwner({ name }: Command): boolean {
-  return ['pause', 'rollback', 'replan', 'cancel', 'annotate'].includes(name)
+export function reachesOwner(command: Command): boolean {
+  return isNote(command) || ['pause', 'rollback', 'replan', 'correct', 'cancel'].includes(command.name)
+}
+
+function isIdle(plan: Plan): boolean {
+  return plan.nextStep === plan.totalSteps && accepts(plan, 'EXTEND')
+}
+
+/** The move that the chart must allow. Bookkeeping needs none. */
+function moveOf(command: Gist, plan: Plan): Move | undefined {
+  switch (command.name) {
+    case 'annotate':
+    case 'relocate':
+    case 'merge':
+    case 'adopt':
+    case 'save':
+      return undefined
+    case 'recover':
+      return 'resume'
+    case 'follow up':
+      return isIdle(plan) ? 'extend' : wayOf('execute', plan) ? 'prompt' : 'execute'
+    case 'retry':
+      // The rollback that a reload asks for ends in `queued`, where there is no failure left to retry.
+      return command.reload && accepts(plan, 'RELOAD') ? undefined : 'retry'
+    default:
+      return command.name
+  }
 }
 
 /** Throws unless the chart would take the command. Gives false if there is nothing for it to do. */
-export function vet(command: { name: Command['name']; reload?: boolean }, plan: Plan, services: Services): boolean {
-  const { name } = command
-  if (name === 'annotate' || name === 'adopt' || name === 'save') return true
-  // The rollback that a reload asks for ends in `queued`, where there is no failure left to retry.
-  const isReload = name === 'retry' && command.reload && accepts(plan, 'RELOAD')
-  const way = isReload || wayOf(name === 'recover' ? 'resume' : name, plan)
-  if (way) return way !== 'nothing'
-  throw new PlanchartError('ILLEGAL_STATE', explainRefusal(name, plan, services.spellFor(plan.id)))
+export function vet(command: Gist, plan: Plan, { spellFor }: Services): boolean {
+  const move = moveOf(command, plan)
+  const way = move && wayOf(move, plan)
+  if (!move || way) return way !== 'nothing'
+  throw new PlanchartError('ILLEGAL_STATE', explainRefusal(move, plan, spellFor))
 }
 
-function listedSteps({ action, args }: Definition): Step[] | null {
-  return action.strategyActor === LISTED_STEPS ? stepsOf(action, args) : null
+function start({ held }: Tenure, phase: 'strategize' | 'execute'): void {
+  const type = wayOf(phase, held.plan) as 'START' | 'ADVANCE' | 'RESUME' | 'nothing'
+  if (type !== 'nothing') held.send({ type, goal: { phase, stop: phase === 'strategize' } })
 }
 
-function rollbackTo(history: History, checkpointId: string): Request {
-  const target = history.checkpoints.get(checkpointId)
-  if (!target) throw new PlanchartError('NOT_FOUND', `The plan has no checkpoint ${checkpointId}`)
-  return { type: 'ROLLBACK', to: restorationOf(history, target, () => listedSteps(history.definition)) }
+function extend({ held }: Tenure, steps: Step[]): void {
+  const { definition, line } = held.history
+  const idle = steps.find((step) => actorOf(step, definition.action) === SHELL && !(step.run ?? step.children))
+  if (idle) {
+    const why = `the action ${definition.action.name} has no execution actor that takes a prompt`
+    throw new PlanchartError('INVALID_INPUT', `Nothing could run the step "${idle.name}": ${why}`)
+  }
+  held.send({ type: 'EXTEND', steps: checkAddition(line, steps) })
 }
 
-async function checkRestorable({ held, sandbox, services }: Tenure, checkpointId: string): Promise<void> {
-  const revision = held.history.checkpoints.get(checkpointId)?.revision
-  if (!revision || (await sandbox.repository.canRestore(revision))) return
-  const newest = await newestRestorable({ held, sandbox })
-  const spell = services.spellFor(held.plan.id)
-  const advice = newest ? `The newest that can be restored is ${newest}` : `None is left. Next: ${spell('replan')}`
-  throw new PlanchartError('STORE_DAMAGED', `The files of checkpoint ${checkpointId} are gone. ${advice}`)
-}
-
-export async function newestRestorable({ held, sandbox }: Pick<Tenure, 'held' | 'sandbox'>): Promise<string | null> {
+/** An approval holds only for the files that were reviewed. */
+async function checkUnmoved({ held, sandbox, services }: Tenure, expectedId: string): Promise<void> {
   const { head } = held.plan
-  if (!head?.revision || (await sandbox.repository.canRestore(head.revision))) return head?.id ?? null
-  for (const { checkpointId, revision } of held.history.lineage().reverse()) {
-    if (revision && (await sandbox.repository.canRestore(revision))) return checkpointId
-  }
-  return null
+  const isUnmoved = head?.id === expectedId && (await currentCommit(services, held.plan)) === head.revision?.commit
+  // Once saved, the sandbox is not looked at again, so no later edit can slip in.
+  if (isUnmoved) await sandbox.saveEdits()
+  if (isUnmoved && held.plan.head?.id === expectedId) return
+  const how =
+    held.plan.head?.id === expectedId ? 'has been edited since' : `is now at checkpoint ${held.plan.head?.id}, not`
+  const advice = `Review it again with ${services.spellFor(held.plan.id)('diff')}`
+  throw new PlanchartError('ILLEGAL_STATE', `The sandbox ${how} ${expectedId}. ${advice}`)
 }
 
-/** Edits made by hand are checkpointed before any event acts on the sandbox. */
-async function saveEdits({ held, sandbox }: Tenure): Promise<void> {
-  if (!isAtRest(held.plan) || !held.plan.head?.revision) return
-  await held.claim()
-  await sandbox.save()
-}
-
-/** The action as it is now, from its file if it has one. */
-async function currentDefinition({ held, services }: Tenure): Promise<Definition> {
-  const { archived: _, file, ...action } = await services.catalog.actions.reread(held.plan.action)
-  const { givenArgs } = held.history.definition
-  return { action, file, givenArgs, args: bindArguments(action.arguments, givenArgs) }
-}
-
-function refuseChangedSteps({ held: { plan, history }, services }: Tenure, listed: Step[]): void {
-  const changed = firstChangedStep(history.line, listed)
-  if (changed < 0) return
-  const before = history.checkpoints.get(history.line.results.at(changed)?.checkpointId ?? '')?.parentId ?? ''
-  const spell = services.spellFor(plan.id)
-  throw new PlanchartError(
-    'ILLEGAL_STATE',
-    `Step "${history.line.steps.at(changed)?.name}" has changed, but has already finished. ` +
-      `Go back to before it with ${spell('rollback', before)}, and then reload.`,
-  )
-}
-
-async function retry(tenure: Tenure, { reload, fromStart }: { reload: boolean; fromStart: boolean }): Promise<void> {
-  const { held } = tenure
-  const { history } = held
-  const base = fromStart ? held.plan.baseId : null
-  const definition = reload ? await currentDefinition(tenure) : null
-  const listed = definition && history.line.listedBy && listedSteps(definition)
-  if (listed && !base) refuseChangedSteps(tenure, listed)
-
-  if (base) {
-    await checkRestorable(tenure, base)
-    await saveEdits(tenure)
-    held.send(rollbackTo(history, base))
-    await held.claim()
-  }
-  if (definition) held.send({ type: 'RELOAD', definition, revised: listed && revise(history.line, listed) })
-  held.send(accepts(held.plan, 'RETRY') ? { type: 'RETRY' } : { type: 'RESUME', as: 'retry' })
-}
-
-async function sync(tenure: Tenure): Promise<void> {
+async function apply(tenure: Tenure, { request, expectedId }: Extract<Command, { name: 'apply' }>): Promise<void> {
   const { held, sandbox, services } = tenure
-  await saveEdits(tenure)
-  const revision = held.plan.head?.revision
-  if (!revision) return
-  const { warnings, ...merged } = await sandbox.repository.sync(revision, await projectOf(services, held.plan))
+  const { mode } = request
+  if (mode.kind !== 'commit' && (held.plan.parent || !held.plan.project)) {
+    const why = held.plan.parent ? 'A child plan applies to its parent' : 'The plan has no project'
+    throw new PlanchartError('INVALID_INPUT', `${why}, so there is no branch or commit to choose`)
+  }
+  if (mode.kind === 'branch') await sandbox.repository.checkBranch(mode.name, await projectOf(services, held.plan))
+  if (expectedId !== undefined) await checkUnmoved(tenure, expectedId)
+  held.send({ type: 'ADVANCE', goal: { phase: 'apply', stop: true }, apply: request })
+}
+
+async function sync({ held, sandbox, services }: Tenure): Promise<void> {
+  await sandbox.saveEdits()
+  const { head, parent } = held.plan
+  if (!head?.revision) return
+  const { warnings, ...merged } = parent
+    ? await sandbox.repository.syncWith(head.revision, await parentCommit(services, parent))
+    : await sandbox.repository.sync(head.revision, await projectOf(services, held.plan))
   warn(held, warnings)
-  if (merged.revision.base !== revision.base) held.send({ type: 'SYNC', merged })
+  if (merged.revision.base !== head.revision.base) held.send({ type: 'SYNC', merged })
 }
 
 /** For requests that can meet a plan at work, which may have moved on since the command was vetted. */
-async function intervene(tenure: Tenure, command: Command, request: () => Request): Promise<void> {
-  const { held, services } = tenure
-  while (held.plan.substate === 'committing' && !held.failure)
-    await held.until((plan) => plan.substate !== 'committing')
+async function intervene({ held, services }: Tenure, command: Command, request: () => Request): Promise<void> {
+  const isFree = ({ substate }: Plan): boolean => substate !== 'committing'
+  while (!isFree(held.plan) && !held.failure) await held.until(isFree)
   vet(command, held.plan, services)
   held.send(request())
 }
 
 /** Sends the events that a vetted command stands for. */
 export async function carryOut(tenure: Tenure, command: Command): Promise<void> {
-  const { held, sandbox, services } = tenure
+  const { held, sandbox } = tenure
   switch (command.name) {
     case 'strategize':
-    case 'execute': {
-      const goal = { phase: command.name, stop: command.name === 'strategize' }
-      return held.send({ type: wayOf(command.name, held.plan) as 'START' | 'ADVANCE' | 'RESUME', goal })
-    }
-    case 'apply': {
-      const { mode } = command.request
-      if (mode.kind === 'branch' && held.plan.project) {
-        await sandbox.repository.checkBranch(mode.name, await projectOf(services, held.plan))
-      }
-      return held.send({ type: 'ADVANCE', goal: { phase: 'apply', stop: true }, apply: command.request })
-    }
+    case 'execute':
+      return start(tenure, command.name)
+    case 'apply':
+      return apply(tenure, command)
     case 'resume':
       return held.send({ type: 'RESUME' })
     case 'recover':
@@ -163,23 +163,47 @@ export async function carryOut(tenure: Tenure, command: Command): Promise<void> 
       return retry(tenure, command)
     case 'sync':
       return sync(tenure)
+    case 'extend':
+      await sandbox.saveEdits()
+      return extend(tenure, command.steps)
+    case 'follow up':
+      await sandbox.saveEdits()
+      if (isIdle(held.plan)) extend(tenure, [promptStep(held.history.line, 'prompt', command.text)])
+      else held.send({ type: 'PROMPT', text: command.text })
+      return start(tenure, 'execute')
+    case 'prompt':
+      return intervene(tenure, command, () => ({ type: 'PROMPT', text: command.text }))
     case 'pause':
-      return intervene(tenure, command, () => ({ type: 'PAUSE', now: command.now, reason: 'command' }))
+      return intervene(tenure, command, () => ({
+        type: 'PAUSE',
+        now: command.now,
+        keep: command.keep,
+        reason: 'command',
+      }))
     case 'rollback':
       await checkRestorable(tenure, command.checkpointId)
-      await saveEdits(tenure)
+      await sandbox.saveEdits()
       return intervene(tenure, command, () => rollbackTo(held.history, command.checkpointId))
+    case 'correct':
+      await checkRestorable(tenure, correctionOf(held.history, command).to?.head?.id)
+      await sandbox.saveEdits()
+      return intervene(tenure, command, () => correctionOf(held.history, command))
     case 'replan':
     case 'cancel': {
-      await saveEdits(tenure)
+      await sandbox.saveEdits()
       const type = command.name === 'replan' ? 'REPLAN' : 'CANCEL'
       return intervene(tenure, command, () => ({ type, reason: command.reason }))
     }
+    case 'merge':
+      await sandbox.saveEdits()
+      return takeMerge(tenure, command)
     case 'annotate':
       checkJson({ ...held.plan.hostDetails, ...command.details }, 'errorDetails', LIMITS.hostDetailsBytes)
       return held.send({ type: 'ANNOTATE', details: command.details })
+    case 'relocate':
+      return held.send({ type: 'RELOCATE', moved: command.moved, actionFile: command.actionFile })
     case 'save':
-      return saveEdits(tenure)
+      return sandbox.saveEdits()
     case 'adopt':
   }
 }

@@ -5,13 +5,14 @@ import type { Entry } from '../../store/journal.ts'
 import { Mailbox } from '../../store/mailbox.ts'
 import type { Owner } from '../../store/store.ts'
 import type { Services } from '../services.ts'
-import { type Command, carryOut, reachesOwner, vet } from './commands.ts'
+import { type Command, carryOut, isNote, reachesOwner, vet } from './commands.ts'
+import { settleChildren } from './family.ts'
 import { HeldPlan, Overtaken } from './held-plan.ts'
 import { adopt } from './orphans.ts'
 import { Sandbox } from './sandbox.ts'
 import { asInterrupted, describeOwner, standingOf } from './standing.ts'
 import { Supervisor } from './supervisor.ts'
-import type { Tenure } from './tenure.ts'
+import type { Host, Tenure } from './tenure.ts'
 import { Turns } from './turns.ts'
 
 /** Where a command left its plan. */
@@ -26,7 +27,7 @@ type Attempt = { result: Result | Promise<Result> } | { owner: Owner; entry: Ent
 const RETRY_MS = 25
 
 /** Gets each command to the one owner of its plan: this runtime, which then takes the plan up, or another process. */
-export class Dispatcher {
+export class Dispatcher implements Host {
   readonly #services: Services
   readonly #supervisor: Supervisor
   readonly #mailbox: Mailbox<{ planId: string; command: Command }, Result>
@@ -79,6 +80,10 @@ export class Dispatcher {
         if (reply !== 'gone') return reply.result
       }
     }
+  }
+
+  withoutSlot<Value>(tenure: Tenure, signal: AbortSignal, wait: () => Promise<Value>): Promise<Value> {
+    return this.#supervisor.withoutSlot(tenure, signal, wait)
   }
 
   /** Pauses every plan that is at work, and waits until all are let go. */
@@ -140,8 +145,12 @@ export class Dispatcher {
       held,
       sandbox: new Sandbox(services, held),
       working: Promise.resolve(),
-      recoverOther: (planId) => this.perform(planId, { name: 'adopt' }),
+      host: this,
+      wasAtWork: false,
+      isReloaded: false,
     }
+    // Whatever happens to it has to be carried down to its children before it is let go.
+    if (held.plan.hasChildren) held.pin()
     this.#mailbox.open()
     this.#tenures.set(entry.id, tenure)
     return tenure
@@ -169,7 +178,7 @@ export class Dispatcher {
     }
 
     if (isOver(tenure)) await this.#end(tenure)
-    else if (command.name !== 'annotate') return { result: this.#seeOut(tenure).then(result) }
+    else if (!isNote(command)) return { result: this.#seeOut(tenure).then(result) }
     return { result: result() }
   }
 
@@ -184,7 +193,12 @@ export class Dispatcher {
     if (this.#tenures.get(held.plan.id) !== tenure) return
     this.#supervisor.dismiss(tenure)
     await tenure.working
-    if (isAtRest(held.plan)) await sandbox.tidy().catch((error: Error) => held.fail(error))
+    try {
+      if (held.plan.hasChildren) await settleChildren(tenure)
+      if (isAtRest(held.plan)) await sandbox.tidy()
+    } catch (error) {
+      held.fail(error as Error)
+    }
     await held.release()
     this.#tenures.delete(held.plan.id)
     if (held.failure) this.#services.feed.publish(held.plan.id, { kind: 'stale' })

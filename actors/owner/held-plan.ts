@@ -1,11 +1,11 @@
 import type { AnyActorRef } from 'xstate'
+import { PlanchartError } from '../../machines/errors.ts'
 import type { Unstamped } from '../../machines/events.ts'
 import type { History } from '../../machines/history.ts'
 import { isAtRest, type Plan } from '../../machines/plan.ts'
 import { next, type Transition, transitionOf } from '../../machines/snapshot.ts'
 import { type DatedRecord, nextEntry } from '../../store/entries.ts'
 import type { Entry } from '../../store/journal.ts'
-import { PlanchartError } from '../../machines/errors.ts'
 import type { Services } from '../services.ts'
 
 /** Someone else wrote the plan first, so this process's copy is stale and nothing more of it may be written. */

@@ -1,7 +1,7 @@
 import { isAtRest } from '../../machines/plan.ts'
-import { isSameProject, identifyProject } from '../../store/git/index.ts'
+import { identifyProject, isSameProject } from '../../store/git/index.ts'
 import { ProcessGroups } from '../commands/index.ts'
-import { ownerMarker } from './sandbox.ts'
+import { findProject, ownerMarker } from './files.ts'
 import { interruptionOf } from './standing.ts'
 import type { Tenure } from './tenure.ts'
 
@@ -9,7 +9,7 @@ import type { Tenure } from './tenure.ts'
 async function settleApply({ services, held, sandbox }: Tenure): Promise<void> {
   const { applyIntent, project: link } = held.plan
   if (!applyIntent || !link) return
-  const project = await services.catalog.projects.find(link.name)
+  const project = await findProject(services, held.plan)
   const identity = project && (await identifyProject(project.path, process.env))
   if (!project || !identity || !isSameProject(link.identity, identity)) {
     const message = `Apply was cut short, and project ${link.name} is not there to be checked. It may be partly written.`

@@ -1,50 +1,18 @@
 import { existsSync, mkdirSync } from 'node:fs'
 import { rm } from 'node:fs/promises'
-import { join } from 'node:path'
-import { WorkError } from '../../machines/errors.ts'
 import type { Unstamped } from '../../machines/events.ts'
 import type { Revision } from '../../machines/files.ts'
-import { isFinal, type Plan } from '../../machines/plan.ts'
-import type { Project } from '../../store/catalog/projects.ts'
+import { isAtRest, isFinal } from '../../machines/plan.ts'
 import { filesIn, sandboxesOf, sandboxOf } from '../../store/folders.ts'
 import { Checkout, Repository } from '../../store/git/index.ts'
-import type { Owner } from '../../store/store.ts'
 import type { Services } from '../services.ts'
+import { cwdOf, projectOf, repositoryOf } from './files.ts'
 import type { HeldPlan } from './held-plan.ts'
 
 /** The plan itself, or a worker, whose word stops counting once it has been stopped. */
 export interface Reporter {
   send(event: Unstamped): void
   durable(): Promise<void>
-}
-
-/** Set as `PLANCHART_OWNER` on every process that we start for a plan, so that a successor can find them. */
-export function ownerMarker(owner: Owner, planId: string): string {
-  return `${owner.token}:${planId}`
-}
-
-export function repositoryOf({ dataDir, store, maxFileBytes, fault }: Services, plan: Plan): Repository {
-  if (!plan.project) throw new Error(`Plan ${plan.id} has no project`)
-  const env = { ...process.env, PLANCHART_OWNER: ownerMarker(store.self, plan.id) }
-  return new Repository({ dataDir, id: plan.project.repository, planId: plan.id, env, maxFileBytes, fault })
-}
-
-export async function projectOf({ catalog }: Services, { project }: Plan): Promise<Project> {
-  const found = project && (await catalog.projects.find(project.name))
-  if (found) return found
-  const hint = `Run \`planchart project create ${project?.name} --path DIR\`.`
-  throw new WorkError('resource', `Project ${project?.name} is no longer registered.`, { hint })
-}
-
-/** The paths that a sync left markers in, and that still have them. */
-export async function conflictsOf(services: Services, plan: Plan): Promise<string[]> {
-  const { revision, conflicts = [] } = plan.head ?? {}
-  return revision && conflicts.length > 0 ? repositoryOf(services, plan).withMarkers(revision.commit, conflicts) : []
-}
-
-/** The folder that steps start in. */
-export function cwdOf(dataDir: string, plan: Plan): string {
-  return join(filesIn(sandboxOf(dataDir, plan)), plan.project?.identity.subfolder ?? '')
 }
 
 export function warn(reporter: Reporter, warnings: string[]): void {
@@ -79,7 +47,7 @@ export class Sandbox {
   }
 
   /** Checkpoints whatever is unsaved: as `partial` if it is of our making, and as `manual` if a person did it. */
-  async save(reporter: Reporter = this.#held): Promise<void> {
+  async save(reporter: Reporter = this.#held, keep = false): Promise<void> {
     const { writing, head } = this.#held.plan
     const from = writing?.from ?? head
     if (!from?.revision || this.#isSaved || !(await this.#isUsable(from.revision))) return
@@ -90,18 +58,32 @@ export class Sandbox {
     if (commit !== from.revision.commit && !(await this.#isRestoredHead(commit, from.id))) {
       const place = { kind: writing ? 'partial' : 'manual', stepIndex: writing?.stepIndex ?? null, label } as const
       const files = { parentId: from.id, revision: { ...from.revision, commit }, conflicts: from.conflicts }
-      reporter.send({ type: 'CHECKPOINT', checkpoint: { ...place, ...files } })
+      reporter.send({ type: 'CHECKPOINT', checkpoint: { ...place, ...files }, keep })
       await reporter.durable()
     }
     this.#isSaved = true
   }
 
+  /** Edits made by hand are checkpointed before any event acts on the sandbox. */
+  async saveEdits(): Promise<void> {
+    const { plan } = this.#held
+    if (!isAtRest(plan) || isFinal(plan) || !plan.head?.revision) return
+    await this.#held.claim()
+    await this.save()
+  }
+
+  /** Makes what a running step has written so far a live checkpoint. */
+  async keepProgress(reporter: Reporter): Promise<void> {
+    await this.save(reporter, true)
+    this.#isSaved = false
+  }
+
   /** Saves what is there, and makes the sandbox hold the last live checkpoint, ready to be worked in. */
-  async open(reporter: Reporter): Promise<void> {
+  async open(reporter: Reporter, keep?: boolean): Promise<void> {
     await this.save(reporter)
     await this.#reset(reporter)
     this.#isSaved = false
-    if (this.#held.plan.project) reporter.send({ type: 'SANDBOX', writing: true })
+    if (this.#held.plan.project) reporter.send({ type: 'SANDBOX', writing: true, keep })
     else mkdirSync(cwdOf(this.#services.dataDir, this.#held.plan), { recursive: true, mode: 0o700 })
   }
 
@@ -140,8 +122,12 @@ export class Sandbox {
       await this.#erase().catch(() => {})
     }
     if (!head?.revision) return
-    if (!(await this.checkout.exists())) await this.#create(reporter, head.revision)
-    else if (writing) await this.checkout.restore(head.revision)
+    const { revision } = head
+    // All that was in it has been saved, so a sandbox that git cannot restore is simply made again.
+    const create = (): Promise<void> => this.#create(reporter, revision)
+    await reporter.durable()
+    if (!(await this.checkout.exists())) await create()
+    else if (writing) await this.checkout.restore(revision).catch(create)
     if (writing) reporter.send({ type: 'SANDBOX', writing: false })
     this.#isSaved = true
   }

@@ -6,7 +6,7 @@ import { apply } from '../workers/apply.ts'
 import { execute } from '../workers/execute.ts'
 import { gatherFacts } from '../workers/gate.ts'
 import { strategize } from '../workers/strategize.ts'
-import { type Job, startWork } from '../workers/work.ts'
+import { type Job, startWork, unlessAborted } from '../workers/work.ts'
 import type { Tenure } from './tenure.ts'
 
 /** Gives plans their slots, in the order that they asked, and runs the chart of each one that has a slot. */
@@ -14,7 +14,9 @@ export class Supervisor {
   readonly #actor: AnyActorRef
   readonly #concurrency: number
   readonly #running = new Map<string, Tenure>()
-  readonly #waiting = new Set<Tenure>()
+  /** Each with what to do when its turn comes. */
+  readonly #waiting = new Map<Tenure, () => void>()
+  readonly #slots = new Set<Tenure>()
 
   constructor(concurrency: number) {
     this.#concurrency = concurrency
@@ -33,34 +35,56 @@ export class Supervisor {
   }
 
   admit(tenure: Tenure): void {
-    this.#waiting.add(tenure)
+    tenure.wasAtWork = true
+    this.#waiting.set(tenure, () => this.#spawn(tenure))
     this.#fillSlots()
   }
 
   /** Stops the plan's chart, and with it any worker. */
   dismiss(tenure: Tenure): void {
     const { held } = tenure
+    if (held.actor) {
+      held.actor = undefined
+      this.#actor.send({ type: 'STOP', planId: held.plan.id })
+      this.#running.delete(held.plan.id)
+    }
     this.#waiting.delete(tenure)
-    if (!held.actor) return
-    held.actor = undefined
-    this.#actor.send({ type: 'STOP', planId: held.plan.id })
-    this.#running.delete(held.plan.id)
+    this.#slots.delete(tenure)
     this.#fillSlots()
   }
 
-  #fillSlots(): void {
-    for (const tenure of this.#waiting) {
-      if (this.#running.size >= this.#concurrency) return
-      this.#waiting.delete(tenure)
-      const { held } = tenure
-      if (held.failure || held.plan.substate !== 'starting') continue
-
-      this.#running.set(held.plan.id, tenure)
-      this.#actor.send({ type: 'SPAWN', plan: held.plan })
-      const actor: AnyActorRef = this.#actor.getSnapshot().children[held.plan.id]
-      actor.subscribe({ error: (error) => held.fail(error as Error) })
-      held.actor = actor
-      held.send({ type: 'ADMIT' })
+  async withoutSlot<Value>(tenure: Tenure, signal: AbortSignal, wait: () => Promise<Value>): Promise<Value> {
+    this.#slots.delete(tenure)
+    this.#fillSlots()
+    try {
+      return await wait()
+    } finally {
+      if (!signal.aborted) {
+        const turn = new Promise<void>((resolve) => this.#waiting.set(tenure, resolve))
+        this.#fillSlots()
+        await unlessAborted(turn, signal)
+      }
     }
+  }
+
+  #fillSlots(): void {
+    for (const [tenure, proceed] of this.#waiting) {
+      if (this.#slots.size >= this.#concurrency) return
+      this.#waiting.delete(tenure)
+      this.#slots.add(tenure)
+      proceed()
+    }
+  }
+
+  #spawn(tenure: Tenure): void {
+    const { held } = tenure
+    // It has been stopped while it waited, and is about to be dismissed.
+    if (held.failure || held.plan.substate !== 'starting') return
+    this.#running.set(held.plan.id, tenure)
+    this.#actor.send({ type: 'SPAWN', plan: held.plan })
+    const actor: AnyActorRef = this.#actor.getSnapshot().children[held.plan.id]
+    actor.subscribe({ error: (error) => held.fail(error as Error) })
+    held.actor = actor
+    held.send({ type: 'ADMIT' })
   }
 }

@@ -6,7 +6,7 @@ import { sandboxesOf, sandboxOf } from '../../store/folders.ts'
 import { Checkout, identifyProject, isSameProject } from '../../store/git/index.ts'
 import type { Entry } from '../../store/journal.ts'
 import type { Dispatcher } from '../owner/dispatcher.ts'
-import { repositoryOf } from '../owner/sandbox.ts'
+import { repositoryOf } from '../owner/files.ts'
 import { asInterrupted } from '../owner/standing.ts'
 import type { Services } from '../services.ts'
 import { lostCheckpoints } from './checkpoints.ts'
@@ -68,7 +68,7 @@ export class Examiner {
   }
 
   #next(plan: Plan): string {
-    return nextCommands(plan, this.#services.spellFor(plan.id))[0] ?? this.#services.spell('gc')
+    return nextCommands(plan, this.#services.spellFor)[0] ?? this.#services.spell('gc')
   }
 
   #orphan(stored: Plan, seen: Plan): Problem {

@@ -2,14 +2,13 @@ import { existsSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import { PlanchartError, WorkError } from '../../machines/errors.ts'
-import { History } from '../../machines/history.ts'
 import { isAtRest, isFinal, type Plan } from '../../machines/plan.ts'
 import { next } from '../../machines/snapshot.ts'
 import { type ArchivedPlan, withArchive } from '../../store/archive/reader.ts'
 import { type DatedRecord, nextEntry } from '../../store/entries.ts'
 import { sandboxOf } from '../../store/folders.ts'
 import { Checkout } from '../../store/git/index.ts'
-import { repositoryOf } from '../owner/sandbox.ts'
+import { repositoryOf } from '../owner/files.ts'
 import type { Services } from '../services.ts'
 import { exclusively } from './exclusively.ts'
 import { type PlanSummary, summaryOf } from './export.ts'
@@ -90,9 +89,7 @@ async function admit(
   if (pack.length > 0) await repositoryOf(services, plan).unpack(pack)
   await logs.restore(plan.id, log)
   if (!isFinal(plan)) {
-    const history = new History()
-    history.add(events)
-    warnings.push(...(await furnish(services, plan, home)), ...missingFile(plan, history))
+    warnings.push(...(await furnish(services, plan, home)), ...missingFile(plan))
   }
   await fault('import.stored-files')
 
@@ -105,7 +102,7 @@ async function admit(
 function arrivalOf({ stamp }: Services, left: Plan, home?: Placement): { plan: Plan; records: DatedRecord[] } {
   const event = { type: 'INTERRUPT', message: 'The plan was at work when it was exported.', ...stamp() } as const
   const { plan, records } = isAtRest(left) ? { plan: left, records: [] } : next(left, event)
-  const project = plan.project && home ? { ...plan.project, identity: home.identity } : plan.project
+  const project = plan.project && home ? { ...plan.project, identity: home.identity, moved: undefined } : plan.project
   return {
     plan: { ...plan, project, writing: null, checkout: { ...plan.checkout, setUp: false } },
     records: records.map((record) => ({ ...record, at: event.at })),
@@ -129,7 +126,7 @@ async function furnish(services: Services, plan: Plan, home: Placement | undefin
   }
 }
 
-function missingFile({ id }: Plan, { definition: { file } }: History): string[] {
+function missingFile({ id, actionFile: file }: Plan): string[] {
   if (file === null || existsSync(file)) return []
   const advice = 'If its steps use PLAN_ACTION_DIR, register the action from its file here and retry with --reload.'
   return [`The action of plan ${id} was read from ${file}, which is not here. ${advice}`]

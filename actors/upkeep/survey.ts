@@ -3,6 +3,7 @@ import type { Entry } from '../../store/journal.ts'
 import type { Damage } from '../../store/store.ts'
 import { entriesWith } from '../api/listing.ts'
 import type { Dispatcher } from '../owner/dispatcher.ts'
+import { descendantsOf } from '../owner/family.ts'
 import { type Standing, standingOf } from '../owner/standing.ts'
 import type { Services } from '../services.ts'
 
@@ -17,14 +18,16 @@ export function isDamage(error: unknown): error is PlanchartError {
   return error instanceof PlanchartError && error.code === 'STORE_DAMAGED'
 }
 
-/** The plans that were named, or else all of them. */
+/** The plans that were named, with their families, or else all of them. */
 export async function survey({ store, journal }: Services, named?: readonly string[]): Promise<Survey> {
   const entries: Entry[] = []
   const damaged: Damage[] = []
   if (!named) for await (const entry of entriesWith(store, [], { damaged })) entries.push(entry)
   for (const planId of new Set(await Promise.all((named ?? []).map((given) => journal.resolve(given))))) {
     try {
-      entries.push(await journal.read(planId))
+      const rootId = rootOf(await journal.read(planId))
+      const root = await journal.find(rootId)
+      entries.push(...(root ? [root] : []), ...(await descendantsOf(store, rootId)))
     } catch (error) {
       if (!isDamage(error)) throw error
       damaged.push({ planId, message: error.message })
@@ -33,9 +36,15 @@ export async function survey({ store, journal }: Services, named?: readonly stri
   return { trees: treesOf(entries.sort((a, b) => (a.id < b.id ? -1 : 1))), unreadable: byPlan(damaged) }
 }
 
-/** The one place that decides which plans belong together. No plan depends on another, so each is a tree of one. */
+function rootOf({ id, body }: Entry): string {
+  return body.parent?.ancestors[0] ?? id
+}
+
+/** A plan and its descendants, the plan first. */
 function treesOf(entries: Entry[]): Entry[][] {
-  return entries.map((entry) => [entry])
+  const trees = new Map<string, Map<string, Entry>>()
+  for (const entry of entries) trees.set(rootOf(entry), (trees.get(rootOf(entry)) ?? new Map()).set(entry.id, entry))
+  return [...trees.values()].map((tree) => [...tree.values()])
 }
 
 export function byPlan(damage: Damage[]): Map<string, string> {

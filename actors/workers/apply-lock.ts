@@ -1,5 +1,3 @@
-import { resolve } from 'node:path'
-import type { Project } from '../../store/catalog/projects.ts'
 import { sleep, systemClock } from '../clock.ts'
 import { standingOf } from '../owner/standing.ts'
 import type { Work } from './work.ts'
@@ -14,24 +12,22 @@ async function isInTheWay(work: Work, planId: string): Promise<boolean> {
   if (entry?.body.phase !== 'apply' || entry.body.state !== 'processing') return false
   if ((await standingOf(store, entry)).kind === 'owned') return true
   // If the plan is at work in this very runtime, that leaves it as it is.
-  await work.tenure.recoverOther(planId)
+  await work.tenure.host.perform(planId, { name: 'adopt' })
   return (await journal.read(planId)).body.state === 'processing'
 }
 
 /**
- * Makes this plan the one that applies to its repository. There is nothing to release, and so nothing to leave
+ * Makes this plan the one that applies to a target: a repository's root, or a parent plan. There is nothing to release, and so nothing to leave
  * locked: the turn is over when the plan leaves `apply/processing`.
  */
-export async function takeApplyTurn(work: Work, project: Project): Promise<void> {
+export async function takeApplyTurn(work: Work, target: string): Promise<void> {
   const { store } = work.services
-  const { id, project: link } = work.plan
-  const depth = link?.identity.subfolder.split('/').filter(Boolean).length ?? 0
-  const root = resolve(project.path, '../'.repeat(depth))
+  const { id } = work.plan
   for (;;) {
     await work.durable()
-    const turn = await store.getDocument(COLLECTION, root)
+    const turn = await store.getDocument(COLLECTION, target)
     if (turn && turn.value !== id && (await isInTheWay(work, String(turn.value)))) {
       await sleep(systemClock, POLL_MS, work.signal)
-    } else if (await store.putDocument(COLLECTION, root, id, turn?.version ?? null)) return
+    } else if (await store.putDocument(COLLECTION, target, id, turn?.version ?? null)) return
   }
 }

@@ -1,26 +1,68 @@
 import { format } from 'node:util'
 import type { Action } from '../../machines/action.ts'
-import type { Json } from '../../machines/json.ts'
+import { PlanchartError } from '../../machines/errors.ts'
+import type { EventOf } from '../../machines/events.ts'
 import type { Definition } from '../../machines/records.ts'
 import { fillProse } from '../../store/input/arguments.ts'
-import type { Context } from '../actor.ts'
+import type { Input } from '../../store/input/load.ts'
+import type { Context, DecisionInput } from '../actor.ts'
+import { call } from './call.ts'
+import { exec } from './shell.ts'
 import type { Try } from './try.ts'
 
-function proseOf({ action, args }: Definition): Context['action'] {
-  const bare: Action = { ...action, steps: [], invariants: [] }
-  const { name, description, longDescription = null, definitionOfDone = null } = fillProse(bare, args)
-  return { name, description, longDescription, definitionOfDone }
+export type Decided = Omit<EventOf<'DECIDE'>, 'at' | 'id'>
+
+const proseCache = new WeakMap<Definition, Context['action']>()
+
+function proseOf(definition: Definition): Context['action'] {
+  const known = proseCache.get(definition)
+  if (known) return { ...known }
+  const bare: Action = { ...definition.action, steps: [], invariants: [] }
+  const { name, description, longDescription = null, definitionOfDone = null } = fillProse(bare, definition.args)
+  proseCache.set(definition, { name, description, longDescription, definitionOfDone })
+  return proseOf(definition)
+}
+
+export function copy<Value>(value: Value): Value {
+  return JSON.parse(JSON.stringify(value))
+}
+
+function lastErrorOf({ work: { plan }, task }: Try): Context['lastError'] {
+  const { error } = plan
+  const isOurs = task.step === undefined ? error?.phase === plan.phase : error?.stepIndex === task.step
+  return error && isOurs ? { category: error.category, message: error.message, traceback: error.traceback } : null
+}
+
+function decider(attempt: Try, input: Input, record: (decided: Decided) => void): (given: DecisionInput) => string {
+  const { plan, history, services } = attempt.work
+  const made = new Set<string>()
+  return (given) => {
+    attempt.checkLive()
+    const { parentId: wanted, choice } = input.parseDecision(given)
+    if (wanted !== undefined && !made.has(wanted) && !history.decisions.has(wanted)) {
+      throw new PlanchartError('NOT_FOUND', `decision.parentId is ${wanted}, which is no decision of this plan`)
+    }
+    const strategyId = plan.phase === 'strategize' ? null : history.line.strategyId
+    const decisionId = services.stamp().id
+    made.add(decisionId)
+    record({ type: 'DECIDE', decisionId, parentId: wanted ?? strategyId ?? plan.rootDecisionId, choice })
+    return decisionId
+  }
 }
 
 /** What an actor is given. Its data is a copy, so nothing that the actor does to it reaches the plan. */
-export function contextOf(attempt: Try): Context {
-  const { plan, history, services } = attempt.work
+export function contextOf(
+  attempt: Try,
+  input: Input,
+  record: (decided: Decided) => void = (decided) => attempt.work.send(decided),
+): Context {
+  const { work, task } = attempt
+  const { plan, history, services } = work
   const { definition, invariants, line } = history
-  const outputAt = (sequence: number): Promise<Json> => services.journal.output(plan.id, sequence)
   return {
     planId: plan.id,
     action: proseOf(definition),
-    args: JSON.parse(JSON.stringify(definition.args)),
+    args: copy(definition.args),
     labels: { ...plan.labels },
     cwd: attempt.cwd,
     get signal() {
@@ -28,16 +70,30 @@ export function contextOf(attempt: Try): Context {
     },
     attempt: plan.attempt,
     idempotencyKey: attempt.idempotencyKey,
-    invariants: invariants.map((invariant) => ({ ...invariant })),
-    guidance: [],
+    invariants: copy(invariants),
+    get guidance() {
+      return [...history.guidance]
+    },
+    lastError: lastErrorOf(attempt),
+    steps: () =>
+      line.steps
+        .slice()
+        .map(({ name, prompt = null }, index) => ({ name, prompt, finished: index < line.results.length })),
     async outputOf(stepName) {
       const result = line.results.find(stepName)
-      return result && outputAt(result.sequence)
+      return result && services.journal.output(plan.id, result.sequence)
     },
-    async outputs() {
-      const pairs = line.results.slice().map(async ({ name, sequence }) => [name, await outputAt(sequence)])
-      return Object.fromEntries(await Promise.all(pairs))
-    },
+    outputs: () => services.journal.outputs(plan.id, line),
     log: (...values) => attempt.write('log', `${format(...values)}\n`),
+    exec: async (command, options) => exec(attempt, input.parseExec({ ...options, command })),
+    call: (request) => call(attempt, request),
+    reportUsage(given) {
+      const usage = input.parseUsage(given)
+      // Money is spent whether or not the work still counts, so this is taken even after a stop.
+      const { held } = work.tenure
+      if (!attempt.isOver && !held.failure)
+        held.send({ type: 'USAGE', step: task.step === undefined ? null : task.label, usage })
+    },
+    decide: decider(attempt, input, record),
   }
 }

@@ -3,12 +3,14 @@ import type { Report } from '../../machines/events.ts'
 import type { Facts, Role } from '../../machines/gate.ts'
 import { LISTED_STEPS } from '../../machines/history.ts'
 import type { Definition } from '../../machines/records.ts'
-import { findProfile } from '../../store/catalog/profiles.ts'
 import { gitVersion, identifyProject, isSameProject } from '../../store/git/index.ts'
 import { bindArguments, stepsOf } from '../../store/input/arguments.ts'
+import { invariantsOf } from '../api/invariants.ts'
 import { actorOf } from '../cast.ts'
 import { findProgram } from '../commands/index.ts'
-import { newestRestorable } from '../owner/commands.ts'
+import { findProject } from '../owner/files.ts'
+import { newestRestorable } from '../owner/going-back.ts'
+import { poolsOf } from './pools.ts'
 import type { Work } from './work.ts'
 
 function argumentProblem({ action, args }: Definition): string | null {
@@ -24,9 +26,11 @@ function neededActors({ plan, history }: Work): [string, Role][] {
   const { action, args } = history.definition
   const executors = (steps: Step[]): [string, Role][] =>
     [...new Set(steps.map((step) => actorOf(step, action)))].map((name) => [name, 'execute'])
-  if (plan.phase !== 'strategize') return executors(history.line.steps.slice(plan.nextStep))
+  const fixer = action.fixActor !== undefined && action.fixAttempts > 0 ? [{ name: 'fix', actor: action.fixActor }] : []
+  if (plan.phase === 'apply') return []
+  if (plan.phase === 'execute') return executors([...history.line.steps.slice(plan.nextStep), ...fixer])
   const steps = action.strategyActor === LISTED_STEPS ? stepsOf(action, args) : [{ name: 'any' }]
-  return [[action.strategyActor, 'strategize'], ...executors(steps)]
+  return [[action.strategyActor, 'strategize'], ...executors([...steps, ...fixer])]
 }
 
 async function projectFacts(work: Work): Promise<Pick<Facts, 'git' | 'project' | 'restorable'>> {
@@ -34,7 +38,7 @@ async function projectFacts(work: Work): Promise<Pick<Facts, 'git' | 'project' |
   const restorable = head?.id ?? null
   if (!link) return { git: null, project: null, restorable }
   const git = (await gitVersion(process.env)) ?? null
-  const project = await work.services.catalog.projects.find(link.name)
+  const project = await findProject(work.services, work.plan)
   // Without git there is no telling, and the `tools` guard says what is wrong.
   if (!git?.supported) return { git, project: project ? 'same' : 'unregistered', restorable }
 
@@ -53,11 +57,13 @@ export async function gatherFacts(work: Work): Promise<Report> {
   const { catalog, cast, validators, fault } = services
   const { definition } = work.history
   await fault('gate.checking')
-  const [registered, invariants, project, actors] = await Promise.all([
+  const [registered, profile, invariants, project, pools, actors] = await Promise.all([
     catalog.actions.find(plan.action),
-    catalog.invariants.bearingOn(plan, definition),
+    catalog.profiles.find(plan.profile.name),
+    invariantsOf(services, plan, definition),
     projectFacts(work),
-    Promise.all(neededActors(work).map(async ([name, needed]) => ({ name, needed, roles: await cast.rolesOf(name) }))),
+    poolsOf(work),
+    Promise.all(neededActors(work).map(async ([name, needed]) => ({ name, needed, ...(await cast.describe(name)) }))),
   ])
   const { requires, validations } = definition.action
   const facts: Facts = {
@@ -65,8 +71,10 @@ export async function gatherFacts(work: Work): Promise<Report> {
     action: registered ? (registered.archived ? 'archived' : 'active') : 'missing',
     argumentProblem: argumentProblem(definition),
     actors,
-    programs: requires.map((name) => ({ name, found: findProgram(name, process.env) !== undefined })),
-    profileExists: findProfile(plan.profile.name) !== undefined,
+    programs: requires.map((name) => ({ name, found: findProgram(name, work.env) !== undefined })),
+    profileExists: profile !== undefined,
+    pools,
+    unpriced: [...new Set(actors.flatMap(({ unpriced }) => unpriced ?? []))],
     validations: validations.map(({ name, run }) => ({ name, resolves: run !== undefined || validators.has(name) })),
     invariants,
   }

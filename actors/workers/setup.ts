@@ -1,5 +1,6 @@
 import { WorkError } from '../../machines/errors.ts'
 import { listPaths } from '../../machines/paths.ts'
+import { shell } from './shell.ts'
 import { Try } from './try.ts'
 import { TryFailed, type Work } from './work.ts'
 
@@ -11,7 +12,7 @@ export async function openSandbox(work: Work): Promise<void> {
   if (!setup || work.plan.checkout.setUp) return
 
   const attempt = new Try(work, { title: 'Setup', label: 'setup', mode: 'shell', timeoutMs: setup.timeoutMs })
-  await attempt.run(() => attempt.shell(setup.run))
+  await attempt.run(() => shell(attempt, setup.run))
 
   const before = work.plan.head?.revision?.commit
   const after = before && (await sandbox.checkout.capture(before, 'Setup')).commit

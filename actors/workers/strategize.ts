@@ -1,23 +1,40 @@
 import { mkdir, rm } from 'node:fs/promises'
 import { join } from 'node:path'
+import type { Step } from '../../machines/action.ts'
+import type { Choice } from '../../machines/decisions.ts'
 import type { Report } from '../../machines/events.ts'
 import { LISTED_STEPS } from '../../machines/history.ts'
-import type { Choice } from '../../machines/records.ts'
+import { promptStep } from '../../machines/revise.ts'
 import { filesIn, sandboxesOf } from '../../store/folders.ts'
 import { Checkout } from '../../store/git/index.ts'
 import { stepsOf } from '../../store/input/arguments.ts'
 import { loadInput } from '../../store/input/load.ts'
-import { projectOf } from '../owner/sandbox.ts'
-import { contextOf } from './context.ts'
+import { modeOf, SHELL } from '../cast.ts'
+import { projectOf, startingPoint } from '../owner/files.ts'
+import { contextOf, type Decided } from './context.ts'
 import { Try } from './try.ts'
 import type { Work } from './work.ts'
 
-function choiceOf(count: number, reasons: Pick<Choice, 'rationale' | 'alternatives' | 'confidence'>): Choice {
-  const chosenOption = count === 1 ? '1 step' : `${count} steps`
-  return { decisionType: 'strategy_choice', question: 'Which steps will do it?', chosenOption, ...reasons }
+type Reasons = Pick<Choice, 'rationale' | 'alternatives' | 'confidence'>
+
+/** After a correction the plan has steps already. They stay, and what is proposed follows them. */
+function conclude({ plan, history }: Work, proposed: Step[], listed: boolean, reasons: Reasons): Report {
+  const { line, definition } = history
+  const steps = proposed.filter(({ name }) => !line.steps.find(name))
+  if (steps.length === 0 && plan.correction !== null && definition.action.executionActor !== SHELL) {
+    steps.push(promptStep(line, 'correction', plan.correction))
+  }
+  const chosenOption = steps.length === 1 ? '1 step' : `${steps.length} steps`
+  const choice: Choice = {
+    decisionType: 'strategy_choice',
+    question: 'Which steps will do it?',
+    chosenOption,
+    ...reasons,
+  }
+  return { type: 'STRATEGIZED', steps, listed, choice }
 }
 
-/** A strategist looks at a copy of the project that is thrown away afterwards. */
+/** A strategist looks at a copy of the plan's files, or of the project, that is thrown away afterwards. */
 async function inCopy<Value>(work: Work, use: (cwd: string) => Promise<Value>): Promise<Value> {
   const { plan, services, sandbox } = work
   const parent = join(sandboxesOf(services.dataDir, plan.id), 'strategy')
@@ -25,7 +42,8 @@ async function inCopy<Value>(work: Work, use: (cwd: string) => Promise<Value>): 
   try {
     if (plan.project) {
       const project = await projectOf(services, plan)
-      const { commit } = await sandbox.repository.snapshot(project)
+      await sandbox.save(work)
+      const { commit } = work.plan.head?.revision ?? (await startingPoint(work.tenure))
       await new Checkout(sandbox.repository, folder).create({ commit, base: commit }, project)
     } else await mkdir(filesIn(folder), { recursive: true, mode: 0o700 })
     return await use(join(filesIn(folder), plan.project?.identity.subfolder ?? ''))
@@ -39,18 +57,17 @@ export async function strategize(work: Work): Promise<Report> {
   await work.services.fault('strategize.working')
   const { action, args } = work.history.definition
   if (action.strategyActor === LISTED_STEPS) {
-    const steps = stepsOf(action, args)
-    const choice = choiceOf(steps.length, { rationale: 'The action lists them.', confidence: 1 })
-    return { type: 'STRATEGIZED', steps, listed: true, choice }
+    return conclude(work, stepsOf(action, args), true, { rationale: 'The action lists them.', confidence: 1 })
   }
 
-  const [{ actor, mode }, input] = await Promise.all([
-    work.services.cast.get(action.strategyActor, 'strategize'),
-    loadInput(),
-  ])
+  const [actor, input] = await Promise.all([work.services.cast.get(action.strategyActor, 'strategize'), loadInput()])
+  const decisions: Decided[] = []
   const { steps, ...reasons } = await inCopy(work, (cwd) => {
-    const attempt = new Try(work, { title: `Strategist ${action.strategyActor}`, label: 'strategize', mode, cwd })
-    return attempt.run(async () => input.parseStrategy(await actor.strategize?.(contextOf(attempt))))
+    const task = { title: `Strategist ${action.strategyActor}`, label: 'strategize', mode: modeOf(actor), cwd }
+    const attempt = new Try(work, task)
+    const context = contextOf(attempt, input, (decided) => decisions.push(decided))
+    return attempt.run(async () => input.parseStrategy(await actor.strategize?.(context)))
   })
-  return { type: 'STRATEGIZED', steps, listed: false, choice: choiceOf(steps.length, reasons) }
+  for (const decided of decisions) work.send(decided)
+  return conclude(work, steps, false, reasons)
 }

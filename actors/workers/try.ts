@@ -1,17 +1,13 @@
 import { createHash } from 'node:crypto'
-import { dirname } from 'node:path'
 import type { RetryPolicy } from '../../machines/action.ts'
-import { WorkError } from '../../machines/errors.ts'
-import { withoutGitVariables } from '../../store/git/index.ts'
-import { argumentVariables } from '../../store/input/arguments.ts'
+import { PlanchartError, WorkError } from '../../machines/errors.ts'
+import type { Chunk } from '../../store/live/feed.ts'
 import type { LogWriter } from '../../store/logs/index.ts'
 import { sleep, systemClock } from '../clock.ts'
-import { ProcessGroups, runCommand } from '../commands/index.ts'
-import { cwdOf, ownerMarker, warn } from '../owner/sandbox.ts'
+import { ProcessGroups } from '../commands/index.ts'
+import { cwdOf, ownerMarker } from '../owner/files.ts'
+import { warn } from '../owner/sandbox.ts'
 import { TryFailed, type Work } from './work.ts'
-
-/** `sysexits.h` calls it EX_TEMPFAIL. */
-const TRY_AGAIN = 75
 
 export interface Task {
   /** What messages call it, such as `Step "build"`. */
@@ -23,72 +19,88 @@ export interface Task {
   mode: string
   timeoutMs?: number
   retry?: Partial<RetryPolicy>
+  /** A folder of its own, in place of the sandbox. */
   cwd?: string
-}
-
-class CommandFailed extends WorkError {
-  override readonly name = 'CommandFailed'
 }
 
 class Timeout extends WorkError {
   override readonly name = 'Timeout'
 }
 
-/** One run of something that a user supplied: a step, a strategist, a setup or a validation. */
+/** One run of something that a user supplied: a step, a strategist, a setup or a check. */
 export class Try {
   readonly work: Work
   readonly task: Task
-  readonly cwd: string
-  readonly idempotencyKey: string
-  readonly #number: number
-  readonly #controller = new AbortController()
-  readonly #processes = new Set<Promise<unknown>>()
+  /** From 1. */
+  readonly number: number
+  #controller: AbortController | undefined
+  /** Processes, backoffs and children. Each ends soon after the signal aborts. */
+  readonly #dependents = new Set<Promise<unknown>>()
   #log: LogWriter | undefined
   #groups: ProcessGroups | undefined
+  #isHalted = false
   #isOver = false
 
   constructor(work: Work, task: Task) {
-    const { plan } = work
     this.work = work
     this.task = task
-    this.cwd = task.cwd ?? cwdOf(work.services.dataDir, plan)
-    this.idempotencyKey = `${plan.id}-${plan.epoch}-${createHash('sha256').update(task.title).digest('hex').slice(0, 16)}`
-    this.#number = task.step === undefined ? plan.retries + 1 : plan.tries
+    this.number = task.step === undefined ? work.plan.retries + 1 : work.plan.tries
+  }
+
+  get cwd(): string {
+    return this.task.cwd ?? cwdOf(this.work.services.dataDir, this.work.plan)
+  }
+
+  get idempotencyKey(): string {
+    const { id, epoch } = this.work.plan
+    return `${id}-${epoch}-${createHash('sha256').update(this.task.title).digest('hex').slice(0, 16)}`
   }
 
   get signal(): AbortSignal {
-    return this.#controller.signal
+    return (this.#controller ??= new AbortController()).signal
+  }
+
+  get groups(): ProcessGroups {
+    const { services, plan } = this.work
+    return (this.#groups ??= new ProcessGroups(services.dataDir, plan.id, services))
+  }
+
+  get isOver(): boolean {
+    return this.#isOver
+  }
+
+  /** The tail of what it has printed. */
+  get output(): string {
+    return this.#log?.tail() || '(no output)'
+  }
+
+  /** Throws unless what the try asks for now can still count. */
+  checkLive(): void {
+    if (this.#isHalted) throw this.signal.reason
+    if (this.#isOver) throw new PlanchartError('ILLEGAL_STATE', `${this.task.title} is over`)
+  }
+
+  /** The try does not end before this does. */
+  async own<Value>(start: () => Promise<Value>): Promise<Value> {
+    this.checkLive()
+    const dependent = start()
+    this.#dependents.add(dependent)
+    return dependent.finally(() => this.#dependents.delete(dependent))
+  }
+
+  publish(chunk: Chunk): void {
+    const { services, plan, tenure } = this.work
+    services.feed.publish(plan.id, { kind: 'chunk', chunk, after: tenure.held.entry.sequence })
   }
 
   write(stream: 'stdout' | 'stderr' | 'log', chunk: string | Uint8Array): void {
     if (this.#isOver) return
-    const { plan, services, secrets, tenure } = this.work
-    const source = { phase: plan.phase, step: this.task.step ?? null, label: this.task.label, try: this.#number }
-    this.#log ??= services.logs.open(plan.id, source, secrets, (entry) => {
-      const chunk = { type: 'step.output', ...entry } as const
-      services.feed.publish(plan.id, { kind: 'chunk', chunk, after: tenure.held.entry.sequence })
-    })
+    const { plan, services, secrets } = this.work
+    const source = { phase: this.work.phase, step: this.task.step ?? null, label: this.task.label, try: this.number }
+    this.#log ??= services.logs.open(plan.id, source, secrets, (entry) =>
+      this.publish({ type: 'step.output', ...entry }),
+    )
     this.#log.write(stream, chunk)
-  }
-
-  /** Runs a command under `sh -c`, and throws unless it succeeds. */
-  async shell(command: string): Promise<void> {
-    const { services, plan } = this.work
-    this.#groups ??= new ProcessGroups(services.dataDir, plan.id, services)
-    const running = runCommand({
-      argv: ['/bin/sh', '-c', command],
-      cwd: this.cwd,
-      env: this.#environment(),
-      signal: this.signal,
-      onOutput: (stream, chunk) => this.write(stream, chunk),
-      groups: this.#groups,
-    })
-    this.#processes.add(running)
-    const { exitCode, signal } = await running.finally(() => this.#processes.delete(running))
-    if (exitCode === 0) return
-    const how = exitCode === null ? `was killed by ${signal}` : `exited with code ${exitCode}`
-    const category = exitCode === TRY_AGAIN ? 'transient' : 'execution'
-    throw new CommandFailed(category, `${this.task.title} ${how}`, { output: this.#output() })
   }
 
   /** Gives what `body` gives, unless the try is stopped or times out first. Nothing that it started outlives it. */
@@ -96,77 +108,52 @@ export class Try {
     const { work, task } = this
     const { clock } = work.services
     await work.durable()
-    const { promise: halted, halt } = this.#halter()
-    const onStop = (): void => halt(work.signal.reason)
-    work.signal.addEventListener('abort', onStop)
-    const timer = task.timeoutMs && clock.setTimeout(() => halt(this.#timeout()), task.timeoutMs)
-
-    const outcome = (async () => body())()
+    let outcome!: Promise<Value>
+    let timer: unknown
     try {
-      return await Promise.race([halted, outcome])
+      return await new Promise<Value>((resolve, reject) => {
+        const halt = (reason: unknown): void => {
+          reject(reason)
+          this.#abort(reason)
+        }
+        work.onStop = halt
+        if (task.timeoutMs) timer = clock.setTimeout(() => halt(this.#timeout()), task.timeoutMs)
+        outcome = (async () => body())()
+        outcome.then(resolve, reject)
+      })
     } catch (thrown) {
       throw new TryFailed(thrown, task.mode, task.retry)
     } finally {
-      work.signal.removeEventListener('abort', onStop)
+      work.onStop = undefined
       if (timer !== undefined) clock.clearTimeout(timer)
-      if (this.signal.aborted || this.#processes.size > 0) await this.#windDown(outcome)
+      if (this.#isHalted || this.#dependents.size > 0) await this.#windDown(outcome)
+      this.#isOver = true
       // A daemon leaves its process group, but keeps its environment.
       if (this.#groups) await this.#groups.endLeftovers(ownerMarker(work.services.store.self, work.plan.id))
-      this.#isOver = true
       if (this.#log) warn(work.tenure.held, this.#log.close())
     }
   }
 
-  #halter(): { promise: Promise<never>; halt: (reason: unknown) => void } {
-    let reject: (reason: unknown) => void
-    const promise = new Promise<never>((_resolve, rejectWith) => {
-      reject = rejectWith
-    })
-    const halt = (reason: unknown): void => {
-      reject(reason)
-      this.#controller.abort(reason)
-    }
-    return { promise, halt }
+  #abort(reason?: unknown): void {
+    this.#isHalted = true
+    this.#controller ??= new AbortController()
+    this.#controller.abort(reason)
   }
 
   /** Processes can be killed. A function that ignores its signal cannot, so the sandbox moves away from it. */
   async #windDown(outcome: Promise<unknown>): Promise<void> {
-    this.#controller.abort()
+    this.#abort()
     const ended = new AbortController()
     const end = (): void => ended.abort()
     outcome.then(end, end)
-    await Promise.all([
-      sleep(systemClock, this.work.services.graceMs, ended.signal),
-      Promise.allSettled(this.#processes),
-    ])
+    const grace = sleep(systemClock, this.work.services.graceMs, ended.signal)
+    await Promise.all([grace, Promise.allSettled(this.#dependents)])
     await new Promise(setImmediate)
     if (!ended.signal.aborted && this.task.cwd === undefined) this.work.sandbox.isHaunted = true
   }
 
   #timeout(): WorkError {
     const { title, timeoutMs } = this.task
-    return new Timeout('execution', `${title} passed its timeout of ${timeoutMs} ms`, { output: this.#output() })
-  }
-
-  #output(): string {
-    return this.#log?.tail() || '(no output)'
-  }
-
-  #environment(): NodeJS.ProcessEnv {
-    const { plan, history, services } = this.work
-    const { args, file } = history.definition
-    // A plan that a step starts must not take the outer plan's arguments for its own.
-    const inherited = Object.entries(withoutGitVariables(process.env)).filter(([name]) => !name.startsWith('PLAN_ARG_'))
-    return {
-      ...Object.fromEntries(inherited),
-      ...argumentVariables(args),
-      PWD: this.cwd,
-      PLAN_ID: plan.id,
-      PLAN_STEP: this.task.step?.toString(),
-      PLAN_ATTEMPT: String(plan.attempt),
-      PLAN_IDEMPOTENCY_KEY: this.idempotencyKey,
-      PLAN_ACTION_DIR: file === null ? undefined : dirname(file),
-      PLANCHART_OWNER: ownerMarker(services.store.self, plan.id),
-    }
+    return new Timeout('execution', `${title} passed its timeout of ${timeoutMs} ms`, { output: this.output })
   }
 }

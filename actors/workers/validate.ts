@@ -1,9 +1,10 @@
 import type { Validation } from '../../machines/action.ts'
 import { WorkError } from '../../machines/errors.ts'
 import type { Cause } from '../../machines/failure.ts'
-import type { Revision } from '../../machines/files.ts'
+import { loadInput } from '../../store/input/load.ts'
 import { classify } from '../classify.ts'
 import { contextOf } from './context.ts'
+import { shell } from './shell.ts'
 import { Try } from './try.ts'
 import { TryFailed, type Work } from './work.ts'
 
@@ -18,8 +19,8 @@ async function check(work: Work, { name, run, timeoutMs }: Validation): Promise<
   const attempt = new Try(work, { title, label: name, mode, timeoutMs })
   try {
     await attempt.run(async () => {
-      if (run !== undefined) return attempt.shell(run)
-      const verdict = await work.services.validators.get(name)?.(contextOf(attempt))
+      if (run !== undefined) return shell(attempt, run)
+      const verdict = await work.services.validators.get(name)?.(contextOf(attempt, await loadInput()))
       if (verdict === false) throw new WorkError('execution', `${title} gave false`)
     })
     return null
@@ -30,34 +31,29 @@ async function check(work: Work, { name, run, timeoutMs }: Validation): Promise<
   }
 }
 
-/**
- * Runs the action's validations in an open sandbox, on `candidate` if that is given and on the last checkpoint if
- * not. Then it puts the sandbox back, so that what they leave behind is no part of the plan, and closes it.
- */
-export async function validate(work: Work, candidate?: Revision): Promise<void> {
-  const { validations } = work.history.definition.action
-  const { sandbox } = work
-  if (candidate) {
-    await work.durable()
-    await sandbox.checkout.restore(candidate)
-  }
-
+/** Runs the action's validations on the files that are in the sandbox. Gives the failures of the required ones. */
+export async function runValidations(work: Work): Promise<Cause[]> {
   const failures: Cause[] = []
-  for (const validation of validations) {
+  for (const validation of work.history.definition.action.validations) {
     const failure = await check(work, validation)
     const { name, mode } = validation
     work.send({ type: 'VALIDATED', result: { name, mode, passed: !failure, message: failure?.message ?? 'ok' } })
     if (failure && mode === 'required') failures.push(failure)
     else if (failure) work.send({ type: 'WARN', message: `${failure.message}. It is only informational.` })
   }
+  return failures
+}
 
-  const revision = work.plan.head?.revision
-  if (revision && validations.length > 0) await sandbox.checkout.restore(revision)
-  if (revision) work.send({ type: 'SANDBOX', writing: false })
-
-  const [first] = failures
-  if (!first) return
+export function refuse(failures: Cause[]): TryFailed {
   const message = failures.map((failure) => failure.message).join('\n')
   const output = failures.map((failure) => failure.traceback).join('\n')
-  throw new TryFailed(new ValidationFailed('validation', message, { output }), first.mode)
+  return new TryFailed(new ValidationFailed('validation', message, { output }), failures[0]?.mode ?? 'runtime')
+}
+
+/** Ends our writing to the sandbox. What checks have left behind there is no part of the plan. */
+export async function closeSandbox(work: Work, hasLeftovers: boolean): Promise<void> {
+  const revision = work.plan.head?.revision
+  if (!revision) return
+  if (hasLeftovers) await work.sandbox.checkout.restore(revision)
+  work.send({ type: 'SANDBOX', writing: false })
 }

@@ -1,16 +1,22 @@
 import type { RetryPolicy } from '../../machines/action.ts'
 import type { Report, Unstamped } from '../../machines/events.ts'
+import { isRetriable, mayRetry } from '../../machines/failure.ts'
 import type { History } from '../../machines/history.ts'
-import type { Plan } from '../../machines/plan.ts'
+import type { Phase, Plan } from '../../machines/plan.ts'
+import { loadInput } from '../../store/input/load.ts'
 import { Secrets } from '../../store/secrets.ts'
+import { view } from '../api/reports.ts'
 import { classify } from '../classify.ts'
 import { sleep } from '../clock.ts'
+import type { Launch } from '../options.ts'
 import type { Reporter, Sandbox } from '../owner/sandbox.ts'
 import type { Tenure } from '../owner/tenure.ts'
 import type { Services } from '../services.ts'
 
 /** What a state of the chart has its worker do. It gives the report that ends that state. */
 export type Job = (work: Work) => Promise<Report>
+
+type Failed = Extract<Report, { type: 'FAILED' }>
 
 /** A failure of what a user supplied, as opposed to one of the runtime's own. */
 export class TryFailed extends Error {
@@ -30,21 +36,39 @@ class Stopped extends Error {
   override readonly message = 'The plan was stopped'
 }
 
+/** Gives what the promise gives, unless the signal aborts first. */
+export function unlessAborted<Value>(promise: Promise<Value>, signal: AbortSignal): Promise<Value> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason)
+    signal.addEventListener('abort', abort)
+    void promise.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort))
+    if (signal.aborted) abort()
+  })
+}
+
 /** A worker's hold on its plan. Once the chart has moved on, nothing that it sends is taken. */
 export class Work implements Reporter {
   readonly tenure: Tenure
   readonly services: Services
   readonly sandbox: Sandbox
   readonly history: History
+  /** The plan's, when the work began. */
+  phase: Phase
+  /** What the plan's commands inherit. */
+  env: Launch['env'] = process.env
+  /** Stops the try that is under way. */
+  onStop: ((reason: Error) => void) | undefined
   #controller: AbortController | undefined
   #isStopped = false
   #secrets: Secrets | undefined
+  #backoff: Promise<void> | undefined
 
   constructor(tenure: Tenure) {
     this.tenure = tenure
     this.services = tenure.services
     this.sandbox = tenure.sandbox
     this.history = tenure.held.history
+    this.phase = tenure.held.plan.phase
   }
 
   get plan(): Plan {
@@ -57,12 +81,22 @@ export class Work implements Reporter {
 
   get signal(): AbortSignal {
     this.#controller ??= new AbortController()
-    if (this.#isStopped) this.stop()
+    if (this.#isStopped) this.#controller.abort(new Stopped())
     return this.#controller.signal
   }
 
   get secrets(): Secrets {
-    return (this.#secrets ??= new Secrets(process.env))
+    return (this.#secrets ??= new Secrets(process.env, this.env))
+  }
+
+  /** Asks the host for the plan's environment, if it chooses one. */
+  async begin(): Promise<void> {
+    const { services, tenure } = this
+    this.phase = this.plan.phase
+    if (!services.env) return
+    await this.durable()
+    this.env = (await loadInput()).parseEnvironment(await services.env(view(services, tenure.held.entry)))
+    this.#secrets = undefined
   }
 
   send(event: Unstamped): void {
@@ -79,16 +113,38 @@ export class Work implements Reporter {
   stop(): void {
     this.#isStopped = true
     this.#controller?.abort(new Stopped())
+    this.onStop?.(new Stopped())
   }
 
   /** Tells the chart of a failure. If the chart grants a retry, this resolves when that is due; if not, it throws. */
-  async fail(thrown: unknown): Promise<void> {
+  fail(thrown: unknown): Promise<void> {
+    return this.#backOff(this.#reportOf(thrown), this.signal)
+  }
+
+  /** As `fail`, for one call within a try. It resolves false, and reports nothing, if no retry would be granted. */
+  async backOffInPlace(thrown: unknown, signal: AbortSignal): Promise<boolean> {
+    const report = { ...this.#reportOf(thrown), inPlace: true }
+    // Calls that fail together wait together, and use one retry.
+    if (!this.#backoff && !mayRetry(this.plan, report)) return false
+    if (!isRetriable(report.cause.category)) return false
+    this.#backoff ??= this.#backOff(report, signal).finally(() => {
+      this.#backoff = undefined
+    })
+    await this.#backoff
+    return true
+  }
+
+  #reportOf(thrown: unknown): Failed {
     const { cause: error, mode, retry } = thrown instanceof TryFailed ? thrown : new TryFailed(thrown, 'runtime')
     const policy = { ...this.history.definition.action.retry, ...retry }
-    this.send({ type: 'FAILED', cause: classify(error, mode, this.secrets), policy, jitter: Math.random() })
+    return { type: 'FAILED', cause: classify(error, mode, this.secrets), policy, jitter: Math.random() }
+  }
+
+  async #backOff(report: Failed, signal: AbortSignal): Promise<void> {
+    this.send(report)
     await this.durable()
     const { clock } = this.services
-    await sleep(clock, (this.plan.retryAt ?? 0) - clock.now(), this.signal)
+    await sleep(clock, (this.plan.retryAt ?? 0) - clock.now(), signal)
     this.send({ type: 'WAKE' })
   }
 }
@@ -96,10 +152,11 @@ export class Work implements Reporter {
 async function perform(work: Work, job: Job): Promise<Report | undefined> {
   while (!work.isStopped) {
     try {
+      await work.begin()
       return await job(work)
     } catch (thrown) {
       // This only throws if the work has been stopped, which ends the loop.
-      await work.fail(thrown).catch(() => {})
+      if (!work.isStopped) await work.fail(thrown).catch(() => {})
     }
   }
   return undefined

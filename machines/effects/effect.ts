@@ -1,6 +1,7 @@
+import type { Choice } from '../decisions.ts'
 import type { Stamp } from '../events.ts'
 import type { Plan } from '../plan.ts'
-import type { Choice, JournalRecord } from '../records.ts'
+import type { JournalRecord } from '../records.ts'
 
 /** What one of the chart's actions does, as data: fields of the plan to set, and records to journal. */
 export interface Effect {
@@ -18,7 +19,7 @@ export function combine(...effects: Effect[]): Effect {
 /** Records a decision, under the id that the event brought. */
 export function decide(plan: Plan, event: Stamp, choice: Choice): Effect {
   const links = { decisionId: event.id, parentId: plan.rootDecisionId, checkpointId: plan.head?.id ?? null }
-  return { set: { lastDecisionId: event.id }, records: [{ type: 'decision.created', ...links, ...choice }] }
+  return { records: [{ type: 'decision.created', ...links, ...choice }] }
 }
 
 export function intervene(plan: Plan, event: Stamp, chosenOption: string, rationale?: string): Effect {

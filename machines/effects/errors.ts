@@ -1,16 +1,18 @@
+import { exhaustion } from '../budget.ts'
 import type { EventOf, PlanEvent } from '../events.ts'
-import { backoffMs, type Cause } from '../failure.ts'
+import { backoffMs, type Cause, ownCause } from '../failure.ts'
 import { refusal } from '../gate.ts'
 import type { Plan } from '../plan.ts'
-import type { Effect } from './effect.ts'
+import { combine, type Effect } from './effect.ts'
+import { discardTry } from './tries.ts'
 
-type Mishap = EventOf<'FAILED' | 'CHECKED' | 'INTERRUPT'>
+type Mishap = EventOf<'FAILED' | 'CHECKED' | 'INTERRUPT' | 'STEP_START'>
 
 function causeOf(plan: Plan, event: Mishap): Cause {
   if (event.type === 'FAILED') return event.cause
   if (event.type === 'CHECKED') return refusal(event.facts, plan)
-  const { message } = event
-  return { category: 'interrupted', message, exceptionType: 'Interrupted', traceback: message, mode: 'runtime' }
+  if (event.type === 'INTERRUPT') return ownCause('interrupted', 'Interrupted', event.message)
+  return ownCause('budget', 'BudgetSpent', exhaustion(event.pools ?? [], plan.id) ?? '')
 }
 
 /** The only writer of `plan.error`. What the host attached is kept apart, so neither can overwrite the other. */
@@ -25,20 +27,22 @@ export function recordError(plan: Plan, event: Mishap): Effect {
     maxRetries: event.type === 'FAILED' ? event.policy.maxRetries : 0,
     at: event.at,
   }
-  return { set: { error }, records: [{ type: 'error.recorded', error }] }
+  // Work that broke a rule is never a start for the next try.
+  const writing = plan.writing && cause.category === 'invariant' ? { ...plan.writing, keep: false } : plan.writing
+  return { set: { error, writing }, records: [{ type: 'error.recorded', error }] }
 }
 
 export function countCrash(plan: Plan): Effect {
   return { set: { crashes: plan.crashes + 1, applyIntent: null } }
 }
 
-export function scheduleRetry(plan: Plan, { at, cause, policy, jitter }: EventOf<'FAILED'>): Effect {
+export function scheduleRetry(plan: Plan, { at, cause, policy, jitter, inPlace }: EventOf<'FAILED'>): Effect {
   const delayMs = backoffMs(policy, plan.retries, jitter, cause.retryAfterMs)
   const retries = plan.retries + 1
-  return {
+  return combine(inPlace ? {} : discardTry(plan), {
     set: { retries, retryAt: Date.parse(at) + delayMs },
     records: [{ type: 'retry.scheduled', retryCount: retries, maxRetries: policy.maxRetries, delayMs }],
-  }
+  })
 }
 
 export function annotate(plan: Plan, { details }: EventOf<'ANNOTATE'>): Effect {
@@ -46,7 +50,10 @@ export function annotate(plan: Plan, { details }: EventOf<'ANNOTATE'>): Effect {
 }
 
 export function warnOfSideEffects(plan: Plan, event: PlanEvent): Effect {
-  if (plan.phase === 'strategize' || event.type === 'CANCEL') return {}
-  const message = 'Work that failed will run again, so its side effects outside the sandbox may repeat.'
+  if (plan.phase === 'strategize') return {}
+  const message =
+    event.type === 'CANCEL'
+      ? 'Work that failed may have had side effects outside the sandbox. They are not undone, and may repeat in a new plan.'
+      : 'Work that failed will run again, so its side effects outside the sandbox may repeat.'
   return { records: [{ type: 'plan.warning', message }] }
 }

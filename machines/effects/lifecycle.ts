@@ -9,6 +9,7 @@ import {
   type State,
   type Substate,
   type Timestamps,
+  usageOf,
 } from '../plan.ts'
 import { combine, decide, type Effect, intervene } from './effect.ts'
 import { discardTry } from './tries.ts'
@@ -32,8 +33,11 @@ export function enter(plan: Plan, event: PlanEvent, place: Place): Effect {
   const [from, to] = [positionOf(plan), positionOf(place)]
   const timestamp = timestampOf(place)
   const timestamps = timestamp ? { ...plan.timestamps, [timestamp]: event.at } : plan.timestamps
+  // The time after an owner's last write is not known to have been spent.
+  const usage = usageOf(plan, event.type === 'INTERRUPT' ? plan.timestamps.updatedAt : event.at)
+  const question = place.state === 'paused' ? plan.question : null
   return combine(discardTry(plan), {
-    set: { ...place, substate: null, retryAt: null, timestamps },
+    set: { ...place, substate: null, retryAt: null, question, usage, timestamps },
     records: from === to ? [] : [{ type: 'plan.state_changed', from, to }],
   })
 }
@@ -57,7 +61,8 @@ export function carryOn(plan: Plan, event: EventOf<'RETRY' | 'RESUME'>): Effect 
   const attempt = plan.attempt + (how === 'retry' ? 1 : 0)
   const goal = (event.type === 'RESUME' && event.goal) || { phase: plan.phase, stop: false }
   const approved = plan.approved || isHeldForApproval(plan)
-  return combine(intervene(plan, event, how), { set: { attempt, goal, approved, retries: 0, crashes: 0 } })
+  const fixes = how === 'retry' && plan.error?.category === 'validation' ? 0 : plan.fixes
+  return combine(intervene(plan, event, how), { set: { attempt, goal, approved, fixes, retries: 0, crashes: 0 } })
 }
 
 export function recordChecks(plan: Plan, { facts }: EventOf<'CHECKED'>): Effect {
@@ -78,8 +83,16 @@ export function recordStart(plan: Plan, event: EventOf<'CHECKED'>): Effect {
   })
 }
 
-export function notePause(_plan: Plan, event: EventOf<'PAUSE' | 'STEP_START'>): Effect {
-  return { set: { pausedFor: event.type === 'PAUSE' ? event.reason : 'approval' } }
+export function notePause({ writing }: Plan, { reason, keep }: EventOf<'PAUSE'>): Effect {
+  const isKept = keep && writing && writing.stepIndex !== null
+  return { set: { pausedFor: reason, writing: isKept ? { ...writing, keep } : writing } }
+}
+
+/** The plan stops by itself, because it needs something of a person. */
+export function hold(_plan: Plan, event: EventOf<'STEP_START' | 'STEP_DONE' | 'HOLD'>): Effect {
+  if (event.type !== 'STEP_DONE') return { set: { pausedFor: event.type === 'HOLD' ? 'children' : 'approval' } }
+  const { question = '' } = event
+  return { set: { pausedFor: 'answer', question }, records: [{ type: 'input.requested', question }] }
 }
 
 export function cancel(plan: Plan, event: EventOf<'CANCEL'>): Effect {

@@ -3,21 +3,26 @@ import type { Plan } from '../plan.ts'
 import { addCheckpoint } from './checkpoints.ts'
 import { combine, decide, type Effect } from './effect.ts'
 
-function planSteps({ from, steps }: StepsFrom, listed = false): Effect {
+export function planSteps({ from, steps }: StepsFrom, listed = false): Effect {
   return { set: { totalSteps: from + steps.length }, records: [{ type: 'steps.planned', from, steps, listed }] }
 }
 
 export function recordStrategy(plan: Plan, event: EventOf<'STRATEGIZED'>): Effect {
-  const planned = planSteps({ from: plan.nextStep, steps: event.steps }, event.listed)
+  const planned = planSteps({ from: plan.totalSteps, steps: event.steps }, event.listed)
   return combine(decide(plan, event, event.choice), planned, {
-    set: { confidence: event.choice.confidence ?? null, retries: 0, crashes: 0 },
+    set: { confidence: event.choice.confidence ?? null, correction: null, retries: 0, crashes: 0 },
   })
 }
 
-export function reload(plan: Plan, { definition, revised }: EventOf<'RELOAD'>): Effect {
+export function reload(plan: Plan, { definition, actionFile, revised }: EventOf<'RELOAD'>): Effect {
   const reloaded: Effect = {
     // The new definition may have other validations, and another setup.
-    set: { validated: null, checkout: { ...plan.checkout, setUp: false } },
+    set: {
+      actionFile,
+      budget: definition.action.budget,
+      validated: null,
+      checkout: { ...plan.checkout, setUp: false },
+    },
     records: [{ type: 'action.reloaded', ...definition }],
   }
   return revised ? combine(reloaded, planSteps(revised, true)) : reloaded
@@ -41,6 +46,16 @@ export function recordValidation(_plan: Plan, { result }: EventOf<'VALIDATED'>):
   return { records: [{ type: 'validation.checked', ...result }] }
 }
 
-export function markValidated(plan: Plan): Effect {
-  return { set: { validated: plan.head?.revision?.commit ?? null } }
+export function markValidated(plan: Plan, { validated }: EventOf<'EXECUTED'>): Effect {
+  return { set: { validated: validated ? (plan.head?.id ?? null) : null } }
+}
+
+export function addFix(plan: Plan, event: EventOf<'FIX'>): Effect {
+  const { step, problem } = event
+  const question = 'What should be done about the failed validation?'
+  return combine(
+    decide(plan, event, { decisionType: 'validation_response', question, chosenOption: step.name, rationale: problem }),
+    planSteps({ from: plan.totalSteps, steps: [step] }),
+    { set: { fixes: plan.fixes + 1 } },
+  )
 }

@@ -4,8 +4,8 @@ import { PlanchartError } from '../../machines/errors.ts'
 import { loadInput } from '../input/load.ts'
 import type { ActionInput } from '../input/types.ts'
 import type { Store } from '../store.ts'
-import { Collection } from './collection.ts'
-import { getProfile } from './profiles.ts'
+import { Collection, type CreateOptions } from './collection.ts'
+import type { Profiles } from './profiles.ts'
 
 export interface RegisteredAction extends Action {
   /** The file that it was read from, which `retry({ reload: true })` reads again. */
@@ -14,16 +14,13 @@ export interface RegisteredAction extends Action {
   archived: boolean
 }
 
-export interface CreateOptions {
-  /** Replace what has this name, where that would otherwise be refused. */
-  update?: boolean
-}
-
 /** The kinds of work that plans can be made from. */
 export class Actions {
   readonly #actions: Collection<RegisteredAction>
+  readonly #profiles: Profiles
 
-  constructor(store: Store) {
+  constructor(store: Store, profiles: Profiles) {
+    this.#profiles = profiles
     this.#actions = new Collection(store, 'action')
   }
 
@@ -70,7 +67,7 @@ export class Actions {
   }
 
   async #register(action: Action, file: string | null, { update = false }: CreateOptions): Promise<RegisteredAction> {
-    if (action.automationProfile !== undefined) getProfile(action.automationProfile)
+    if (action.automationProfile !== undefined) await this.#profiles.choose(action.automationProfile)
     return this.#actions.put(action.name, update, (old) => ({ ...action, file, archived: old?.archived ?? false }))
   }
 }

@@ -2,6 +2,11 @@ import { PlanchartError } from '../../machines/errors.ts'
 import { nearest, qualify } from '../input/names.ts'
 import type { Store } from '../store.ts'
 
+export interface CreateOptions {
+  /** Replace what has this name, where that would otherwise be refused. */
+  update?: boolean
+}
+
 /** The named documents of one kind. `what` is the word for one, in messages and as the CLI's command. */
 export class Collection<Value> {
   readonly #store: Store

@@ -1,15 +1,23 @@
 import type { Store } from '../store.ts'
 import { Actions } from './actions.ts'
 import { InvariantShelf } from './invariants.ts'
+import { Profiles } from './profiles.ts'
 import { Projects } from './projects.ts'
 
 /** What is registered by name, apart from any plan. */
 export interface Catalog {
   actions: Actions
   projects: Projects
+  profiles: Profiles
   invariants: InvariantShelf
 }
 
 export function openCatalog(store: Store): Catalog {
-  return { actions: new Actions(store), projects: new Projects(store), invariants: new InvariantShelf(store) }
+  const profiles = new Profiles(store)
+  return {
+    profiles,
+    actions: new Actions(store, profiles),
+    projects: new Projects(store, profiles),
+    invariants: new InvariantShelf(store),
+  }
 }

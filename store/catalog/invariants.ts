@@ -40,16 +40,12 @@ export class InvariantShelf {
       this.list('plan', plan.id),
     ])
     const rules = action.invariants.length > 0 ? fillProse(action, args).invariants : []
-    const own = rules.map(({ text, key = null }, index): Invariant => {
-      return {
-        id: `${action.name}#${index + 1}`,
-        text,
-        key,
-        scope: 'action',
-        target: action.name,
-        nonOverridable: false,
-      }
-    })
+    const place = { scope: 'action', target: action.name, nonOverridable: false } as const
+    const own = rules.map(
+      (rule, index): Invariant => ({ id: `${action.name}#${index + 1}`, key: null, ...rule, ...place }),
+    )
+    if (action.readOnly)
+      own.push({ id: `${action.name}#read-only`, text: 'Change no file', key: null, protect: ['*'], ...place })
     return [...stored.flat(), ...own]
   }
 }

@@ -5,9 +5,8 @@ import { PlanchartError } from '../../machines/errors.ts'
 import type { ProjectFolder } from '../../machines/files.ts'
 import { loadInput } from '../input/load.ts'
 import type { Store } from '../store.ts'
-import type { CreateOptions } from './actions.ts'
-import { Collection } from './collection.ts'
-import { getProfile } from './profiles.ts'
+import { Collection, type CreateOptions } from './collection.ts'
+import type { Profiles } from './profiles.ts'
 
 export interface ProjectInput {
   name: string
@@ -35,15 +34,17 @@ export async function toFolder(given: string): Promise<string> {
 /** The folders that plans work on. */
 export class Projects {
   readonly #projects: Collection<Project>
+  readonly #profiles: Profiles
 
-  constructor(store: Store) {
+  constructor(store: Store, profiles: Profiles) {
+    this.#profiles = profiles
     this.#projects = new Collection(store, 'project')
   }
 
   /** @example await runtime.projects.create({ name: 'site', path: './site', include: ['.env'] }) */
   async create(input: ProjectInput, { update = false }: CreateOptions = {}): Promise<Project> {
     const { name, path, include = [], automationProfile = null } = (await loadInput()).parseProject(input)
-    if (automationProfile !== null) getProfile(automationProfile)
+    if (automationProfile !== null) await this.#profiles.choose(automationProfile)
     const project = { name, path: await toFolder(path), include, automationProfile }
     return this.#projects.put(name, update, () => project)
   }

@@ -14,6 +14,12 @@ import { commitSurvey, surveyProject } from './snapshot.ts'
 import { packRevisions, unpackRevisions } from './transfer.ts'
 import { diffTrees } from './trees.ts'
 
+interface Synced {
+  revision: Revision
+  conflicts: string[]
+  warnings: string[]
+}
+
 /**
  * One plan's view of the object store that Planchart keeps for a project, which plans and processes share.
  * Every commit that it returns is on disk, and under a ref of this plan, before the promise resolves.
@@ -59,10 +65,7 @@ export class Repository {
   }
 
   /** Merges the project's current state into a revision, with markers where they disagree, and moves its base. */
-  sync(
-    revision: Revision,
-    folder: ProjectFolder,
-  ): Promise<{ revision: Revision; conflicts: string[]; warnings: string[] }> {
+  sync(revision: Revision, folder: ProjectFolder): Promise<Synced> {
     const { store } = this
     return this.#inProject(folder, 'sync with the project', async (project) => {
       const survey = await surveyProject(store, project)
@@ -70,16 +73,23 @@ export class Repository {
       const sameHead = (survey.head?.commit ?? null) === (await resolveRef(store.git, `${revision.base}^`))
       if (sameHead && survey.tree === (await store.treeOf(revision.base))) return { revision, conflicts: [], warnings }
 
-      const base = await commitSurvey(store, project, survey)
-      const { tree, conflicts } = await mergeTrees(store, revision.base, revision.commit, base)
-      const commit = await store.commit(tree, [revision.commit, base], 'Sync with the project')
-      await store.keep([commit])
-      const marked = new Set(await withMarkers(store, commit, conflicts))
-      for (const path of conflicts.filter((conflict) => !marked.has(conflict))) {
-        warnings.push(`${path} conflicts in a way that markers cannot show. One side's version was kept: check it.`)
-      }
-      return { revision: { commit, base }, conflicts, warnings }
+      const synced = await this.syncWith(revision, await commitSurvey(store, project, survey))
+      return { ...synced, warnings: [...warnings, ...synced.warnings] }
     })
+  }
+
+  /** `sync`, with a commit in the store standing for the project. That is how a child catches up with its parent. */
+  async syncWith(revision: Revision, base: string): Promise<Synced> {
+    const { store } = this
+    if (base === revision.base) return { revision, conflicts: [], warnings: [] }
+    const { tree, conflicts } = await mergeTrees(store, revision.base, revision.commit, base)
+    const commit = await store.commit(tree, [revision.commit, base], 'Sync with the project')
+    await store.keep([commit, base])
+    const marked = new Set(await withMarkers(store, commit, conflicts))
+    const warnings = conflicts
+      .filter((path) => !marked.has(path))
+      .map((path) => `${path} conflicts in a way that markers cannot show. One side's version was kept: check it.`)
+    return { revision: { commit, base }, conflicts, warnings }
   }
 
   /** Which of these paths still hold the conflict markers that `sync` wrote. */

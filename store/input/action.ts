@@ -3,6 +3,7 @@ import type { Action, Argument, RetryPolicy, Step } from '../../machines/action.
 import { LIMITS } from '../../machines/limits.ts'
 import { toArgumentValue, toPattern, variableName } from './argument-value.ts'
 import { parse } from './check.ts'
+import { childrenSchema } from './children.ts'
 import {
   command,
   converting,
@@ -68,6 +69,9 @@ const step = z
       .optional(),
     timeout: timeout.optional(),
     retry: retry.optional(),
+    approval: z.boolean().optional(),
+    keepPartial: z.boolean().optional(),
+    children: childrenSchema.optional(),
   })
   .transform((fields, context): Step => {
     checkRunner(fields, context)
@@ -90,8 +94,25 @@ const validation = z
   .transform(withTimeoutMs)
 
 const invariant = z
-  .union([label, z.strictObject({ text: label, key: label.optional() })])
+  .union([
+    label,
+    z.strictObject({
+      text: label,
+      key: label.optional(),
+      check: command.optional(),
+      protect: z.array(label).min(1).optional(),
+    }),
+  ])
   .transform((given) => (typeof given === 'string' ? { text: given } : withoutUndefined(given)))
+
+const budget = z
+  .strictObject({
+    maxSteps: z.int().min(1).optional(),
+    maxTokens: z.int().min(1).optional(),
+    maxCost: z.number().gt(0).optional(),
+    maxDuration: timeout.optional(),
+  })
+  .transform(({ maxDuration, ...rest }) => withoutUndefined({ ...rest, maxDurationMs: maxDuration }))
 
 /** The one definition of an action, for the library and for files alike. */
 export const actionSchema: z.ZodType<Action> = z
@@ -108,11 +129,21 @@ export const actionSchema: z.ZodType<Action> = z
     steps: steps.default([]),
     validations: z.array(validation).superRefine(uniqueNames('validation')).default([]),
     invariants: z.array(invariant).default([]),
+    validateAt: z.enum(['execute', 'apply']).default('execute'),
+    fixActor: actorName.optional(),
+    fixAttempts: z.int().min(0).max(100).default(3),
+    readOnly: z.boolean().default(false),
     retry: retry.optional(),
+    budget: budget.prefault({}),
     automationProfile: label.optional(),
   })
   .transform((action, context) => {
     if (action.executionActor === SHELL) checkShellSteps(action.steps, context)
+    if (action.fixActor === SHELL)
+      report(context, { path: ['fixActor'], message: 'must be an actor that takes a prompt' })
+    if (action.fixActor !== undefined && action.validateAt === 'apply') {
+      report(context, { path: ['fixActor'], message: 'is only for validations that run in execute, not at apply' })
+    }
     return withoutUndefined({ ...action, retry: { ...DEFAULT_RETRY, ...action.retry } })
   })
 
@@ -155,7 +186,13 @@ function checkConstraints(declared: Argument, context: z.RefinementCtx): void {
   if (minValue > maxValue) report(context, { path: ['minValue'], message: `is above the maximum, ${maxValue}` })
 }
 
-function checkRunner({ run, actor }: Pick<Step, 'run' | 'actor'>, context: z.RefinementCtx): void {
+function checkRunner(
+  { run, actor, children }: Pick<Step, 'run' | 'actor' | 'children'>,
+  context: z.RefinementCtx,
+): void {
+  if (children !== undefined && (run ?? actor) !== undefined) {
+    report(context, { path: ['children'], message: 'cannot go with "run" or "actor". Give it a step of its own' })
+  }
   if (run !== undefined && actor !== undefined && actor !== SHELL) {
     report(context, {
       path: ['actor'],
@@ -168,8 +205,8 @@ function checkRunner({ run, actor }: Pick<Step, 'run' | 'actor'>, context: z.Ref
 }
 
 function checkShellSteps(listed: Step[], context: z.RefinementCtx): void {
-  for (const [index, { run, actor }] of listed.entries()) {
-    if (run !== undefined || actor !== undefined) continue
+  for (const [index, { run, actor, children }] of listed.entries()) {
+    if ((run ?? actor ?? children) !== undefined) continue
     report(context, {
       path: ['steps', index],
       message: `needs "run" or "actor", because the execution actor is ${SHELL}`,

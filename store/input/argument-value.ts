@@ -1,7 +1,7 @@
 import type { Argument, ArgumentType, ArgumentValue } from '../../machines/action.ts'
 import type { Json } from '../../machines/json.ts'
-import { describe, formatBytes, Misfit } from './problems.ts'
 import { toJson } from './json.ts'
+import { describe, formatBytes, Misfit } from './problems.ts'
 
 /** Linux starts no program if one `NAME=value`, with the NUL that ends it, is longer. */
 const MAX_VARIABLE_BYTES = 128 * 1024

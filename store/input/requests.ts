@@ -1,8 +1,13 @@
 import { z } from 'zod'
-import { type ApplyRequest, PHASES, STATES } from '../../machines/plan.ts'
+import type { Children } from '../../machines/action.ts'
+import { DECISION_TYPES } from '../../machines/decisions.ts'
+import type { ApplyMode } from '../../machines/files.ts'
+import { PHASES, STATES } from '../../machines/plan.ts'
 import { parseSteps } from './action.ts'
 import { parse } from './check.ts'
-import { label, qualifiedName } from './fields.ts'
+import { childrenSchema } from './children.ts'
+import { command, label, qualifiedName, timeout } from './fields.ts'
+import { profileSchema } from './profile.ts'
 
 export { parseAction, parseSteps } from './action.ts'
 
@@ -13,6 +18,7 @@ function parser<Output>(name: string, schema: z.ZodType<Output>): (input: unknow
 
 const short = label.max(1024)
 const text = z.string().max(64 * 1024)
+const words = text.refine((given) => given.trim() !== '' && !given.includes('\0'), 'must not be empty')
 const flag = z.boolean().optional()
 const labels = z.record(short, z.string().max(1024))
 
@@ -32,6 +38,8 @@ export const parseInvariant = parser(
     .strictObject({
       text: label.max(64 * 1024),
       key: short.optional(),
+      check: command.optional(),
+      protect: z.array(label).min(1).optional(),
       global: flag,
       nonOverridable: flag,
       project: label.optional(),
@@ -46,15 +54,14 @@ export const parseInvariant = parser(
 )
 
 const applyOptions = z
-  .strictObject({ noCommit: flag, branch: label.optional(), message: label.max(64 * 1024).optional() })
+  .strictObject({ noCommit: flag, branch: label.optional(), message: words.optional() })
   .refine(({ noCommit, branch }) => !noCommit || branch === undefined, 'cannot have both no-commit and branch')
   .refine(({ noCommit, message }) => !noCommit || message === undefined, 'cannot have a message with no commit')
-  .transform(
-    ({ noCommit, branch, message = null }): ApplyRequest => ({
-      mode: branch ? { kind: 'branch', name: branch } : { kind: noCommit ? 'no-commit' : 'commit' },
-      message,
-    }),
-  )
+
+function toApplyRequest<Rest>({ noCommit, branch, message, ...rest }: z.output<typeof applyOptions> & Rest) {
+  const mode: ApplyMode = branch ? { kind: 'branch', name: branch } : { kind: noCommit ? 'no-commit' : 'commit' }
+  return { mode, message: message ?? null, ...rest }
+}
 
 export const parseUseOptions = parser(
   'options',
@@ -64,7 +71,7 @@ export const parseUseOptions = parser(
     automationProfile: label.optional(),
     key: short.optional(),
     labels: labels.default({}),
-    apply: applyOptions.prefault({}),
+    apply: applyOptions.transform(toApplyRequest).prefault({}),
   }),
 )
 
@@ -82,9 +89,15 @@ export const parseListOptions = parser(
 )
 
 const moveOptions = {
-  apply: applyOptions,
+  apply: applyOptions.safeExtend({ expectCheckpoint: label.optional() }).transform(toApplyRequest),
   retry: z.strictObject({ reload: flag, fromStart: flag }),
-  pause: z.strictObject({ now: flag }),
+  pause: z
+    .strictObject({ now: flag, keep: flag })
+    .refine(({ now, keep }) => now || !keep, 'cannot have keep without now'),
+  prompt: z.strictObject({ run: flag }),
+  correct: z.strictObject({ mode: z.enum(['revert', 'append']), guidance: words, dryRun: flag }),
+  tree: z.strictObject({ showSuperseded: flag }),
+  branch: z.strictObject({ message: words.optional() }),
   rollback: z.strictObject({ dryRun: flag }),
   reason: z.strictObject({ reason: text.optional() }),
   logs: z.strictObject({ step: z.int().min(0).optional(), follow: flag, signal: z.instanceof(AbortSignal).optional() }),
@@ -108,4 +121,83 @@ export const parseStrategy = parser(
       confidence: z.number().min(0).max(1).optional(),
     })
     .transform((strategy) => ({ ...strategy, steps: parseSteps(strategy.steps, 'strategy.steps') })),
+)
+
+export const parseProfile = parser('profile', profileSchema)
+
+export function parseWords(name: string, input: unknown): string {
+  return parse(words, input, name)
+}
+
+/** A bare list is run in parallel. */
+export function parseChildren(input: unknown): Children {
+  return parse(childrenSchema, Array.isArray(input) ? { plans: input } : input, 'children')
+}
+
+export const parseDecision = parser(
+  'decision',
+  z
+    .strictObject({
+      type: z.enum(DECISION_TYPES).exclude(['prompt_definition']).default('implementation_choice'),
+      question: words,
+      choice: words,
+      alternatives: z.array(text).max(100).optional(),
+      rationale: text.optional(),
+      confidence: z.number().min(0).max(1).optional(),
+      parentId: label.optional(),
+    })
+    .transform(({ type, choice, parentId, ...rest }) => ({
+      parentId,
+      choice: { decisionType: type, chosenOption: choice, ...rest },
+    })),
+)
+
+const amount = z.number().min(0).optional()
+const USAGE_KEYS = { inputTokens: amount, outputTokens: amount, totalTokens: amount, tokens: amount, cost: amount }
+
+/** Other keys are let through, so that an SDK's own usage object can be passed as it is. */
+export const parseUsage = parser(
+  'usage',
+  z
+    .looseObject(USAGE_KEYS)
+    .refine(
+      (usage) => Object.keys(USAGE_KEYS).some((key) => key in usage),
+      'needs inputTokens, outputTokens, tokens or cost',
+    )
+    .transform(({ inputTokens = 0, outputTokens = 0, totalTokens, tokens, cost = null }) => ({
+      inputTokens,
+      outputTokens,
+      tokens: tokens ?? totalTokens ?? inputTokens + outputTokens,
+      cost,
+    })),
+)
+
+const variables = z.record(z.string(), z.string().optional())
+
+export const parseExec = parser(
+  'exec',
+  z.strictObject({
+    command: z.union([command, z.array(z.string()).min(1)]),
+    cwd: z.string().optional(),
+    env: variables.optional(),
+    input: z.string().optional(),
+    timeout: timeout.optional(),
+    quiet: flag,
+    onOutput: z
+      .custom<(stream: 'stdout' | 'stderr', text: string) => void>((given) => typeof given === 'function')
+      .optional(),
+  }),
+)
+
+export const parseEnvironment = parser(
+  'env(plan)',
+  z
+    .custom<object>()
+    .transform((given) => ({ ...given }))
+    .pipe(variables),
+)
+
+export const parseLaunch = parser(
+  'exec(command)',
+  z.object({ argv: z.array(z.string()).min(1), cwd: z.string().optional(), env: variables.optional() }),
 )

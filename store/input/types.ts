@@ -44,6 +44,40 @@ export interface StepInput {
   timeout?: Duration
   /** Overrides the action's policy, key by key. */
   retry?: RetryInput
+  /** Pause before this step, until someone resumes. */
+  approval?: boolean
+  /** Let the next try start from the files that the last one left. */
+  keepPartial?: boolean
+  /** Run these child plans, in place of an actor. */
+  children?: ChildrenInput
+}
+
+export interface ChildInput {
+  /** Unique among the step's children. */
+  name: string
+  action: string
+  args?: Record<string, ArgumentValue>
+  /** The children that must have been merged before this one starts. */
+  dependsOn?: readonly string[]
+}
+
+export interface ChildrenInput {
+  /** Default: `'dependency_ordered'` if any child has `dependsOn`, else `'parallel'`. */
+  mode?: 'parallel' | 'sequential' | 'dependency_ordered'
+  /** How many run at once. Default: 5. */
+  maxParallel?: number
+  /** After a failure, cancel those that have not started. Default: `true`. */
+  failFast?: boolean
+  plans: readonly ChildInput[]
+}
+
+/** Limits that are checked before each step and each `ctx.call`. Child plans draw on them too. */
+export interface BudgetInput {
+  maxSteps?: number
+  maxTokens?: number
+  maxCost?: number
+  /** Only time in `processing` counts. */
+  maxDuration?: Duration
 }
 
 export interface ValidationInput {
@@ -80,6 +114,15 @@ export interface ActionInput {
   steps?: readonly StepInput[]
   validations?: readonly ValidationInput[]
   invariants?: readonly (string | Rule)[]
+  /** When the validations run. Default: `'execute'`, and again at apply if the files differ by then. */
+  validateAt?: 'execute' | 'apply'
+  /** Is asked to mend a failed validation. Default: the execution actor, if that is a model or an agent CLI. */
+  fixActor?: string
+  /** Default: 3. */
+  fixAttempts?: number
+  /** No step may change a file. */
+  readOnly?: boolean
   retry?: RetryInput
+  budget?: BudgetInput
   automationProfile?: string
 }

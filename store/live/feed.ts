@@ -1,10 +1,14 @@
+import type { Json } from '../../machines/json.ts'
 import type { JournalEvent } from '../../machines/records.ts'
 import type { Entry } from '../journal.ts'
 import type { LogEntry } from '../logs/index.ts'
 import type { Store } from '../store.ts'
 
-/** What a command printed or an actor logged, as it happens. */
-export type Chunk = { type: 'step.output' } & LogEntry
+export type Chunk =
+  /** What a command printed or an actor logged, as it happens. */
+  | ({ type: 'step.output' } & LogEntry)
+  /** What a step passed to `ctx.emit`. */
+  | { type: 'step.chunk'; stepIndex: number; name: string; try: number; data: Json }
 
 export type Notice =
   /** This runtime has committed these. */

@@ -1,10 +1,11 @@
+import { isDeepStrictEqual } from 'node:util'
 import { atom, onStart, onStop, type ReadableAtom } from 'nanostores'
 import { isAtRest } from '../../machines/plan.ts'
 import type { PlanView } from '../../machines/view.ts'
 import type { Entry } from '../journal.ts'
 import type { Feed } from './feed.ts'
 
-/** An owner that dies says nothing, so a plan at work elsewhere is looked at this often. */
+/** An owner that dies says nothing, and nor do children, so a plan at work is looked at this often. */
 const LIVENESS_MS = 500
 
 export interface ViewSource {
@@ -14,6 +15,8 @@ export interface ViewSource {
   /** The plan as readers see it. */
   read(): Promise<Entry>
   viewOf(entry: Entry): PlanView
+  /** With its children, which have to be read. */
+  familyViewOf(entry: Entry): Promise<PlanView>
 }
 
 export interface LiveView {
@@ -28,15 +31,23 @@ export function liveView(initial: Entry, source: ViewSource): LiveView {
   let shown = initial
   let stop = (): void => {}
 
-  function offer(entry: Entry): void {
-    const isNewer = entry.revision > shown.revision
-    if (!isNewer && (entry.revision < shown.revision || entry.body.state === shown.body.state)) return
-    shown = entry
+  function show(view: PlanView): void {
     try {
-      $view.set(source.viewOf(entry))
+      $view.set(view)
     } catch (error) {
-      process.emitWarning(`A subscriber of plan ${entry.id} threw: ${String(error)}`, 'PlanchartWarning')
+      process.emitWarning(`A subscriber of plan ${view.planId} threw: ${String(error)}`, 'PlanchartWarning')
     }
+  }
+
+  function offer(entry: Entry): void {
+    if (entry.revision < shown.revision) return
+    const isNews = entry.revision > shown.revision || entry.body.state !== shown.body.state
+    shown = entry
+    if (!entry.body.hasChildren) return isNews ? show(source.viewOf(entry)) : undefined
+    if (isNews) show({ ...source.viewOf(entry), childPlans: $view.value.childPlans })
+    const showIfCurrent = (view: PlanView): unknown =>
+      shown === entry && !isDeepStrictEqual(view, $view.value) && show(view)
+    source.familyViewOf(entry).then(showIfCurrent, () => {})
   }
 
   // The view keeps its last value if the store cannot be read. Any call on the plan will say why.
@@ -46,7 +57,7 @@ export function liveView(initial: Entry, source: ViewSource): LiveView {
     const atHand = source.peek()
     if (atHand) offer(atHand)
     else refresh()
-    const timer = setInterval(() => isAtRest(shown.body) || source.peek() || refresh(), LIVENESS_MS).unref()
+    const timer = setInterval(() => isAtRest(shown.body) || refresh(), LIVENESS_MS).unref()
     const unfollow = source.feed.follow(initial.id, (notice) => {
       if (notice.kind === 'commit') offer(notice.entry)
       if (notice.kind === 'stale') refresh()

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { at, steps } from '../support/world.ts'
-import { Shell, start, type Surroundings, WAITS_UNTIL_FIXED } from './shell.ts'
+import { Shell, type Surroundings, start, WAITS_UNTIL_FIXED } from './shell.ts'
 
 /** A command that is in the middle of the first of two steps. */
 async function busy(surroundings: Surroundings = {}) {

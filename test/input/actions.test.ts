@@ -10,6 +10,10 @@ test('a name is all that an action needs', () => {
   expect(parseAction({ name: 'a', setup: undefined, retry: { maxRetries: undefined } })).toStrictEqual({
     name: 'local/a',
     description: '',
+    validateAt: 'execute',
+    fixAttempts: 3,
+    readOnly: false,
+    budget: {},
     strategyActor: 'builtin/steps',
     executionActor: 'builtin/shell',
     arguments: [],

@@ -30,6 +30,10 @@ steps:
 
 const EXPECTED = {
   name: 'local/bump',
+  validateAt: 'execute',
+  fixAttempts: 3,
+  readOnly: false,
+  budget: {},
   description: 'Release {version} – 日本語',
   strategyActor: 'builtin/steps',
   executionActor: 'builtin/shell',

@@ -1,0 +1,53 @@
+import { createPlan } from '../../machines/create.ts'
+import { PlanchartError } from '../../machines/errors.ts'
+import { retrace } from '../../machines/fork.ts'
+import { next } from '../../machines/snapshot.ts'
+import type { Entry } from '../../store/journal.ts'
+import { commitNew } from '../owner/create.ts'
+import { repositoryOf } from '../owner/files.ts'
+import { rollbackTo } from '../owner/going-back.ts'
+import type { Services } from '../services.ts'
+import { exclusively } from '../upkeep/exclusively.ts'
+import { findCheckpoint } from './changes.ts'
+
+/** Stores a plan that has the source's past up to a checkpoint, and shares nothing with it that can be removed. */
+export function fork(services: Services, source: Entry, checkpointId?: string): Promise<string> {
+  // Its refs come before its journal, and `gc` would take them for strays in between.
+  return exclusively(services, 'fork the plan', () => copyPlan(services, source, checkpointId))
+}
+
+async function copyPlan(services: Services, source: Entry, given = source.body.head?.id): Promise<string> {
+  const { journal, catalog, stamp, spellFor } = services
+  if (given === undefined) {
+    const advice = `Name a superseded one, or run ${spellFor(source.id)('execute')}`
+    throw new PlanchartError('ILLEGAL_STATE', `Plan ${source.id} has no live checkpoint to fork from. ${advice}`)
+  }
+  const history = await journal.history(source)
+  const target = findCheckpoint(services, source.id, history, given)
+  const { to } = rollbackTo(history, target.checkpointId)
+  const { actionFile, project, labels, profile, confidence } = source.body
+  const blueprint = {
+    id: stamp().id,
+    definition: history.definition,
+    actionFile,
+    project,
+    labels,
+    profile,
+    parent: null,
+  }
+  const { plan, records } = createPlan(blueprint, stamp())
+
+  const revisions = history.lineage(target.checkpointId).flatMap(({ revision }) => revision ?? [])
+  if (project) await repositoryOf(services, plan).keep(revisions)
+  for (const invariant of await catalog.invariants.list('plan', source.id)) {
+    await catalog.invariants.put({ ...invariant, id: stamp().id, target: plan.id })
+  }
+  const outputs = await Promise.all(
+    target.line.results.slice().map(({ sequence }) => journal.output(source.id, sequence)),
+  )
+  const past = retrace({ history, outputs, newId: () => stamp().id }, target, plan.rootDecisionId)
+  // With that past, a rollback to its end is how the chart gets a plan to stand there.
+  const forked = next({ ...plan, confidence, hasCheckpoint: true }, { type: 'ROLLBACK', to, as: 'fork', ...stamp() })
+  await commitNew(services, { plan: forked.plan, records: [...records, ...past, ...forked.records] }, null)
+  return plan.id
+}

@@ -1,0 +1,153 @@
+import type { ReadableAtom } from 'nanostores'
+import { isAtRest } from '../../machines/plan.ts'
+import type { JournalEvent } from '../../machines/records.ts'
+import type { PlanView } from '../../machines/view.ts'
+import { loadInput } from '../../store/input/load.ts'
+import type { Entry } from '../../store/journal.ts'
+import { type LiveView, liveView } from '../../store/live/view-store.ts'
+import { type WatchEvent, type WatchOptions, watch } from '../../store/live/watch.ts'
+import type { LogEntry } from '../../store/logs/index.ts'
+import type { Dispatcher } from '../owner/dispatcher.ts'
+import type { Services } from '../services.ts'
+import { type Artifact, artifacts, type Diff, type DiffOptions, diff } from './changes.ts'
+import { type DecisionReport, type Explanation, explain, tree } from './decisions.ts'
+import * as reports from './reports.ts'
+
+export interface LogOptions {
+  /** Only this step's, counting from 0. */
+  step?: number
+  /** Keep going until the plan is at rest. */
+  follow?: boolean
+  signal?: AbortSignal
+}
+
+/** The half of a plan's handle that only reads. It works in any state, beside any owner. */
+export class PlanReader {
+  readonly id: string
+  #latest: Entry
+  readonly #services: Services
+  readonly #dispatcher: Dispatcher
+  #live: LiveView | undefined
+
+  constructor(services: Services, dispatcher: Dispatcher, entry: Entry) {
+    this.id = entry.id
+    this.#services = services
+    this.#dispatcher = dispatcher
+    this.#latest = entry
+  }
+
+  // Getters, so that a handle that is logged or serialized shows only its id.
+  /** @internal */
+  protected get services(): Services {
+    return this.#services
+  }
+
+  /** @internal */
+  protected get dispatcher(): Dispatcher {
+    return this.#dispatcher
+  }
+
+  /** A nanostore of the plan. While it has a subscriber it follows every commit, from any process. */
+  get $view(): ReadableAtom<PlanView> {
+    this.#live ??= liveView(this.#latest, {
+      feed: this.services.feed,
+      peek: () => this.dispatcher.peek(this.id),
+      read: () => this.read(),
+      viewOf: (entry) => reports.view(this.services, entry),
+      familyViewOf: (entry) => this.viewOf(entry),
+    })
+    return this.#live.$view
+  }
+
+  /** The number of the newest event that this handle knows of. A `watch` after it sees only what comes next. */
+  get sequence(): number {
+    return this.#latest.sequence
+  }
+
+  async status(): Promise<reports.Status> {
+    const entry = await this.read()
+    return { ...(await this.viewOf(entry)), stepUsage: await reports.stepUsage(this.services, entry) }
+  }
+
+  async resumeSummary(): Promise<reports.ResumeSummary> {
+    return reports.resumeSummary(this.services, await this.read())
+  }
+
+  async errors(): Promise<reports.ErrorsReport> {
+    return reports.errors(this.services, await this.read())
+  }
+
+  /** The live steps, finished or not. */
+  async steps(): Promise<{ steps: reports.StepReport[] }> {
+    return reports.steps(this.services, await this.read())
+  }
+
+  /** Oldest first, superseded ones included. */
+  async checkpoints(): Promise<{ checkpoints: reports.CheckpointReport[] }> {
+    return reports.checkpoints(this.services, await this.read())
+  }
+
+  async events(): Promise<{ events: JournalEvent[] }> {
+    return reports.events(this.services, await this.read())
+  }
+
+  async diff(options: DiffOptions = {}): Promise<Diff> {
+    const range = (await loadInput()).parseOptions('diff', options)
+    return diff(this.services, await this.read(), range)
+  }
+
+  /** What commands printed and actors logged, oldest first. `streamLogs` gives the same without holding it all. */
+  async logs(options: Pick<LogOptions, 'step'> = {}): Promise<{ logs: LogEntry[] }> {
+    const logs: LogEntry[] = []
+    for await (const entry of this.streamLogs(options)) logs.push(entry)
+    return { logs }
+  }
+
+  async *streamLogs(options: LogOptions = {}): AsyncGenerator<LogEntry, void> {
+    const { step, follow, signal } = (await loadInput()).parseOptions('logs', options)
+    await this.read()
+    const until = async (): Promise<boolean> => isAtRest((await this.read()).body)
+    yield* this.services.logs.read(this.id, { step, signal, follow: follow ? { until } : undefined })
+  }
+
+  /**
+   * The journal's events from any point on, as they are committed, with what running steps print in between.
+   *
+   * @example for await (const event of plan.watch({ after: 0, signal })) console.log(event.type)
+   */
+  watch(options: WatchOptions = {}): AsyncGenerator<WatchEvent, void> {
+    return watch(this.services, this.id, options)
+  }
+
+  /** The decisions, oldest first. Each names its parent. */
+  async tree(options: { showSuperseded?: boolean } = {}): Promise<{ decisions: DecisionReport[] }> {
+    const { showSuperseded = false } = (await loadInput()).parseOptions('tree', options)
+    return tree(this.services, await this.read(), showSuperseded)
+  }
+
+  async explain(decisionId: string): Promise<Explanation> {
+    return explain(this.services, await this.read(), decisionId)
+  }
+
+  /** The files that the plan has changed, each with the step that last changed it. */
+  async artifacts(): Promise<{ artifacts: Artifact[] }> {
+    return artifacts(this.services, await this.read())
+  }
+
+  /** @internal */
+  protected async read(): Promise<Entry> {
+    return this.see(await this.dispatcher.read(this.id))
+  }
+
+  /** @internal */
+  protected viewOf(entry: Entry): Promise<PlanView> {
+    return reports.familyView(this.services, this.dispatcher, entry)
+  }
+
+  /** @internal */
+  protected see(entry: Entry): Entry {
+    if (entry.revision >= this.#latest.revision) this.#latest = entry
+    this.#live?.offer(entry)
+    return entry
+  }
+}

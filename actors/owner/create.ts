@@ -1,0 +1,39 @@
+import { createPlan, type NewPlan } from '../../machines/create.ts'
+import { PlanchartError } from '../../machines/errors.ts'
+import type { Transition } from '../../machines/snapshot.ts'
+import type { RegisteredAction } from '../../store/catalog/actions.ts'
+import { nextEntry } from '../../store/entries.ts'
+import { bindArguments } from '../../store/input/arguments.ts'
+import type { Entry } from '../../store/journal.ts'
+import type { Services } from '../services.ts'
+
+/** A plan's own copy of an action, with its arguments checked. */
+export function define(
+  { archived: _, file: actionFile, ...action }: RegisteredAction,
+  given: Record<string, unknown>,
+): Pick<NewPlan, 'definition' | 'actionFile'> {
+  const args = bindArguments(action.arguments, given)
+  const givenArgs = Object.fromEntries(Object.entries(args).filter(([name]) => given[name] !== undefined))
+  return { definition: { action, args, givenArgs }, actionFile }
+}
+
+/** Resolves undefined if another plan has the key. */
+export async function commitNew(
+  { journal }: Services,
+  { plan, records }: Transition,
+  key: string | null,
+): Promise<Entry | undefined> {
+  const dated = records.map((record) => ({ ...record, at: plan.timestamps.createdAt }))
+  const { entry, events } = nextEntry({ revision: 0, sequence: 0, key }, plan, dated, null)
+  return (await journal.append(entry, events)) ? entry : undefined
+}
+
+/** Stores a new plan; or, if another has the key, gives that one. */
+export async function insert(services: Services, blueprint: Omit<NewPlan, 'id'>, key: string | null): Promise<Entry> {
+  const { store, journal, stamp } = services
+  const entry = await commitNew(services, createPlan({ ...blueprint, id: stamp().id }, stamp()), key)
+  if (entry) return entry
+  const holder = key !== null && (await store.findKey(key))
+  if (holder) return journal.read(holder)
+  throw new PlanchartError('STORE_DAMAGED', 'The store refused a new plan. Next: planchart doctor')
+}

@@ -1,0 +1,71 @@
+import { PlanchartError } from '../../machines/errors.ts'
+import { isWanted } from '../../machines/family.ts'
+import type { Checkpoint, History } from '../../machines/history.ts'
+import { isAtRest, isFinal } from '../../machines/plan.ts'
+import { descendantsTerm, type Entry } from '../../store/journal.ts'
+import type { Store } from '../../store/store.ts'
+import { entriesWith } from '../api/listing.ts'
+import type { Command } from './commands.ts'
+import type { Tenure } from './tenure.ts'
+
+/** Oldest first. */
+export async function descendantsOf(store: Store, planId: string): Promise<Entry[]> {
+  const entries: Entry[] = []
+  for await (const entry of entriesWith(store, [descendantsTerm(planId)])) entries.push(entry)
+  return entries.reverse()
+}
+
+export async function childrenOf(store: Store, planId: string): Promise<Entry[]> {
+  return (await descendantsOf(store, planId)).filter(({ body }) => body.parent?.planId === planId)
+}
+
+/** The live checkpoints of the children that the unfinished step has had merged, by the child's name. */
+export function mergedChildren(history: History): Map<string, Checkpoint> {
+  const merged = new Map<string, Checkpoint>()
+  for (const checkpoint of history.ancestry()) {
+    if (checkpoint.kind === 'step') break
+    if (checkpoint.child) merged.set(checkpoint.child.name, checkpoint)
+  }
+  return merged
+}
+
+/** Takes a child's work as a checkpoint. If the moment is wrong it does nothing, and the child looks again. */
+export async function takeMerge(
+  tenure: Tenure,
+  { childId, onto, commit }: Extract<Command, { name: 'merge' }>,
+): Promise<void> {
+  const { held, sandbox, services } = tenure
+  const { parent: link, phase, state } = (await services.journal.read(childId)).body
+  if (!link || phase !== 'apply' || state !== 'processing') return
+  const revision = held.plan.head?.revision && commit ? { ...held.plan.head.revision, commit } : null
+  if (revision) await sandbox.repository.keep([revision])
+
+  const { plan } = held
+  const isBusy = plan.state === 'processing' && !plan.awaitsChildren
+  if (isBusy || plan.head?.id !== onto || !isWanted(link, plan)) return
+  const place = { kind: 'child', stepIndex: link.stepIndex, label: link.name, parentId: onto } as const
+  const child = { name: link.name, planId: childId }
+  held.send({ type: 'CHECKPOINT', checkpoint: { ...place, revision, conflicts: plan.head.conflicts, child } })
+}
+
+/** Carries what has happened to a plan down to its children. Each does the same for its own. */
+export async function settleChildren({ held, host, services, wasAtWork }: Tenure): Promise<void> {
+  await held.durable()
+  const commandFor = ({ body: child }: Entry): Command | undefined => {
+    if (isFinal(child) || !child.parent) return undefined
+    if (!isWanted(child.parent, held.plan)) return { name: 'cancel', reason: 'Its parent no longer needs it.' }
+    if (wasAtWork && !isAtRest(child)) return { name: 'pause', now: true, keep: false }
+    return undefined
+  }
+  const settle = async (stored: Entry): Promise<void> => {
+    const entry = await host.read(stored.id, stored)
+    const command = commandFor(entry) ?? (entry.isUnrecorded ? ({ name: 'adopt' } as const) : undefined)
+    if (!command) return
+    await host.perform(entry.id, command).catch((error: Error) => {
+      // It came to rest by itself, or the runtime is closing and pauses it anyway.
+      if (error instanceof PlanchartError && ['ILLEGAL_STATE', 'CLOSED'].includes(error.code)) return
+      held.send({ type: 'WARN', message: `Child plan ${entry.id} could not be stopped: ${error.message}` })
+    })
+  }
+  await Promise.all((await childrenOf(services.store, held.plan.id)).map(settle))
+}

@@ -1,0 +1,79 @@
+import { join } from 'node:path'
+import { PlanchartError, WorkError } from '../../machines/errors.ts'
+import type { ParentLink } from '../../machines/family.ts'
+import { isAtRest, isFinal, type Plan } from '../../machines/plan.ts'
+import type { Definition } from '../../machines/records.ts'
+import type { Project } from '../../store/catalog/projects.ts'
+import { filesIn, sandboxOf } from '../../store/folders.ts'
+import { Checkout, Repository } from '../../store/git/index.ts'
+import { fillProse } from '../../store/input/arguments.ts'
+import type { Owner } from '../../store/store.ts'
+import type { Services } from '../services.ts'
+import type { Tenure } from './tenure.ts'
+
+/** Set as `PLANCHART_OWNER` on every process that we start for a plan, so that a successor can find them. */
+export function ownerMarker(owner: Owner, planId: string): string {
+  return `${owner.token}:${planId}`
+}
+
+export function repositoryOf({ dataDir, store, maxFileBytes, fault }: Services, plan: Plan): Repository {
+  if (!plan.project) throw new Error(`Plan ${plan.id} has no project`)
+  const env = { ...process.env, PLANCHART_OWNER: ownerMarker(store.self, plan.id) }
+  return new Repository({ dataDir, id: plan.project.repository, planId: plan.id, env, maxFileBytes, fault })
+}
+
+/** The plan's project, at the place where this plan knows it to be. */
+export async function findProject({ catalog }: Services, { project: link }: Plan): Promise<Project | undefined> {
+  const project = link ? await catalog.projects.find(link.name) : undefined
+  return project && link?.moved?.from === project.path ? { ...project, path: link.moved.to } : project
+}
+
+export async function projectOf(services: Services, plan: Plan): Promise<Project> {
+  const { project } = plan
+  const found = await findProject(services, plan)
+  if (found) return found
+  const hint = `Run \`planchart project create ${project?.name} --path DIR\`.`
+  throw new WorkError('resource', `Project ${project?.name} is no longer registered.`, { hint })
+}
+
+/** The paths that a sync left markers in, and that still have them. */
+export async function conflictsOf(services: Services, plan: Plan): Promise<string[]> {
+  const { revision, conflicts = [] } = plan.head ?? {}
+  return revision && conflicts.length > 0 ? repositoryOf(services, plan).withMarkers(revision.commit, conflicts) : []
+}
+
+/** The last commit of a child's parent. */
+export async function parentCommit({ journal }: Services, { planId }: ParentLink): Promise<string> {
+  const commit = (await journal.read(planId)).body.head?.revision?.commit
+  if (commit) return commit
+  throw new PlanchartError('ILLEGAL_STATE', `Its parent, plan ${planId}, has no files now`)
+}
+
+/** The files that a plan starts from: the project's as they are on disk, or its parent's. */
+export async function startingPoint(
+  tenure: Tenure,
+): Promise<{ commit: string; branch?: string | null; warnings: string[] }> {
+  const { services, sandbox, held } = tenure
+  const { parent } = held.plan
+  if (!parent) return sandbox.repository.snapshot(await projectOf(services, held.plan))
+  const commit = parent.from ?? (await parentCommit(services, parent))
+  await sandbox.repository.keep([{ commit, base: commit }])
+  return { commit, warnings: [] }
+}
+
+export function commitMessage(plan: Plan, { action, args }: Definition, subject?: string | null): string {
+  return `${subject ?? (fillProse(action, args).description.trim() || action.name)}\n\nPlan-Id: ${plan.id}\n`
+}
+
+/** The plan's files with any edits made by hand. While it is at work, they are those of its last checkpoint. */
+export async function currentCommit(services: Services, plan: Plan): Promise<string | undefined> {
+  const commit = plan.head?.revision?.commit
+  if (!commit || isFinal(plan) || !isAtRest(plan) || plan.writing) return commit
+  const checkout = new Checkout(repositoryOf(services, plan), sandboxOf(services.dataDir, plan))
+  return (await checkout.exists()) ? checkout.peek(commit) : commit
+}
+
+/** The folder that steps start in. */
+export function cwdOf(dataDir: string, plan: Plan): string {
+  return join(filesIn(sandboxOf(dataDir, plan)), plan.project?.identity.subfolder ?? '')
+}

@@ -1,0 +1,97 @@
+import type { Step } from '../../machines/action.ts'
+import { decisionsIn } from '../../machines/decisions.ts'
+import { PlanchartError } from '../../machines/errors.ts'
+import type { Request } from '../../machines/events.ts'
+import { type History, LISTED_STEPS } from '../../machines/history.ts'
+import type { Definition } from '../../machines/records.ts'
+import { firstChangedStep, restorationOf, reversionOf, revise } from '../../machines/revise.ts'
+import { accepts } from '../../machines/snapshot.ts'
+import { stepsOf } from '../../store/input/arguments.ts'
+import { SHELL } from '../cast.ts'
+import { define } from './create.ts'
+import type { Tenure } from './tenure.ts'
+
+export interface Correction {
+  decisionId: string
+  mode: 'revert' | 'append'
+  guidance: string
+}
+
+export function listedSteps({ action, args }: Definition): Step[] | null {
+  return action.strategyActor === LISTED_STEPS ? stepsOf(action, args) : null
+}
+
+export function rollbackTo(history: History, checkpointId: string): Extract<Request, { type: 'ROLLBACK' }> {
+  const target = history.checkpoints.get(checkpointId)
+  if (!target) throw new PlanchartError('NOT_FOUND', `The plan has no checkpoint ${checkpointId}`)
+  return { type: 'ROLLBACK', to: restorationOf(history, target, () => listedSteps(history.definition)) }
+}
+
+export function correctionOf(
+  history: History,
+  { decisionId, mode, guidance }: Correction,
+): Extract<Request, { type: 'CORRECT' }> {
+  const decision = decisionsIn(history.line.decisions).find((live) => live.decisionId === decisionId)
+  if (!decision)
+    throw new PlanchartError(
+      'ILLEGAL_STATE',
+      `Decision ${decisionId} has been superseded, so there is nothing to correct`,
+    )
+  const { name, strategyActor, executionActor } = history.definition.action
+  if (mode === 'append' && strategyActor === LISTED_STEPS && executionActor === SHELL) {
+    throw new PlanchartError(
+      'ILLEGAL_STATE',
+      `The action ${name} only runs its own commands, so no actor could carry the guidance out`,
+    )
+  }
+  return { type: 'CORRECT', decisionId, guidance, to: mode === 'revert' ? reversionOf(history, decision) : null }
+}
+
+export async function newestRestorable({ held, sandbox }: Tenure): Promise<string | null> {
+  for (const { checkpointId, revision } of held.history.ancestry()) {
+    if (!revision || (await sandbox.repository.canRestore(revision))) return checkpointId
+  }
+  return null
+}
+
+export async function checkRestorable(tenure: Tenure, checkpointId: string | null | undefined): Promise<void> {
+  const { held, sandbox, services } = tenure
+  const revision = held.history.checkpoints.get(checkpointId ?? '')?.revision
+  if (!revision || (await sandbox.repository.canRestore(revision))) return
+  const newest = await newestRestorable(tenure)
+  const spell = services.spellFor(held.plan.id)
+  const advice = newest ? `The newest that can be restored is ${newest}` : `None is left. Next: ${spell('replan')}`
+  throw new PlanchartError('STORE_DAMAGED', `The files of checkpoint ${checkpointId} are gone. ${advice}`)
+}
+
+function refuseChangedSteps({ held: { plan, history }, services }: Tenure, listed: Step[]): void {
+  const changed = firstChangedStep(history.line, listed)
+  if (changed < 0) return
+  const before = history.line.results.at(changed - 1)?.checkpointId ?? String(plan.baseId)
+  throw new PlanchartError(
+    'ILLEGAL_STATE',
+    `Step "${history.line.steps.at(changed)?.name}" has changed, but has already finished. ` +
+      `Go back to before it with ${services.spellFor(plan.id)('rollback', before)}, and then reload.`,
+  )
+}
+
+/** A retry may first go back to the start, and may take the action's current definition. */
+export async function retry(tenure: Tenure, options: { reload: boolean; fromStart: boolean }): Promise<void> {
+  const { held, sandbox, services } = tenure
+  const { history } = held
+  const base = options.fromStart ? held.plan.baseId : null
+  const current = options.reload ? await services.catalog.actions.reread(held.plan.action) : undefined
+  const reloaded = current && define(current, history.definition.givenArgs)
+  const listed = (reloaded && history.line.listedBy && listedSteps(reloaded.definition)) ?? null
+  if (listed && !base) refuseChangedSteps(tenure, listed)
+
+  if (base) {
+    await checkRestorable(tenure, base)
+    await sandbox.saveEdits()
+    held.send(rollbackTo(history, base))
+    await held.claim()
+  }
+  if (reloaded) held.send({ type: 'RELOAD', ...reloaded, revised: listed && revise(history.line, listed) })
+  tenure.isReloaded = options.reload
+  held.send(accepts(held.plan, 'RETRY') ? { type: 'RETRY' } : { type: 'RESUME', as: 'retry' })
+}

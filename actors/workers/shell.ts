@@ -1,0 +1,97 @@
+import { dirname, resolve } from 'node:path'
+import { StringDecoder } from 'node:string_decoder'
+import { WorkError } from '../../machines/errors.ts'
+import { withoutGitVariables } from '../../store/git/environment.ts'
+import { argumentVariables } from '../../store/input/arguments.ts'
+import type { Input } from '../../store/input/load.ts'
+import { loadInput } from '../../store/input/load.ts'
+import type { ExecResult } from '../actor.ts'
+import { view } from '../api/reports.ts'
+import { type CommandResult, runCommand } from '../commands/run.ts'
+import type { Launch } from '../options.ts'
+import { ownerMarker } from '../owner/files.ts'
+import type { Try } from './try.ts'
+
+/** `sysexits.h` calls it EX_TEMPFAIL. */
+const TRY_AGAIN = 75
+const MAX_CAPTURED = 16 * 1024 * 1024
+
+type Stream = 'stdout' | 'stderr'
+type Request = ReturnType<Input['parseExec']>
+
+class CommandFailed extends WorkError {
+  override readonly name = 'CommandFailed'
+}
+
+function environmentOf(attempt: Try): Launch['env'] {
+  const { plan, history, env } = attempt.work
+  // A plan that a step starts must not take the outer plan's arguments for its own.
+  const inherited = Object.entries(withoutGitVariables(env)).filter(([name]) => !name.startsWith('PLAN_ARG_'))
+  return {
+    ...Object.fromEntries(inherited),
+    ...argumentVariables(history.definition.args),
+    PLAN_ID: plan.id,
+    PLAN_STEP: attempt.task.step?.toString(),
+    PLAN_ATTEMPT: String(plan.attempt),
+    PLAN_IDEMPOTENCY_KEY: attempt.idempotencyKey,
+    PLAN_ACTION_DIR: plan.actionFile === null ? undefined : dirname(plan.actionFile),
+  }
+}
+
+/** Every command of every plan starts here, so none escapes the host's `env` and `exec`, or the clean-up. */
+async function launch(
+  attempt: Try,
+  { command, cwd = '.', env, input }: Request,
+  signal: AbortSignal,
+  onOutput: (stream: Stream, chunk: Buffer) => void,
+): Promise<CommandResult> {
+  const { services, plan, tenure } = attempt.work
+  const argv = typeof command === 'string' ? ['/bin/sh', '-c', command] : command
+  const folder = resolve(attempt.cwd, cwd)
+  let chosen: Launch = { argv, cwd: folder, env: { ...environmentOf(attempt), PWD: folder, ...env } }
+  if (services.exec) {
+    const wrapped = (await loadInput()).parseLaunch(await services.exec(chosen, view(services, tenure.held.entry)))
+    chosen = { argv: wrapped.argv, cwd: wrapped.cwd ?? chosen.cwd, env: wrapped.env ?? chosen.env }
+  }
+  const marked = { ...chosen.env, PLANCHART_OWNER: ownerMarker(services.store.self, plan.id) }
+  return runCommand({ ...chosen, env: marked, input, signal, onOutput, groups: attempt.groups })
+}
+
+/** Runs a command under `sh -c`, and throws unless it succeeds. */
+export async function shell(attempt: Try, command: string): Promise<void> {
+  const write = (stream: Stream, chunk: Buffer): void => attempt.write(stream, chunk)
+  const { exitCode, signal } = await attempt.own(() => launch(attempt, { command }, attempt.signal, write))
+  if (exitCode === 0) return
+  const how = exitCode === null ? `was killed by ${signal}` : `exited with code ${exitCode}`
+  const category = exitCode === TRY_AGAIN ? 'transient' : 'execution'
+  throw new CommandFailed(category, `${attempt.task.title} ${how}`, { output: attempt.output })
+}
+
+/** `ctx.exec`. */
+export async function exec(attempt: Try, request: Request): Promise<ExecResult> {
+  const { clock } = attempt.work.services
+  const decoders = { stdout: new StringDecoder(), stderr: new StringDecoder() }
+  const captured = { stdout: '', stderr: '' }
+  const capture = (stream: Stream, chunk: Buffer): void => {
+    const text = decoders[stream].write(chunk)
+    // Cut only now and then, since each cut copies what is kept.
+    captured[stream] =
+      (captured[stream].length > 2 * MAX_CAPTURED ? captured[stream].slice(-MAX_CAPTURED) : captured[stream]) + text
+    if (!request.quiet) attempt.write(stream, chunk)
+    request.onOutput?.(stream, text)
+  }
+
+  const stopper = new AbortController()
+  const stop = (): void => stopper.abort()
+  const timer = request.timeout && clock.setTimeout(stop, request.timeout)
+  attempt.signal.addEventListener('abort', stop)
+  try {
+    const result = await attempt.own(() => launch(attempt, request, stopper.signal, capture))
+    attempt.checkLive()
+    const [stdout, stderr] = [captured.stdout.slice(-MAX_CAPTURED), captured.stderr.slice(-MAX_CAPTURED)]
+    return { ...result, timedOut: stopper.signal.aborted, stdout, stderr }
+  } finally {
+    attempt.signal.removeEventListener('abort', stop)
+    if (timer !== undefined) clock.clearTimeout(timer)
+  }
+}
