@@ -14,7 +14,7 @@ test('a plan with no steps takes turns, and rolling one back removes its step, o
   const validations = [{ name: 'tests', run: 'echo ran >> $NOTES' }]
   const reply: Actor['execute'] = async (step, ctx) => {
     world.write(String(step.prompt), '', ctx.cwd)
-    return [...Object.values(await ctx.outputs()), step.prompt].join('+')
+    return [...(Object.values(await ctx.outputs()) as string[]), step.prompt].join('+')
   }
   const plan = await chat(world, reply, { validateAt: 'apply', validations })
   await plan.prompt('one', { run: true })
