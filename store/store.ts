@@ -77,6 +77,8 @@ export type Change =
 export interface Store {
   /** Who this handle is, for `StoredPlan.owner`. */
   readonly self: Owner
+  /** True if other machines use this store, each with a data folder of its own. */
+  readonly isShared?: boolean
   /** False once that handle has closed or its process has died. */
   isAlive(owner: Owner): Promise<boolean>
 
