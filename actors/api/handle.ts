@@ -12,6 +12,7 @@ import type { Entry } from '../../store/journal.ts'
 import { type Command, vet } from '../owner/commands.ts'
 import { conflictsOf } from '../owner/files.ts'
 import { listedSteps } from '../owner/going-back.ts'
+import { carryOn } from './carry-on.ts'
 import { findCheckpoint, previewRollback, publish, type RollbackReport } from './changes.ts'
 import { type CorrectionImpact, findDecision, previewCorrection } from './decisions.ts'
 import { fork } from './fork.ts'
@@ -88,6 +89,15 @@ export class PlanHandle extends PlanReader {
   /** Goes on from the first unfinished step after a pause, a crash or a failure. It approves a step that is held. */
   resume(): Promise<Outcome> {
     return this.#perform({ name: 'resume' })
+  }
+
+  /**
+   * For a plan that was found by its key: executes, resumes, retries or does nothing, as its state requires, and takes
+   * up a mended action where it can. It approves no step, answers no question, and starts no apply of its own.
+   */
+  async carryOn(): Promise<Outcome> {
+    const { entry, warnings } = await carryOn(this.services, this.dispatcher, await this.read())
+    return { ...(await this.viewOf(this.see(entry))), warnings }
   }
 
   /** Stops after the running step, or with `now` at once. With `keep`, what that step has written stays. */

@@ -1,7 +1,7 @@
-import { type RecoveryHint, recoveryHints } from '../../machines/advice.ts'
+import { nextCommands, type RecoveryHint, recoveryHints } from '../../machines/advice.ts'
 import { addUsage, NO_USAGE, type Usage } from '../../machines/budget.ts'
 import type { Json } from '../../machines/json.ts'
-import type { CheckpointKind, Phase, State } from '../../machines/plan.ts'
+import { type CheckpointKind, isHeldForApproval, type Phase, type State } from '../../machines/plan.ts'
 import type { JournalEvent } from '../../machines/records.ts'
 import {
   type ErrorDetails,
@@ -76,12 +76,19 @@ export function view({ dataDir, spellFor }: Services, { body: plan }: Entry): Pl
 export async function familyView(services: Services, host: Pick<Host, 'read'>, entry: Entry): Promise<PlanView> {
   const own = view(services, entry)
   if (!entry.body.hasChildren) return own
+  const isHeld = entry.body.state === 'paused' && entry.body.pausedFor === 'children'
+  const held: string[] = []
   for (const stored of await descendantsOf(services.store, entry.id)) {
     const { body: plan } = await host.read(stored.id, stored)
     own.usage = addUsage(own.usage, { ...plan.usage, durationMs: 0 })
+    if (isHeld && (isHeldForApproval(plan) || plan.question !== null)) {
+      held.push(...nextCommands(plan, services.spellFor).slice(0, 1))
+    }
     if (plan.parent?.planId !== entry.id) continue
     own.childPlans.push({ planId: plan.id, name: plan.parent.name, phase: plan.phase, state: plan.state })
   }
+  // Resuming the parent gets nowhere until a person has seen to these.
+  own.nextCommands.unshift(...held)
   return own
 }
 

@@ -1,0 +1,67 @@
+import { isDeepStrictEqual } from 'node:util'
+import { type ErrorCode, PlanchartError } from '../../machines/errors.ts'
+import { hasFailed, isAtRest, positionOf } from '../../machines/plan.ts'
+import { accepts } from '../../machines/snapshot.ts'
+import type { Entry } from '../../store/journal.ts'
+import type { Command } from '../owner/commands.ts'
+import type { Dispatcher } from '../owner/dispatcher.ts'
+import type { Services } from '../services.ts'
+
+/** How a reload is refused: a finished step has changed, the arguments no longer fit, or the file has gone. */
+const CANNOT_RELOAD = new Set<ErrorCode>(['ILLEGAL_STATE', 'INVALID_INPUT', 'NOT_FOUND'])
+
+const KEEPS_ITS_COPY = 'The plan has kept the action as it had it.'
+
+/** Whether the registered action is no longer the one that the plan has a copy of. */
+async function isOutdated({ catalog, journal }: Services, entry: Entry): Promise<boolean> {
+  const { file: _, archived: __, ...action } = await catalog.actions.get(entry.body.action)
+  return !isDeepStrictEqual((await journal.history(entry)).definition.action, action)
+}
+
+/** A plan that is paused in execute is never resumed, for that would approve a step or pass over a question. */
+function onward({ body: plan }: Entry): Command {
+  if (!hasFailed(plan)) return { name: plan.phase === 'apply' ? 'resume' : 'execute' }
+  return plan.error?.category === 'interrupted'
+    ? { name: 'resume' }
+    : { name: 'retry', reload: false, fromStart: false }
+}
+
+/** Does whatever the plan's state calls for, with the action as it is now wherever the chart allows that. */
+export async function carryOn(
+  services: Services,
+  dispatcher: Dispatcher,
+  found: Entry,
+): Promise<{ entry: Entry; warnings: string[] }> {
+  const { body: plan } = found
+  if (plan.state === 'applied') return { entry: found, warnings: [] }
+  if (plan.state === 'cancelled') {
+    const advice = found.key === null ? 'Make a new plan' : 'Use another key to start again'
+    throw new PlanchartError('ILLEGAL_STATE', `Plan ${plan.id} was cancelled, so it cannot go on. ${advice}`)
+  }
+  const warnings: string[] = []
+  async function perform(command: Command): Promise<Entry> {
+    const done = await dispatcher.perform(plan.id, command)
+    warnings.push(...done.warnings)
+    return done.entry
+  }
+
+  async function reload(): Promise<Entry | undefined> {
+    try {
+      if (accepts(plan, 'RELOAD')) return await perform({ name: 'retry', reload: true, fromStart: false })
+      warnings.push(`${KEEPS_ITS_COPY} The action has changed, but there is no reloading in ${positionOf(plan)}.`)
+    } catch (error) {
+      if (!(error instanceof PlanchartError && CANNOT_RELOAD.has(error.code))) throw error
+      warnings.push(`${KEEPS_ITS_COPY} ${error.message}`)
+    }
+    return undefined
+  }
+
+  const command = onward(found)
+  // After a failure it always reloads, since the action that was mended may be a child's.
+  const shouldReload = command.name === 'retry' || (isAtRest(plan) && (await isOutdated(services, found)))
+  const entry = (shouldReload && (await reload())) || (await perform(command))
+  return {
+    entry: positionOf(entry.body) === 'strategize/complete' ? await perform({ name: 'execute' }) : entry,
+    warnings,
+  }
+}
