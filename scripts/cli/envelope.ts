@@ -17,7 +17,7 @@ interface Report {
 }
 
 /** What is under these keys came from a user, and is passed on as it is. */
-const VERBATIM = new Set(['args', 'givenArgs', 'labels', 'input', 'output', 'default', 'details'])
+const VERBATIM = new Set(['args', 'givenArgs', 'labels', 'input', 'output', 'outputs', 'data', 'default', 'details'])
 
 const ERROR_KEYS = Object.keys({
   errorCategory: true,
@@ -67,7 +67,14 @@ function statusOf({ exitCode, messages }: Report): 'ok' | 'warn' | 'error' {
 export async function serialize(format: 'json' | 'yaml', report: Report): Promise<string> {
   const { command, exitCode, data, messages, started } = report
   const timing = { started: started.toISOString(), durationMs: Date.now() - started.getTime() }
-  const envelope = withSnakeKeys({ command, status: statusOf(report), exitCode, data, messages, timing })
+  const envelope = withSnakeKeys({
+    command,
+    status: statusOf(report),
+    exitCode,
+    data: withSnakeKeys(data),
+    messages,
+    timing,
+  })
   const text =
     format === 'json'
       ? `${JSON.stringify(envelope, null, 2)}\n`

@@ -37,7 +37,7 @@ export const update = flag('--update', 'replace the one that has this name')
 export const include = repeated('--include <glob>', 'copy these ignored files, such as .env, into the sandbox')
 export const automationProfile = flag(
   '--automation-profile <name>',
-  'how far plans go unasked: manual, review, cautious, trusted or ci',
+  'how far plans go unasked: manual, review, cautious, trusted, ci or one of your own',
 )
 
 export interface NewPlanFlags {
@@ -52,7 +52,6 @@ export const newPlan = [
   pairs('--label', 'a label to find the plan by'),
 ]
 
-export const landing = [
-  flag('--branch <name>', 'commit to this new branch, and leave the checkout alone'),
-  flag('-m, --message <text>', "the commit's message (default: the action's description)"),
-]
+export const message = flag('-m, --message <text>', "the commit's message (default: the action's description)")
+
+export const landing = [flag('--branch <name>', 'commit to this new branch, and leave the checkout alone'), message]

@@ -1,48 +1,30 @@
 import type { Outcome, PlanHandle } from '../../index.ts'
 import type { Result } from './command.ts'
 import { EXIT, exitCodeOfWork } from './exit.ts'
+import { Follower } from './follower.ts'
+import { heldStep } from './lookups.ts'
 import { fileList } from './render/changes.ts'
 import { headline, summary } from './render/plan.ts'
-import { Progress } from './render/progress.ts'
 import { plainly, type Text } from './render/text.ts'
 import type { Session } from './session.ts'
 
 /** Makes a move that starts work, and shows that work on stderr until the plan is at rest. */
 export async function work(session: Session, plan: PlanHandle, move: () => Promise<Outcome>): Promise<Outcome> {
-  const progress = new Progress(session.stderr, (await plan.status()).totalSteps)
+  const follower = await Follower.start(session, plan)
   const { signal } = session.interruption
-  const onStop = (): void => progress.stopping()
-  const watch = new AbortController()
-  let seen = plan.sequence
-  let last = Infinity
-
-  async function follow(): Promise<void> {
-    for await (const event of plan.watch({ after: seen, signal: watch.signal })) {
-      if (event.type === 'plan.warning') session.warn(event.message)
-      else progress.show(event)
-      if ('sequence' in event) seen = event.sequence
-      if (seen >= last) return
-      await session.stderr.flushed()
-    }
-  }
-
-  // Whatever breaks the watch breaks the move as well, and is reported from there.
-  const following = follow().catch(() => {})
+  const onStop = (): void => follower.progress.stopping()
   signal.addEventListener('abort', onStop)
   try {
     signal.throwIfAborted()
     session.isWorking = true
     const outcome = await move()
-    last = plan.sequence
-    if (seen < last) await following
+    await follower.catchUp()
     for (const warning of outcome.warnings) session.warn(warning)
     return outcome
   } finally {
     session.isWorking = false
     signal.removeEventListener('abort', onStop)
-    watch.abort()
-    await following
-    progress.end()
+    await follower.stop()
   }
 }
 
@@ -58,10 +40,13 @@ export function worked(session: Session, plan: PlanHandle, outcome: Outcome): Re
   const exitCode = exitCodeOfWork(outcome)
   if (exitCode !== EXIT.ok) {
     const next = outcome.nextCommands.slice(0, 1).map((command) => `Next: ${command}`)
-    const text = [plainly(headline(outcome)), outcome.errorMessage ?? [], next].flat().join('\n')
+    const text = [plainly(headline(outcome)), outcome.errorMessage ?? outcome.waitingFor?.question ?? [], next]
+      .flat()
+      .join('\n')
     session.messages.push({ level: exitCode === EXIT.stoppedShort ? 'warn' : 'error', text })
   }
-  const show = async (): Promise<Text[]> => summary(outcome, isReadyToApply(outcome) ? await changes(plan) : [])
+  const show = async (): Promise<Text[]> =>
+    summary(outcome, isReadyToApply(outcome) ? await changes(plan) : await heldStep(plan, outcome))
   return { ...moved(session, outcome), show, exitCode }
 }
 

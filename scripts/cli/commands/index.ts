@@ -1,9 +1,11 @@
 import type { Command, Group } from '../command.ts'
 import { action } from './action.ts'
+import { automationProfile } from './automation-profile.ts'
 import { invariant } from './invariant.ts'
+import { correct, explain, tree } from './plan-decisions.ts'
 import { logs } from './plan-logs.ts'
 import { reports } from './plan-reports.ts'
-import { steering } from './plan-steering.ts'
+import { goingBack, steering, stopping } from './plan-steering.ts'
 import { forward, recovery } from './plan-work.ts'
 import { project } from './project.ts'
 import { run } from './run.ts'
@@ -11,9 +13,14 @@ import { upkeep } from './upkeep.ts'
 
 const plan: Group = {
   name: 'plan',
-  summary: 'run, recover and inspect plans',
-  sections: { Run: forward, Recover: [...recovery, ...steering], Inspect: [...reports, logs] },
+  summary: 'run, recover, steer and inspect plans',
+  sections: {
+    Run: forward,
+    Recover: [...recovery, ...goingBack],
+    Steer: [...steering, correct, ...stopping],
+    Inspect: [...reports, logs, tree, explain],
+  },
 }
 
 export const COMMANDS: Command[] = [run, ...upkeep]
-export const GROUPS: Group[] = [plan, action, project, invariant]
+export const GROUPS: Group[] = [plan, action, project, invariant, automationProfile]

@@ -1,12 +1,22 @@
 import { type Invariant, type InvariantInput, PlanchartError } from '../../../index.ts'
 import type { Command, Group } from '../command.ts'
-import { flag } from '../flags.ts'
+import { flag, repeated } from '../flags.ts'
 import { table } from '../render/table.ts'
-import { done } from '../render/text.ts'
+import { dim, done, type Text } from '../render/text.ts'
 import { brief } from '../render/words.ts'
 
 function scopeOf({ scope, target, nonOverridable }: Invariant): string {
   return target ? `${scope} ${target}` : nonOverridable ? `${scope}, non-overridable` : scope
+}
+
+function ruleOf({ text, check, protect }: Invariant): Text {
+  return [
+    brief(text, 200),
+    dim([
+      check !== undefined && `  check: ${brief(check)}`,
+      protect !== undefined && `  protects: ${brief(protect.join(' '))}`,
+    ]),
+  ]
 }
 
 const add: Command = {
@@ -18,11 +28,14 @@ const add: Command = {
     flag('--action <name>', 'for the plans of an action'),
     flag('--plan <id>', 'for one plan'),
     flag('--key <key>', 'of the rules that share a key, the one with the narrowest scope holds'),
+    flag('--check <command>', 'it must succeed after every step, and before apply'),
+    repeated('--protect <glob>', 'paths that must not change, written as in .gitignore'),
     flag('--non-overridable', 'with --global: it holds even against a narrower one'),
   ],
   examples: [
     'invariant add "Keep the public API" --project site',
     'invariant add "Use tabs" --global --key indent --non-overridable',
+    'invariant add "Leave the tests alone" --project site --protect test/ --check "npm run lint"',
   ],
   isQuick: true,
   async run(session, input: InvariantInput) {
@@ -46,7 +59,7 @@ const list: Command = {
     }
     const runtime = await session.runtime()
     const invariants = await (plan === undefined ? runtime.invariants.list() : runtime.invariants.effective(plan))
-    const rows = invariants.map((each) => [each.id, scopeOf(each), each.key, brief(each.text, 200)])
+    const rows = invariants.map((each) => [each.id, scopeOf(each), each.key, ruleOf(each)])
     return {
       data: { invariants },
       show: () => table(['invariant', 'scope', 'key', 'text'], rows, 'There are no invariants.'),

@@ -1,7 +1,8 @@
 import { type DiffOptions, type ListOptions, PHASES, type PlanHandle, STATES } from '../../../index.ts'
 import type { Command } from '../command.ts'
 import { count, flag, type Pairs, pairs } from '../flags.ts'
-import { patchLines } from '../render/changes.ts'
+import { descendants, heldStep } from '../lookups.ts'
+import { artifactTable, patchLines } from '../render/changes.ts'
 import { checkpointTable, errorList, eventTable, stepTable } from '../render/history.ts'
 import { details, planTable } from '../render/plan.ts'
 import type { Text } from '../render/text.ts'
@@ -48,6 +49,18 @@ const list: Command = {
   },
 }
 
+const status: Command = {
+  usage: 'status <id>',
+  summary: 'show where a plan stands, what it has used, and what to do next',
+  examples: ['plan status 7QX4', 'plan status 7QX4 --format json'],
+  isQuick: true,
+  async run(session, { id }: { id: string }) {
+    const plan = await session.plan(id)
+    const data = await plan.status()
+    return { data, show: async () => details(data, await heldStep(plan, data), await descendants(session, data)) }
+  },
+}
+
 const diff: Command = {
   usage: 'diff <id>',
   summary: "show the plan's changes as a patch",
@@ -71,8 +84,14 @@ const diff: Command = {
 
 export const reports = [
   list,
-  report('status', 'show where a plan stands, and what to do next', (plan) => plan.status(), details),
+  status,
   diff,
+  report(
+    'artifacts',
+    'list the changed files, each with the step that last changed it',
+    (plan) => plan.artifacts(),
+    ({ artifacts }) => artifactTable(artifacts),
+  ),
   report('errors', 'show every failure, and the ways to recover', (plan) => plan.errors(), errorList),
   report(
     'steps',

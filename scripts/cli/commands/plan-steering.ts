@@ -1,9 +1,10 @@
-import type { RollbackReport } from '../../../index.ts'
+import { PlanchartError, type RollbackReport } from '../../../index.ts'
 import type { Command } from '../command.ts'
-import { flag, yes } from '../flags.ts'
+import { flag, message, yes } from '../flags.ts'
 import { rollbackEffects } from '../render/changes.ts'
+import { summary } from '../render/plan.ts'
 import { done, indent, MARKS, next, type Text } from '../render/text.ts'
-import { moved } from '../work.ts'
+import { moved, work, worked } from '../work.ts'
 
 const reason = flag('--reason <text>', 'why, for the record')
 
@@ -61,12 +62,16 @@ const replan: Command = {
 const pause: Command = {
   usage: 'pause <id>',
   summary: 'stop a running plan after its current step',
-  flags: [flag('--now', 'stop the step too; it starts over on resume')],
+  flags: [
+    flag('--now', 'stop the step too; it starts over on resume'),
+    flag('--keep', 'with --now: keep what the step has written, and resume from there'),
+  ],
   examples: ['plan pause 7QX4', 'plan pause 7QX4 --now'],
-  async run(session, { id, now }: { id: string; now?: true }) {
+  async run(session, { id, now, keep }: { id: string; now?: true; keep?: true }) {
+    if (keep && !now) throw new PlanchartError('INVALID_INPUT', '--keep needs --now')
     const plan = await session.planToMove(id)
     if (!now) session.stderr.setStatus('Waiting for the step to finish…')
-    return moved(session, await plan.pause({ now }).finally(() => session.stderr.setStatus(null)))
+    return moved(session, await plan.pause({ now, keep }).finally(() => session.stderr.setStatus(null)))
   },
 }
 
@@ -80,4 +85,41 @@ const cancel: Command = {
   },
 }
 
-export const steering = [rollback, sync, replan, pause, cancel]
+const prompt: Command = {
+  usage: 'prompt <id> <text>',
+  summary: 'give guidance, answer a question, or ask for more',
+  flags: [flag('--run', 'then go on; if no step is left, the text is the prompt of a new one')],
+  examples: ['plan prompt 7QX4 "Keep the old names"', 'plan prompt 7QX4 "Now add tests" --run'],
+  async run(session, { id, text, run }: { id: string; text: string; run?: true }) {
+    const plan = await session.planToMove(id)
+    if (run) return worked(session, plan, await work(session, plan, () => plan.prompt(text, { run })))
+    const outcome = await plan.prompt(text)
+    return moved(session, outcome, done('Noted. Steps that start from now on are told.', ...outcome.nextCommands))
+  },
+}
+
+const fork: Command = {
+  usage: 'fork <id> [checkpoint]',
+  summary: 'make a new plan that goes on from a checkpoint, by default the last',
+  examples: ['plan fork 7QX4', 'plan fork 7QX4 M2KD'],
+  async run(session, { id, checkpoint }: { id: string; checkpoint?: string }) {
+    const source = await session.planToMove(id)
+    const outcome = await source.fork(checkpoint)
+    return moved(session, outcome, summary(outcome, [`It is a fork of ${source.id}.`]))
+  },
+}
+
+const branch: Command = {
+  usage: 'branch <id> <name>',
+  summary: 'put the last checkpoint on a branch of the project, for a draft',
+  flags: [message],
+  examples: ['plan branch 7QX4 draft/bump'],
+  async run(session, { id, name, ...options }: { id: string; name: string; message?: string }) {
+    const data = await (await session.plan(id)).branch(name, options)
+    return { data, show: () => done(`The branch ${data.branch} is at commit ${data.commit.slice(0, 7)}`) }
+  },
+}
+
+export const goingBack = [rollback, sync, replan]
+export const steering = [prompt, fork, branch]
+export const stopping = [pause, cancel]

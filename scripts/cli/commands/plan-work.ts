@@ -1,4 +1,4 @@
-import type { PlanHandle, RetryOptions } from '../../../index.ts'
+import type { ApplyOptions, PlanHandle, RetryOptions } from '../../../index.ts'
 import type { Command, Result } from '../command.ts'
 import { automationProfile, flag, landing, type NewPlanFlags, newPlan, yes } from '../flags.ts'
 import { position, standing } from '../render/plan.ts'
@@ -39,16 +39,18 @@ const apply: Command = {
     yes,
     flag('--no-commit', 'write the files, and leave them uncommitted').conflicts(['branch', 'message']),
     ...landing,
+    flag('--expect-checkpoint <checkpoint>', 'refuse if the sandbox has moved since this one, which you reviewed'),
   ],
   examples: ['plan apply 7QX4', 'plan apply 7QX4 --yes --branch release --message "Release 1.2.0"'],
-  async run(session, input: { id: string; yes?: true; commit: boolean; branch?: string; message?: string }) {
-    const { id, yes, commit, branch, message } = input
+  async run(session, input: ApplyOptions & { id: string; yes?: true; commit: boolean }) {
+    const { id, yes, commit, ...options } = input
+    const { branch } = options
     const plan = await session.planToMove(id)
     if (!yes && (await plan.check('apply'))) {
       const question = `Apply it to ${branch === undefined ? 'your project' : `a new branch, ${branch}`}?`
       await session.confirm(question, async () => standing(await plan.status(), await changes(plan)))
     }
-    return worked(session, plan, await work(session, plan, () => plan.apply({ noCommit: !commit, branch, message })))
+    return worked(session, plan, await work(session, plan, () => plan.apply({ ...options, noCommit: !commit })))
   },
 }
 

@@ -1,4 +1,4 @@
-import { type Outcome, PlanchartError, type PlanHandle } from '../../../index.ts'
+import { PlanchartError, type PlanHandle } from '../../../index.ts'
 import type { Command } from '../command.ts'
 import { flag, include, landing, type NewPlanFlags, newPlan } from '../flags.ts'
 import { standing } from '../render/plan.ts'
@@ -29,17 +29,6 @@ async function planFor(session: Session, input: Input): Promise<PlanHandle> {
   return plans.use(action.name, { ...options, projects: [project.name] })
 }
 
-/** A new plan only needs executing. One that was found by its key may be anywhere. */
-async function carryOn(plan: PlanHandle): Promise<Outcome> {
-  const found = await plan.status()
-  if (found.errorMessage !== null) {
-    const outcome = await (found.errorDetails?.errorCategory === 'interrupted' ? plan.resume() : plan.retry())
-    return outcome.phase === 'strategize' && outcome.state === 'complete' ? plan.execute() : outcome
-  }
-  if (found.state === 'applied') return { ...found, warnings: [] }
-  return found.phase === 'apply' ? plan.resume() : plan.execute()
-}
-
 export const run: Command = {
   usage: 'run <file>',
   summary: 'run an action file on a project, and offer to apply the result',
@@ -61,7 +50,7 @@ export const run: Command = {
     const { action, project } = await plan.status()
     session.stderr.print([['Plan ', bold(plan.id), dim(`  ${action} on ${project}`)]])
 
-    const executed = await work(session, plan, () => carryOn(plan))
+    const executed = await work(session, plan, () => plan.carryOn())
     if (!isReadyToApply(executed)) return worked(session, plan, executed)
     if (!input.apply) {
       if (!session.canAsk || !session.isForPeople) return worked(session, plan, executed)

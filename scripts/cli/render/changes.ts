@@ -1,5 +1,5 @@
-import type { FileChange, RollbackReport } from '../../../index.ts'
-import { columns } from './table.ts'
+import type { Artifact, FileChange, RollbackReport } from '../../../index.ts'
+import { columns, table } from './table.ts'
 import { bold, cyan, dim, green, indent, red, type Text, yellow } from './text.ts'
 import { brief, plural } from './words.ts'
 
@@ -7,7 +7,7 @@ const MAX_FILES = 40
 
 const TONES = { added: green, recreated: green, modified: yellow, restored: yellow, deleted: red, removed: red }
 
-function listed(changes: [change: keyof typeof TONES, path: string][]): Text[] {
+export function listed(changes: [change: keyof typeof TONES, path: string][]): Text[] {
   const rows = changes.slice(0, MAX_FILES).map(([change, path]) => [TONES[change](change), visible(path)])
   return indent([...columns(rows), changes.length > MAX_FILES && dim(`and ${changes.length - MAX_FILES} more`)])
 }
@@ -20,6 +20,15 @@ function visible(text: string): string {
 export function fileList(files: FileChange[]): Text[] {
   if (files.length === 0) return ['It changes no files.']
   return [`It changes ${plural(files.length, 'file')}:`, ...listed(files.map(({ status, path }) => [status, path]))]
+}
+
+export function artifactTable(artifacts: Artifact[]): Text[] {
+  const rows = artifacts.map(({ status, label, path }) => [
+    TONES[status](status),
+    brief(label ?? 'not saved yet', 40),
+    visible(path),
+  ])
+  return table(['change', 'by', 'file'], rows, 'The plan has changed no files.')
 }
 
 export function rollbackEffects({ changesReverted, impact: { stepsUndone } }: RollbackReport): Text[] {

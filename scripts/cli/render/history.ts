@@ -31,6 +31,12 @@ function gist(event: JournalEvent): string {
       return `${event.from} → ${event.to}`
     case 'plan.warning':
       return event.message
+    case 'plan.prompted':
+      return event.text
+    case 'plan.corrected':
+      return `${event.mode}: ${event.guidance}`
+    case 'input.requested':
+      return event.question
     case 'plan.applied':
       return plural(event.filesChanged, 'file')
     case 'preflight.checked': {

@@ -1,6 +1,8 @@
-import type { Applied, ErrorDetails, PlanView, State } from '../../../index.ts'
-import { fields, table } from './table.ts'
+import type { Applied, ErrorDetails, PlanView, State, Status } from '../../../index.ts'
+import { columns, fields, table } from './table.ts'
 import { bold, cyan, dim, green, indent, linesOf, MARKS, next, quoted, red, type Text, yellow } from './text.ts'
+import { outline, outlineOf } from './tree.ts'
+import { allowed, usageTable, used } from './usage.ts'
 import { ago, brief, pairsOf, plural } from './words.ts'
 
 const TAIL_LINES = 10
@@ -31,14 +33,17 @@ function situation(plan: PlanView): string {
   const { phase, totalSteps, waitingFor } = plan
   switch (plan.state) {
     case 'queued':
+      if (waitingFor?.reason === 'slot') return `waits for its turn to start ${phase}`
       if (waitingFor?.reason !== 'command') return `is starting ${phase}`
       return `is ready to run${stepAhead(plan, 'from')}`
     case 'processing':
+      if (waitingFor?.reason === 'children') return `is running child plans${stepAhead(plan, 'at')}`
       return `is running in ${phase}${stepAhead(plan, 'at')}`
     case 'paused':
-      return waitingFor?.reason === 'approval'
-        ? `waits for approval${stepAhead(plan, 'of')}`
-        : `is paused in ${phase}${stepAhead(plan, 'before')}`
+      if (waitingFor?.reason === 'approval') return `waits for approval${stepAhead(plan, 'of')}`
+      if (waitingFor?.reason === 'answer') return 'waits for an answer'
+      if (waitingFor?.reason === 'children') return `waits for its children${stepAhead(plan, 'at')}`
+      return `is paused in ${phase}${stepAhead(plan, 'before')}`
     case 'errored':
       return `stopped in ${phase}${stepAhead(plan, 'at')}`
     case 'constrained':
@@ -80,21 +85,23 @@ function failure(plan: PlanView, message: string, details: ErrorDetails): Text[]
   ]
 }
 
-function landing({ branch, commit, filesChanged }: Applied): string {
+function landing({ branch, commit, filesChanged }: Applied, parentId: string | null): string {
   if (filesChanged === 0) return 'No files changed.'
+  if (parentId) return `${plural(filesChanged, 'file')} merged into plan ${parentId}.`
   const how = commit ? `in commit ${commit.slice(0, 7)}${branch ? ` on ${branch}` : ''}` : 'and left uncommitted'
   return `${plural(filesChanged, 'file')} changed ${how}.`
 }
 
 /** Where a plan stands, and why. */
 export function standing(plan: PlanView, more: Text[] = []): Text[] {
-  const { state, errorMessage, errorDetails, applied } = plan
+  const { state, errorMessage, errorDetails, applied, waitingFor } = plan
   return [
     [LOOKS[state].mark, ' ', headline(plan)],
     ...indent([
       ...(errorMessage === null ? [] : failure(plan, errorMessage, errorDetails ?? {})),
+      ...(waitingFor?.question ? linesOf(waitingFor.question).map(quoted) : []),
       state === 'paused' && whatIsSafe(plan),
-      applied && landing(applied),
+      applied && landing(applied, plan.parentPlanId),
       ...more,
     ]),
   ]
@@ -105,13 +112,16 @@ export function summary(plan: PlanView, more: Text[] = []): Text[] {
   return standing(plan, [...more, ...next(plan.nextCommands)])
 }
 
-export function details(plan: PlanView): Text[] {
+export function details(plan: Status, held: Text[], children: Text[]): Text[] {
   const { timestamps, attempt, totalSteps } = plan
   const facts = fields({
     State: [[position(plan), attempt > 1 && `, attempt ${attempt}`]],
     Action: plan.action,
     Project: plan.project,
+    Parent: plan.parentPlanId,
     Steps: totalSteps > 0 && `${plan.lastCompletedStep + 1} of ${totalSteps} done`,
+    Used: used(plan.usage),
+    Budget: allowed(plan.budget),
     Checkpoint: plan.lastCheckpointId,
     Sandbox: plan.sandboxPath,
     Profile: plan.automationProfile,
@@ -119,16 +129,62 @@ export function details(plan: PlanView): Text[] {
     Created: ago(timestamps.createdAt),
     Updated: ago(timestamps.updatedAt),
   })
-  return [...summary(plan), '', ...indent(facts)]
+  const sections = [facts, usageTable(plan.stepUsage), children].filter((lines) => lines.length > 0)
+  return [...summary(plan, held), ...sections.flatMap((lines) => ['', ...indent(lines)])]
 }
 
-export function planTable(plans: PlanView[], whenEmpty: string): Text[] {
-  const rows = plans.map((plan) => [
+/** A child plan, by the name that its parent calls it. */
+export interface Relative {
+  name: string
+  plan: PlanView
+  children: Relative[]
+}
+
+function stepsDone({ lastCompletedStep, totalSteps }: PlanView): string {
+  return `${lastCompletedStep + 1}/${totalSteps}`
+}
+
+function remarkOn(plan: PlanView): string {
+  return (
+    plan.errorMessage ?? plan.waitingFor?.question ?? (plan.state === 'paused' ? situation(plan) : used(plan.usage))
+  )
+}
+
+export function familyTree(children: Relative[]): Text[] {
+  const rows = outline(children, (child) => child.children).map(([lines, { name, plan }]) => [
+    [lines, LOOKS[plan.state].mark, ' ', brief(name, 40)],
     plan.planId,
     position(plan),
-    `${plan.lastCompletedStep + 1}/${plan.totalSteps}`,
+    stepsDone(plan),
+    dim(brief(remarkOn(plan))),
+  ])
+  return rows.length === 0 ? [] : columns([['CHILD', 'PLAN', 'STATE', 'STEPS'].map(dim), ...rows])
+}
+
+/** A child stands under its parent, or names it if that is not among these. */
+export function planTable(plans: PlanView[], whenEmpty: string): Text[] {
+  const names = new Map(plans.flatMap(({ childPlans }) => childPlans.map(({ planId, name }) => [planId, name])))
+  const isNested = ({ planId }: PlanView): boolean => names.has(planId)
+  const ordered = [...plans.filter((plan) => !isNested(plan)), ...plans.filter(isNested).reverse()]
+
+  function about(plan: PlanView): Text {
+    const { planId, action, project, parentPlanId, labels } = plan
+    const name = names.get(planId)
+    if (name !== undefined) return [brief(name, 40), dim(`  ${action}`)]
+    const place = parentPlanId ? [dim(' for plan '), parentPlanId] : project && [dim(' on '), project]
+    return [action, place, dim(brief(pairsOf(labels)).replace(/^./, '  $&'))]
+  }
+
+  const rows = outlineOf(
+    ordered,
+    ({ planId }) => planId,
+    ({ parentPlanId }) => parentPlanId,
+  ).map(([lines, plan]) => [
+    plan.planId,
+    position(plan),
+    stepsDone(plan),
     ago(plan.timestamps.updatedAt),
-    [plan.action, plan.project && [dim(' on '), plan.project], dim(brief(pairsOf(plan.labels)).replace(/^./, '  $&'))],
+    [lines, about(plan)],
   ])
   return table(['plan', 'state', 'steps', 'updated', 'action'], rows, whenEmpty)
 }

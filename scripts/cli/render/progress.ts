@@ -1,7 +1,7 @@
 import type { WatchEvent } from '../../../index.ts'
 import type { Screen } from './screen.ts'
-import { cyan, dim, MARKS, quoted, type Text } from './text.ts'
-import { brief, duration } from './words.ts'
+import { cyan, dim, hanging, MARKS, quoted, type Text } from './text.ts'
+import { brief, duration, plural } from './words.ts'
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏'
 const FRAME_MS = 80
@@ -17,6 +17,8 @@ const ACTIVITIES: Record<string, string> = {
 /** Tells the story of a plan at work: a line for each step, its output, and on a terminal what is happening now. */
 export class Progress {
   readonly #screen: Screen
+  /** For a child plan: its name, which opens each of its lines. The line of status is left to the topmost plan. */
+  readonly #child: string
   readonly #timer: NodeJS.Timeout | undefined
   #totalSteps: number
   #activity: Text = 'Starting'
@@ -27,10 +29,11 @@ export class Progress {
   #held = ''
   #isStopping = false
 
-  constructor(screen: Screen, totalSteps: number) {
+  constructor(screen: Screen, totalSteps: number, child: string) {
     this.#screen = screen
     this.#totalSteps = totalSteps
-    if (screen.isLive) this.#timer = setInterval(() => this.#draw(), FRAME_MS).unref()
+    this.#child = child
+    if (screen.isLive && !child) this.#timer = setInterval(() => this.#draw(), FRAME_MS).unref()
   }
 
   show(event: WatchEvent): void {
@@ -38,7 +41,13 @@ export class Progress {
     this.#flush()
     switch (event.type) {
       case 'plan.state_changed':
+        if (this.#child && event.to.endsWith('/paused')) this.#finish(MARKS.warning, 'paused', '')
         return this.#begin(ACTIVITIES[event.to] ?? this.#activity, event.at)
+      case 'plan.applied':
+        if (this.#child) this.#finish(MARKS.done, 'merged', plural(event.filesChanged, 'file'))
+        return
+      case 'plan.warning':
+        return this.#print(hanging(MARKS.warning, event.message))
       case 'steps.planned':
         this.#totalSteps = event.from + event.steps.length
         return
@@ -46,7 +55,7 @@ export class Progress {
         this.#step = [dim(`${event.stepIndex + 1}/${this.#totalSteps} `), event.name]
         this.#speaker = undefined
         this.#begin(this.#step, event.at)
-        if (!this.#screen.isLive) this.#announce(event.name)
+        if (!this.#timer) this.#announce(event.name)
         return
       case 'step.completed':
         this.#finish(MARKS.done, this.#step, duration(Date.parse(event.at) - this.#since))
@@ -57,14 +66,15 @@ export class Progress {
       }
       case 'error.recorded':
         if (this.#step) this.#finish(MARKS.failed, this.#step, brief(event.error.message.replace(/^Step ".*" /, '')))
+        else if (this.#child) this.#finish(MARKS.failed, brief(event.error.message), '')
         return
       case 'retry.scheduled': {
         const notice = `Trying again in ${duration(event.delayMs)} (${event.retryCount} of ${event.maxRetries})`
-        this.#screen.print([['  ', dim(notice)]])
+        this.#print([['  ', dim(notice)]])
         return this.#begin('Waiting to try again', event.at)
       }
       case 'chunks.dropped':
-        return this.#screen.print([dim('  … output came too fast to show; `planchart plan logs` has it')])
+        return this.#print([dim('  … output came too fast to show; `planchart plan logs` has it')])
       default:
     }
   }
@@ -76,7 +86,11 @@ export class Progress {
   end(): void {
     clearInterval(this.#timer)
     this.#flush()
-    this.#screen.setStatus(null)
+    if (this.#timer) this.#screen.setStatus(null)
+  }
+
+  #print(lines: Text[]): void {
+    this.#screen.print(this.#child ? lines.map((line) => ['  ', dim(brief(this.#child)), ' ', line]) : lines)
   }
 
   #begin(activity: Text, at: string): void {
@@ -85,7 +99,7 @@ export class Progress {
   }
 
   #finish(mark: Text, title: Text, remark: string): void {
-    this.#screen.print([[mark, ' ', title, remark && dim(`  ${remark}`)]])
+    this.#print([[mark, ' ', title, remark && dim(`  ${remark}`)]])
     this.#step = null
     this.#speaker = undefined
   }
@@ -93,19 +107,19 @@ export class Progress {
   #announce(speaker: string): void {
     this.#flush()
     this.#speaker = speaker
-    this.#screen.print([[MARKS.busy, ' ', this.#step ?? speaker]])
+    this.#print([[MARKS.busy, ' ', this.#step ?? speaker]])
   }
 
   #output(speaker: string, text: string): void {
     if (speaker !== this.#speaker) this.#announce(speaker)
     const lines = (this.#held + text).split('\n')
     this.#held = lines.pop() ?? ''
-    this.#screen.print(lines.map(quoted))
+    this.#print(lines.map(quoted))
     if (this.#held.length > MAX_HELD_LENGTH) this.#flush()
   }
 
   #flush(): void {
-    if (this.#held !== '') this.#screen.print([quoted(this.#held)])
+    if (this.#held !== '') this.#print([quoted(this.#held)])
     this.#held = ''
   }
 

@@ -1,0 +1,34 @@
+import type { PlanHandle, PlanView } from '../../index.ts'
+import { type Relative, familyTree } from './render/plan.ts'
+import { bold, dim, linesOf, quoted, type Text } from './render/text.ts'
+import type { Session } from './session.ts'
+
+const MAX_CHILDREN = 30
+
+/** The step that waits for approval, so that a person sees what they would approve. */
+export async function heldStep(plan: PlanHandle, { waitingFor }: PlanView): Promise<Text[]> {
+  if (waitingFor?.reason !== 'approval') return []
+  const step = (await plan.steps()).steps.find(({ index }) => index === waitingFor.step)
+  const does = step?.run ?? step?.prompt ?? null
+  return step ? [['The step is ', bold(step.name), does && ':'], ...(does ? linesOf(does).map(quoted) : [])] : []
+}
+
+/** A plan's descendants, as a tree. Of a large brood it leaves out those that have ended first. */
+export async function descendants(session: Session, view: PlanView): Promise<Text[]> {
+  let omitted = 0
+
+  async function childrenOf({ childPlans }: PlanView): Promise<Relative[]> {
+    const open = childPlans.filter(({ state }) => state !== 'applied' && state !== 'cancelled')
+    const shown = childPlans.length > MAX_CHILDREN ? open.slice(0, MAX_CHILDREN) : childPlans
+    omitted += childPlans.length - shown.length
+    return Promise.all(
+      shown.map(async ({ planId, name }) => {
+        const plan = await (await session.plan(planId)).status()
+        return { name, plan, children: await childrenOf(plan) }
+      }),
+    )
+  }
+
+  const tree = familyTree(await childrenOf(view))
+  return omitted > 0 ? [...tree, dim(`and ${omitted} more, which --format json lists`)] : tree
+}
