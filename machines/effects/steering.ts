@@ -28,7 +28,7 @@ export function prompt(plan: Plan, event: EventOf<'PROMPT'>): Effect {
 export function correct(plan: Plan, event: EventOf<'CORRECT'>): Effect {
   const { decisionId, guidance, to } = event
   const corrected: Effect = {
-    set: { correction: guidance },
+    set: { correction: guidance, retries: 0 },
     records: [{ type: 'plan.corrected', decisionId, guidance, mode: to ? 'revert' : 'append' }],
   }
   if (!to) return combine(corrected, intervene(plan, event, 'correct', guidance))
