@@ -75,6 +75,11 @@ function refuseChangedSteps({ held: { plan, history }, services }: Tenure, liste
   )
 }
 
+/** After a revert the strategy has yet to list the rest. If a reload did, the strategy would add a step of its own. */
+function isCutShort({ definition, line }: History): boolean {
+  return listedSteps(definition)?.some(({ name }) => !line.steps.find(name)) ?? false
+}
+
 /** A retry may first go back to the start, and may take the action's current definition. */
 export async function retry(tenure: Tenure, options: { reload: boolean; fromStart: boolean }): Promise<void> {
   const { held, sandbox, services } = tenure
@@ -91,7 +96,8 @@ export async function retry(tenure: Tenure, options: { reload: boolean; fromStar
     held.send(rollbackTo(history, base))
     await held.claim()
   }
-  if (reloaded) held.send({ type: 'RELOAD', ...reloaded, revised: listed && revise(history.line, listed) })
+  const revised = listed && !isCutShort(history) ? revise(history.line, listed) : null
+  if (reloaded) held.send({ type: 'RELOAD', ...reloaded, revised })
   tenure.isReloaded = options.reload
   held.send(accepts(held.plan, 'RETRY') ? { type: 'RETRY' } : { type: 'RESUME', as: 'retry' })
 }
