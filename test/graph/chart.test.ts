@@ -4,7 +4,7 @@ import { next } from '../../machines/snapshot.ts'
 import { EXPECTATIONS } from './expectations.ts'
 import { Graph, nameOf, placeOf, STAMP, STATE_NODES, TRANSITIONS } from './graph.ts'
 import { Model } from './model.ts'
-import { goodFacts, isExplored, LABELS, VARIANTS } from './samples.ts'
+import { goodFacts, isExplored, isSpent, LABELS, VARIANTS } from './samples.ts'
 
 const graphs = Object.entries(VARIANTS).map(([name, variant]) => ({ name, graph: new Graph(variant) }))
 const nodes = graphs.flatMap(({ graph }) => graph.nodes)
@@ -46,7 +46,9 @@ test.for<[string, Partial<Facts>]>([
   ['resources', { project: 'different' }],
   ['validations', { validations: [{ name: 'tests', resolves: false }] }],
 ])('the %s guard alone keeps the gate shut, however the plan came to it', ([guard, flaw]) => {
-  const atGate = nodes.filter(({ plan }) => plan.substate === 'checking' && (guard !== 'rollback' || plan.head))
+  const atGate = nodes.filter(
+    ({ plan }) => plan.substate === 'checking' && !isSpent(plan) && (guard !== 'rollback' || plan.head),
+  )
   const outcomes = atGate.map(({ plan }) => {
     const { state, error } = next(plan, { type: 'CHECKED', facts: { ...goodFacts(plan), ...flaw }, ...STAMP }).plan
     return `${state} ${error?.category} ${error?.message.split(':')[0]}`
@@ -57,7 +59,7 @@ test.for<[string, Partial<Facts>]>([
 describe.for(graphs)('for a $name plan', ({ graph }) => {
   test('no state is a dead end, even for one who will not discard work', () => {
     const canApply = new Set(graph.nodes.filter(({ plan }) => plan.state === 'applied'))
-    const forward = graph.edges.filter(({ label }) => !/^(rollback|replan)/.test(label))
+    const forward = graph.edges.filter(({ label }) => !/^(rollback|replan|correct --mode revert)/.test(label))
     for (const node of canApply) for (const { from, to } of forward) if (to === node) canApply.add(from)
     const stuck = graph.nodes.filter((node) => !canApply.has(node) && node.plan.state !== 'cancelled')
     expect(stuck.map(({ place }) => place)).toEqual([])

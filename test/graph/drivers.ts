@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict'
-import { rmSync } from 'node:fs'
+import { cpSync, rmSync } from 'node:fs'
+import { join } from 'node:path'
 import { WorkError } from '../../machines/errors.ts'
 import type { Model } from './model.ts'
-import type { Rig } from './rig.ts'
-import { EXTRA_STEP, LABELS, type Label, STEPS } from './samples.ts'
+import { KEY, type Rig } from './rig.ts'
+import { ALLOWANCE, EXTRA_STEP, LABELS, type Label, STEPS } from './samples.ts'
 
 /** How to bring a sample about in the real runtime. The model is as it was before the sample. */
 interface Driver {
@@ -32,6 +33,25 @@ async function rollBack({ plan }: Rig, m: Model, kind: 'base' | 'step') {
   assert.deepEqual(postRollbackState, { phase: 'execute', state: 'queued', checkpointsRemaining })
 }
 
+async function correct({ plan }: Rig, m: Model, mode: 'revert' | 'append') {
+  const { decisions } = await plan.tree()
+  const ofSteps = decisions.filter(({ decisionType }) => decisionType === 'implementation_choice')
+  assert.deepEqual(
+    ofSteps.map(({ stepIndex }) => stepIndex),
+    Array.from({ length: m.finished }, (_, index) => index),
+    'Just the finished steps have live decisions',
+  )
+  return plan.correct((ofSteps.at(-1) ?? decisions[0]!).decisionId, { mode, guidance: m.words })
+}
+
+function finishStep(rig: Rig, tokens = 0) {
+  rig.ctx.decide({ question: 'How?', choice: 'Like this' })
+  rig.ctx.reportUsage({ tokens, cost: 1 })
+  return rig.proceed()
+}
+
+const followUp: Call = ({ plan }, m) => plan.prompt(m.words, { run: true })
+
 export const DRIVERS: Record<Label, Driver> = {
   strategize: starts(({ plan }) => plan.strategize()),
   execute: starts(({ plan }) => plan.execute()),
@@ -40,9 +60,9 @@ export const DRIVERS: Record<Label, Driver> = {
   'retry --reload': starts(({ plan }) => plan.retry({ reload: true })),
   'retry --reload with a new step': {
     async drive(rig) {
-      await rig.define([...STEPS, EXTRA_STEP])
+      await rig.define({ steps: [...STEPS, EXTRA_STEP] })
       await rig.start(() => rig.plan.retry({ reload: true }))
-      await rig.define(STEPS)
+      await rig.define({ steps: STEPS })
     },
   },
   resume: starts(({ plan }) => plan.resume()),
@@ -51,6 +71,26 @@ export const DRIVERS: Record<Label, Driver> = {
   rollback: stops((rig, m) => rollBack(rig, m, 'base')),
   'rollback to a step': stops((rig, m) => rollBack(rig, m, 'step')),
   replan: stops(({ plan }) => plan.replan()),
+  'correct --mode revert': stops((rig, m) => correct(rig, m, 'revert')),
+  'correct --mode append': stops((rig, m) => correct(rig, m, 'append')),
+  extend: notes(({ plan }, m) => plan.addSteps([{ name: `added-${m.steps}` }])),
+  prompt: notes(({ plan }, m) => plan.prompt(m.words)),
+  'prompt --run': {
+    call: followUp,
+    drive: (rig, m) => (m.approval === 'asked' ? notes : starts)(followUp).drive(rig, m),
+  },
+  'use --key from a clone': {
+    // The project's name is given to a copy, so only a plan that has followed its key still finds the files.
+    async drive(rig) {
+      const { world, runtime } = rig
+      const copy = join(world.root, `copy-${(await rig.stored()).revision}`)
+      cpSync(world.project, copy, { recursive: true })
+      await runtime.projects.create({ name: 'app', path: copy }, { update: true })
+      await runtime.projects.create({ name: 'clone', path: world.project }, { update: true })
+      await runtime.plans.use(rig.action, { projects: ['clone'], key: KEY })
+      assert.deepEqual((await rig.stored()).body.project?.moved, { from: copy, to: world.project })
+    },
+  },
   sync: {
     call: ({ plan }) => plan.sync(),
     drive(rig, m) {
@@ -77,10 +117,41 @@ export const DRIVERS: Record<Label, Driver> = {
   },
   STRATEGIZED: { drive: (rig) => rig.proceed() },
   STEP_START: { drive: (rig) => rig.proceed() },
-  STEP_DONE: { drive: (rig) => rig.proceed() },
+  STEP_DONE: { drive: (rig) => finishStep(rig) },
+  'STEP_DONE with a question': {
+    drive(rig) {
+      rig.ctx.requestInput('Which one?')
+      return finishStep(rig)
+    },
+  },
+  'STEP_DONE over budget': {
+    async drive(rig, m) {
+      await finishStep(rig, ALLOWANCE)
+      // The plan keeps its own copy of the action, so this counts only after a reload.
+      await rig.define({ maxTokens: m.tokens + 2 * ALLOWANCE })
+    },
+  },
+  HOLD: {
+    async drive(rig) {
+      const steps = [{ name: 'risky', run: 'true', approval: true }]
+      const { name } = await rig.runtime.actions.create({ name: 'careful', steps }, { update: true })
+      // The child passes the same points as its parent.
+      await rig.freely(() => rig.inStep(() => rig.ctx.spawn([{ name: 'child', action: name }])))
+    },
+  },
+  FIX: {
+    drive: (rig) => rig.proceedTo('validation').then(() => rig.asModel(() => rig.proceed(new Error('Tests fail')))),
+  },
   EXECUTED: { drive: (rig) => rig.proceedTo('validation').then(() => rig.proceed()) },
   FAILED: { drive: (rig) => rig.proceed(httpError(401)) },
   'FAILED for now': { drive: (rig) => rig.proceed(httpError(503), 'backoff') },
+  'FAILED in one call': {
+    drive(rig) {
+      let calls = 0
+      const failOnce = () => (calls++ === 0 ? Promise.reject(httpError(503)) : undefined)
+      return rig.inStep(() => rig.ctx.call(failOnce).then(() => assert.equal(calls, 2)), 'backoff')
+    },
+  },
   'FAILED to validate': {
     drive: (rig) => rig.proceedTo('validation').then(() => rig.proceed(new Error('Tests fail'))),
   },

@@ -6,7 +6,7 @@ import type { Unstamped } from '../../machines/events.ts'
 import { isAtRest, type Plan, type ProjectLink, positionOf } from '../../machines/plan.ts'
 import { BUILTIN_PROFILES } from '../../machines/profiles.ts'
 import { type PlanSnapshot, snapshotOf } from '../../machines/snapshot.ts'
-import { classOf, DEFINITION, isExplored, LABELS, type Label, SAMPLES, type Variant } from './samples.ts'
+import { classOf, definitionAfter, isExplored, LABELS, type Label, SAMPLES, type Variant } from './samples.ts'
 
 export type Path = Label[]
 
@@ -97,7 +97,8 @@ export class Graph {
     this.variant = variant
     const profile = BUILTIN_PROFILES.find(({ name }) => name === variant.profile)!
     const project = variant.hasProject ? ({ name: 'local/app' } as ProjectLink) : null
-    const { plan } = createPlan({ id: 'plan', project, labels: {}, profile, definition: DEFINITION }, STAMP)
+    const given = { id: 'plan', actionFile: null, project, parent: null, labels: {}, profile }
+    const { plan } = createPlan({ ...given, definition: definitionAfter(0) }, STAMP)
 
     const outcomes = (snapshot: PlanSnapshot) =>
       LABELS.flatMap((type) => [take(snapshot, type) ?? []].flat().map((outcome) => ({ type, ...outcome })))

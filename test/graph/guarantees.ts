@@ -52,12 +52,26 @@ function isWhereItShouldBe({ view, stored: { body } }: Sight, m: Model) {
   )
 }
 
+function saysWhatItWaitsFor({ view, events }: Sight, m: Model) {
+  const atRest = m.approval === 'asked' ? 'approval' : (m.awaits ?? 'command')
+  const reason = m.is('starting') ? 'slot' : m.isAtWork || m.isFinal ? undefined : atRest
+  const step = reason === 'answer' ? m.finished - 1 : reason === 'approval' || reason === 'children' ? m.finished : null
+  const question = reason === 'answer' ? 'Which one?' : null
+  assert.deepEqual(view.waitingFor, reason ? { reason, question, step } : null)
+  if (question) assert.equal(only(events, 'input.requested').at(-1)?.question, question)
+}
+
+function givesNothingBack({ view: { usage, budget } }: Sight, m: Model) {
+  assert.deepEqual([usage.tokens, usage.cost ?? 0, budget.maxTokens], [m.tokens, m.cost, m.maxTokens])
+}
+
 function offersALegalWayOn({ nextCommands, planId }: PlanView, { recoveryHints }: ErrorsReport, m: Model) {
   assert.equal(nextCommands.length > 0, !m.isFinal && !m.is('committing'), 'Only a plan that can move has commands')
   assert.equal(recoveryHints.length > 0, m.is('errored', 'constrained'), 'Only a plan that has failed has hints')
   for (const command of [...nextCommands, ...recoveryHints.map(({ cliCommand }) => cliCommand)]) {
-    const [, , verb, id, flag] = command.split(' ')
-    const { from, idle } = EXPECTATIONS[(flag === '--reload' ? 'retry --reload' : verb) as Label]
+    const [, , verb, id, ...rest] = command.split(' ')
+    const flags = rest.filter((word) => word === '--reload' || word === '--run')
+    const { from, idle } = EXPECTATIONS[[verb, ...flags].join(' ') as Label]
     assert.equal(id, planId)
     assert.ok(from(m) && !idle?.(m), `"${command}" is offered in ${m.place}`)
   }
@@ -94,8 +108,8 @@ function cameThroughTheGate({ events, view }: Sight, before: Sight, m: Model) {
 
 function runsNoFinishedStepAgain({ runs }: Sight, m: Model) {
   assert.deepEqual(
-    runs.map(({ step }) => step),
-    m.runs.map(({ step }) => step),
+    runs.map(({ step, guidance }) => ({ step, guidance })),
+    m.runs.map(({ step, guidance }) => ({ step, guidance })),
   )
   assert.deepEqual(pattern(runs.map(({ key }) => key)), pattern(m.runs.map(({ step, era }) => `${step} ${era}`)))
 }
@@ -115,8 +129,9 @@ function onlyAddsErrors({ errors: { errors, errorDetails }, view }: Sight, befor
   assert.equal(view.errorMessage, m.is('errored', 'constrained') ? latest?.message : null)
 }
 
-function keepsEveryCheckpoint({ checkpoints, view }: Sight, m: Model) {
-  const whole = checkpoints.filter(({ kind }) => kind !== 'partial')
+function keepsEveryCheckpoint({ checkpoints, events, view }: Sight, m: Model) {
+  const births = only(events, 'checkpoint.created')
+  const whole = checkpoints.filter(({ kind }, index) => kind !== 'partial' || !births[index]?.superseded)
   const live = m.lineage()
   assert.deepEqual(
     whole.map(({ kind, superseded, sandboxRef }) => ({ kind, superseded, hasFiles: sandboxRef !== null })),
@@ -142,6 +157,8 @@ function hasTheRightFiles({ disk }: Sight, before: Sight, m: Model) {
 
 export function checkGuarantees(now: Sight, before: Sight, m: Model) {
   isWhereItShouldBe(now, m)
+  saysWhatItWaitsFor(now, m)
+  givesNothingBack(now, m)
   offersALegalWayOn(now.view, now.errors, m)
   journalsEveryMove(now, m)
   cameThroughTheGate(now, before, m)

@@ -1,4 +1,4 @@
-import type { Variant } from './samples.ts'
+import { ALLOWANCE, type Variant } from './samples.ts'
 
 export type Phase = 'strategize' | 'execute' | 'apply'
 export type Files = Record<string, string>
@@ -28,15 +28,22 @@ export class Model {
   finished = 0
   isRunning = false
   approval: 'none' | 'asked' | 'given' = 'none'
+  /** What a paused plan waits for, if that is neither a command nor an approval. */
+  awaits: 'answer' | 'children' | null = null
   retries = 0
+  tokens = 0
+  maxTokens = ALLOWANCE
+  cost = 0
+  /** What people have said. */
+  readonly guidance: string[] = []
   /** How often the plan has gone back. */
   era = 0
   /** Every start of a step. */
-  readonly runs: { step: number; era: number }[] = []
+  readonly runs: { step: number; era: number; guidance: string[] }[] = []
   readonly errors: { errorCategory: string; errorPhase: Phase; retryCount: number }[] = []
   readonly hostKeys: Record<string, number> = {}
 
-  /** Oldest first. Those of stopped steps are only counted. */
+  /** Oldest first. Those of stopped steps, which are never live, are only counted. */
   readonly checkpoints: Checkpoint[] = []
   partials = 0
   head: Checkpoint | null = null
@@ -68,20 +75,26 @@ export class Model {
     return this.is('applied', 'cancelled')
   }
 
+  get isSpent() {
+    return this.tokens >= this.maxTokens
+  }
+
   /** Takes innermost states, such as `paused`, or ones of a certain phase, such as `apply/paused`. */
   is(...spots: string[]) {
     return spots.includes(this.spot) || spots.includes(`${this.phase}/${this.spot}`)
   }
 
   go(spot: string, phase = this.phase) {
-    if (this.spot === 'errored' && this.phase !== 'strategize' && spot !== 'cancelled') this.warnings++
-    if (this.isRunning && spot !== 'finishing') {
-      this.isRunning = false
-      if (this.variant.hasProject) this.partials++
-    }
-    Object.assign(this, { spot, phase })
+    if (this.spot === 'errored' && this.phase !== 'strategize') this.warnings++
+    if (!PROCESSING.includes(spot)) this.dropTry()
+    Object.assign(this, { spot, phase, awaits: null })
     const position = `${phase}/${this.state}`
     if (position !== this.positions.at(-1)) this.positions.push(position)
+  }
+
+  dropTry() {
+    if (this.isRunning && this.variant.hasProject) this.partials++
+    this.isRunning = false
   }
 
   /** Sends the plan to the gate, as the named command does. */
@@ -101,11 +114,13 @@ export class Model {
   }
 
   startStep() {
-    if (this.variant.profile === 'review' && this.approval !== 'given') {
+    if (this.isSpent) return this.fail('budget')
+    const isGated = this.variant.profile === 'review' || this.variant.gatedStep === this.finished
+    if (isGated && this.approval !== 'given') {
       this.approval = 'asked'
       return this.go('paused')
     }
-    this.runs.push({ step: this.finished, era: this.era })
+    this.runs.push({ step: this.finished, era: this.era, guidance: [...this.guidance] })
     this.isRunning = true
   }
 
@@ -116,6 +131,7 @@ export class Model {
 
   finishStep() {
     Object.assign(this, { finished: this.finished + 1, isRunning: false, approval: 'none', retries: 0 })
+    this.cost++
     this.save('step', this.written)
   }
 
@@ -135,6 +151,23 @@ export class Model {
     this.go('waiting', phase)
     Object.assign(this, { head, finished: head?.finished ?? 0, steps: head?.steps ?? 0, approval: 'none', retries: 0 })
     this.era++
+  }
+
+  /** Words that no one has said before, so that a step's guidance shows where it came from. */
+  get words() {
+    return `Remark ${this.guidance.length}`
+  }
+
+  prompt() {
+    this.interventions.push('prompt')
+    this.guidance.push(this.words)
+    if (this.awaits === 'answer') this.awaits = null
+  }
+
+  extend() {
+    this.interventions.push('extend')
+    this.steps++
+    this.go('waiting', 'execute')
   }
 
   /** Someone else changes the project. */

@@ -6,7 +6,7 @@ import { VARIANTS } from './samples.ts'
 
 /** These carry what went before into what comes after, so they are also tried in pairs. */
 const RECOVERY = ['RETRY', 'RESUME', 'ROLLBACK']
-const STARTS_OVER = ['REPLAN']
+const STARTS_OVER = ['REPLAN', 'CORRECT', 'EXTEND']
 
 const graph = new Graph(VARIANTS.bare)
 const { edges } = graph

@@ -1,7 +1,8 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import type { Actor } from '../../actors/actor.ts'
+import { isDeepStrictEqual } from 'node:util'
+import type { Actor, StepContext } from '../../actors/actor.ts'
 import { manualClock } from '../../actors/manual-clock.ts'
 import type { ActionInput, PlanHandle, Runtime } from '../../index.ts'
 import { isAtRest, type Plan, type Substate } from '../../machines/plan.ts'
@@ -9,7 +10,10 @@ import type { JournalEvent } from '../../machines/records.ts'
 import { levelStore } from '../../store/level/index.ts'
 import type { Store, StoredPlan } from '../../store/store.ts'
 import { latch, type World } from '../support/world.ts'
-import { STEPS, type Variant } from './samples.ts'
+import { ALLOWANCE, STEPS, type Variant } from './samples.ts'
+
+/** Finds a plan that has a project. Each of those has a world to itself. */
+export const KEY = 'the plan'
 
 const HELD_POINTS = ['gate.checking', 'strategize.working', 'execute.working', 'apply.working', 'apply.locked']
 
@@ -17,6 +21,12 @@ interface Hold {
   point: string
   /** Lets the work go on, or makes it throw. */
   release: (error?: Error) => void
+}
+
+/** What the catalog says of the action. */
+interface Wording {
+  steps: typeof STEPS
+  maxTokens: number
 }
 
 let rigs = 0
@@ -29,12 +39,17 @@ export class Rig {
   readonly action = `local/job-${rigs++}`
   plan!: PlanHandle
   /** Every start of a step. */
-  runs: { step: number; key: string }[] = []
+  runs: { step: number; key: string; guidance: string[] }[] = []
+  /** What the latest step was given. */
+  ctx!: StepContext
   /** Whether a plan that is started has to wait for its slot. */
   isCrowded = true
 
   readonly #store: Store
   readonly #calls = new Set<Promise<unknown>>()
+  readonly #worker: Actor = { execute: ({ index }, ctx) => this.#runStep(index, ctx) }
+  #wording: Partial<Wording> = {}
+  #errand: (() => Promise<unknown>) | undefined
   #hasProject = false
   #hold: Hold | undefined
   #blocker: Hold | undefined
@@ -46,24 +61,21 @@ export class Rig {
   constructor(world: World) {
     this.world = world
     this.#store = levelStore(world.dataDir, { thread: false })
-    const worker: Actor = {
-      execute: ({ index }, { cwd, idempotencyKey }) => {
-        this.runs.push({ step: index, key: idempotencyKey })
-        if (this.#hasProject) writeFileSync(join(cwd, `step-${index}.txt`), `run ${this.runs.length}`)
-        return this.#stopAt('step')
-      },
-    }
     const validations = { tests: () => this.#stopAt('validation'), style: () => false }
     this.runtime = world.open(
-      { store: this.#store, clock: this.clock, concurrency: 1, actors: { worker }, validations },
+      { store: this.#store, clock: this.clock, concurrency: 1, actors: { worker: this.#worker }, validations },
       { fault: (point) => this.#reach(point) },
     )
   }
 
-  async define(steps: typeof STEPS) {
+  async define(changes: Partial<Wording>) {
+    const wording = { ...this.#wording, ...changes }
+    if (isDeepStrictEqual(wording, this.#wording)) return
+    this.#wording = wording
     const action: ActionInput = {
       name: this.action,
-      steps,
+      steps: wording.steps,
+      budget: { maxTokens: wording.maxTokens },
       executionActor: 'local/worker',
       validations: [{ name: 'tests' }, { name: 'style', mode: 'informational' }],
       retry: { maxRetries: 1, initialDelay: '1h', maxDelay: '1h' },
@@ -71,21 +83,23 @@ export class Rig {
     await this.runtime.actions.create(action, { update: true })
   }
 
-  async open({ hasProject, profile }: Variant) {
+  async open({ hasProject, profile, gatedStep }: Variant) {
     const { projects, plans } = this.runtime
-    if (!this.plan) await this.define(STEPS)
+    const steps = STEPS.map((step, index) => (index === gatedStep ? { ...step, approval: true } : step))
+    await this.define({ steps, maxTokens: ALLOWANCE })
     if (hasProject) await projects.create({ name: 'app', path: this.world.project })
-    this.plan = await plans.use(this.action, { projects: hasProject ? ['app'] : [], automationProfile: profile })
+    const where = hasProject ? { projects: ['app'], key: KEY } : {}
+    this.plan = await plans.use(this.action, { ...where, automationProfile: profile })
     this.runs = []
     this.#hasProject = hasProject
   }
 
   /** Lets whatever is held run out, so that the rig can take another plan or be closed. */
   async clear() {
-    this.#isFree = true
-    if (this.#calls.size > 0) void this.call(this.plan.cancel())
-    await this.#drain(new Error('The test is over'))
-    this.#isFree = false
+    await this.freely(() => {
+      if (this.#calls.size > 0) void this.call(this.plan.cancel())
+      return this.#drain(new Error('The test is over'))
+    })
     this.#rejection = undefined
   }
 
@@ -144,6 +158,24 @@ export class Rig {
     await this.settle(...substates)
   }
 
+  /** Has the held step do something, after which it is held again. */
+  inStep(errand: () => Promise<unknown>, ...substates: Substate[]) {
+    this.#errand = errand
+    return this.proceed(undefined, ...substates)
+  }
+
+  /** Holds nothing meanwhile. */
+  async freely(act: () => Promise<unknown>) {
+    this.#isFree = true
+    await act().finally(() => (this.#isFree = false))
+  }
+
+  /** An executor is asked to mend a failed validation only if it is a model. */
+  async asModel(act: () => Promise<unknown>) {
+    this.#worker.kind = 'llm'
+    await act().finally(() => delete this.#worker.kind)
+  }
+
   async proceedTo(point: string) {
     while (this.#hold && this.#hold.point !== point) await this.proceed()
   }
@@ -167,6 +199,18 @@ export class Rig {
     this.#death = 'none'
     this.#rejection = undefined
     this.freeSlot()
+  }
+
+  async #runStep(index: number, ctx: StepContext) {
+    this.ctx = ctx
+    this.runs.push({ step: index, key: ctx.idempotencyKey, guidance: ctx.guidance })
+    if (this.#hasProject) writeFileSync(join(ctx.cwd, `step-${index}.txt`), `run ${this.runs.length}`)
+    await this.#stopAt('step')
+    for (let errand = this.#errand; errand; errand = this.#errand) {
+      this.#errand = undefined
+      await errand()
+      await this.#stopAt('step')
+    }
   }
 
   async #drain(error?: Error) {

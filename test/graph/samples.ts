@@ -1,7 +1,8 @@
+import type { Pool } from '../../machines/budget.ts'
 import type { ErrorCategory } from '../../machines/errors.ts'
-import type { Unstamped } from '../../machines/events.ts'
+import type { Reversion, StepsFrom, Unstamped } from '../../machines/events.ts'
 import type { Facts } from '../../machines/gate.ts'
-import type { Plan } from '../../machines/plan.ts'
+import { isAtRest, isFinal, type Plan } from '../../machines/plan.ts'
 import type { Definition } from '../../machines/records.ts'
 import { accepts } from '../../machines/snapshot.ts'
 
@@ -13,9 +14,20 @@ type Sample = (plan: Plan) => Unstamped[] | false
 
 export const STEPS = [{ name: 'first' }, { name: 'second' }]
 export const EXTRA_STEP = { name: 'third' }
-export const DEFINITION = { action: { name: 'local/job', description: 'A job' } } as Definition
+/** The tokens that a plan may spend at first, and again after each reload. */
+export const ALLOWANCE = 100
+
+export const definitionAfter = (tokens: number) =>
+  ({ action: { name: 'local/job', description: 'A job', budget: { maxTokens: tokens + ALLOWANCE } } }) as Definition
 
 const head = { id: 'checkpoint', revision: null, conflicts: [] }
+
+export const isSpent = ({ usage, budget }: Plan) => usage.tokens >= budget.maxTokens!
+const isHeld = (plan: Plan) => plan.state === 'paused' && plan.pausedFor === 'approval'
+
+function poolsOf({ id, budget, usage, nextStep }: Plan, tokens = 0): Pool[] {
+  return [{ planId: id, budget, usage: { ...usage, tokens: usage.tokens + tokens }, steps: nextStep }]
+}
 
 export function goodFacts(plan: Plan): Facts {
   return {
@@ -25,6 +37,8 @@ export function goodFacts(plan: Plan): Facts {
     programs: [],
     git: { text: '2.39', supported: true },
     profileExists: true,
+    pools: poolsOf(plan),
+    unpriced: [],
     restorable: plan.head?.id ?? null,
     project: 'same',
     validations: [],
@@ -42,9 +56,17 @@ function rollback(nextStep: number): Unstamped[] {
   return [{ type: 'ROLLBACK', to: { head, baseId: head.id, label: 'a checkpoint', ...line } }]
 }
 
-function failed(category: ErrorCategory): Unstamped[] {
+function reload(plan: Plan, revised: StepsFrom | null): Unstamped {
+  return { type: 'RELOAD', definition: definitionAfter(plan.usage.tokens), actionFile: null, revised }
+}
+
+function correct(to: Reversion | null): Unstamped[] {
+  return [{ type: 'CORRECT', decisionId: 'decision', guidance: 'Do it the other way', to }]
+}
+
+function failed(category: ErrorCategory, inPlace = false): Unstamped[] {
   const cause = { category, message: 'No', exceptionType: 'Error', traceback: 'No', mode: 'function' }
-  return [{ type: 'FAILED', cause, policy: { maxRetries: 1, initialDelayMs: 1, maxDelayMs: 1 }, jitter: 0 }]
+  return [{ type: 'FAILED', cause, policy: { maxRetries: 1, initialDelayMs: 1, maxDelayMs: 1 }, jitter: 0, inPlace }]
 }
 
 function validated(mode: 'required' | 'informational'): Unstamped {
@@ -58,8 +80,22 @@ const takeBase: Unstamped = {
 }
 const choice = { decisionType: 'strategy_choice', question: 'How?', chosenOption: 'In two steps' } as const
 
+const extend: Unstamped = { type: 'EXTEND', steps: [EXTRA_STEP] }
+const prompt: Unstamped = { type: 'PROMPT', text: 'Mind the tests' }
+
+/** Every step says why it did what it did, and what that cost. */
+function stepDone({ tokens = 0, question }: { tokens?: number; question?: string } = {}): Unstamped[] {
+  return [
+    { type: 'DECIDE', decisionId: 'decision', parentId: 'strategy', choice },
+    { type: 'USAGE', step: 'step', usage: { tokens, cost: 1 } },
+    { type: 'STEP_DONE', name: 'step', output: null, revision: null, added: [], question },
+  ]
+}
+
 const works = (plan: Plan, phase: Plan['phase']) => plan.phase === phase && plan.substate === 'working'
 const validates = (plan: Plan) => works(plan, 'execute') && plan.nextStep === plan.totalSteps
+const isInStep = (plan: Plan) => plan.running && plan.substate !== 'backoff'
+const hasNextStep = (plan: Plan) => plan.substate === 'working' && plan.nextStep + 1 < plan.totalSteps
 const canFail = (plan: Plan) => ['checking', 'working', 'finishing'].includes(`${plan.substate}`) && !validates(plan)
 
 /** Commands are in lower case, and spelt as on the command line. What workers report is in capitals. */
@@ -67,17 +103,17 @@ export const SAMPLES = {
   strategize: (plan) => plan.phase === 'strategize' && plan.state !== 'complete' && goOn(plan, 'strategize'),
   execute(plan) {
     const isDone = plan.phase === 'apply' || (plan.phase === 'execute' && plan.state === 'complete')
-    return !isDone && !(plan.state === 'paused' && plan.pausedFor === 'approval') && goOn(plan, 'execute')
+    return !isDone && !isHeld(plan) && plan.question === null && goOn(plan, 'execute')
   },
   apply: (plan) => plan.phase !== 'strategize' && [{ type: 'ADVANCE', goal: { phase: 'apply', stop: true } }],
   retry: () => [{ type: 'RETRY' }],
   'retry --reload': (plan) => [
-    { type: 'RELOAD', definition: DEFINITION, revised: null },
+    reload(plan, null),
     accepts(plan, 'RETRY') ? { type: 'RETRY' } : { type: 'RESUME', as: 'retry' },
   ],
   'retry --reload with a new step': (plan) =>
     plan.phase === 'apply' && [
-      { type: 'RELOAD', definition: DEFINITION, revised: { from: plan.nextStep, steps: [EXTRA_STEP] } },
+      reload(plan, { from: plan.nextStep, steps: [EXTRA_STEP] }),
       { type: 'RESUME', as: 'retry' },
     ],
   resume: () => [{ type: 'RESUME' }],
@@ -86,6 +122,21 @@ export const SAMPLES = {
   rollback: () => rollback(0),
   'rollback to a step': (plan) => plan.nextStep > 0 && rollback(1),
   replan: () => [{ type: 'REPLAN' }],
+  // Of the decision in the last finished step, or else of the plan's first.
+  'correct --mode revert': ({ nextStep }) =>
+    correct(nextStep > 0 ? { head, baseId: head.id, nextStep: nextStep - 1 } : { head: null, baseId: null, nextStep }),
+  'correct --mode append': () => correct(null),
+  extend: () => [extend],
+  prompt: () => [prompt],
+  'prompt --run'(plan) {
+    const hasNothingToDo = plan.nextStep === plan.totalSteps && accepts(plan, 'EXTEND')
+    if (hasNothingToDo) return [extend, { type: 'START', goal: { phase: 'execute', stop: false } }]
+    return plan.phase !== 'apply' && [prompt, ...(isHeld(plan) ? [] : goOn(plan, 'execute'))]
+  },
+  'use --key from a clone': (plan) =>
+    plan.project !== null &&
+    isAtRest(plan) &&
+    !isFinal(plan) && [{ type: 'RELOCATE', moved: { from: 'there', to: 'here' }, actionFile: null }],
   sync: () => [{ type: 'SYNC', merged: null }],
   cancel: () => [{ type: 'CANCEL' }],
   annotate: () => [{ type: 'ANNOTATE', details: {} }],
@@ -93,19 +144,37 @@ export const SAMPLES = {
   ADMIT: () => [{ type: 'ADMIT' }],
   CHECKED: (plan) => [{ type: 'CHECKED', facts: goodFacts(plan) }],
   'CHECKED and refused': (plan) => [{ type: 'CHECKED', facts: { ...goodFacts(plan), action: 'archived' } }],
-  STRATEGIZED: () => [{ type: 'STRATEGIZED', steps: STEPS, listed: true, choice }],
+  STRATEGIZED: ({ totalSteps }) => [
+    {
+      type: 'STRATEGIZED',
+      steps: totalSteps < STEPS.length ? STEPS.slice(totalSteps) : [EXTRA_STEP],
+      listed: true,
+      choice,
+    },
+  ],
   STEP_START: (plan) =>
     works(plan, 'execute') &&
     !plan.running &&
     !validates(plan) && [...(plan.head ? [] : [takeBase]), { type: 'SANDBOX', writing: true }, startStep],
-  STEP_DONE: (plan) => [
-    { type: 'STEP_DONE', name: 'step', output: null, revision: null, added: [] },
-    ...(plan.substate === 'working' && plan.nextStep + 1 < plan.totalSteps ? [startStep] : []),
-  ],
+  STEP_DONE: (plan) => [...stepDone(), ...(hasNextStep(plan) ? [startStep] : [])],
+  'STEP_DONE with a question': () => stepDone({ question: 'Which one?' }),
+  'STEP_DONE over budget': (plan) =>
+    hasNextStep(plan) && [
+      ...stepDone({ tokens: ALLOWANCE }),
+      { type: 'STEP_START', name: 'step', pools: poolsOf(plan, ALLOWANCE) },
+    ],
+  HOLD: () => [{ type: 'DELEGATE', waiting: true }, { type: 'HOLD' }],
+  FIX: (plan) =>
+    validates(plan) && [validated('required'), { type: 'FIX', step: EXTRA_STEP, problem: 'No' }, startStep],
   EXECUTED: (plan) =>
-    validates(plan) && [validated('informational'), { type: 'WARN', message: 'No' }, { type: 'EXECUTED' }],
+    validates(plan) && [
+      validated('informational'),
+      { type: 'WARN', message: 'No' },
+      { type: 'EXECUTED', validated: true },
+    ],
   FAILED: (plan) => canFail(plan) && failed('authentication'),
   'FAILED for now': (plan) => canFail(plan) && failed('transient'),
+  'FAILED in one call': (plan) => isInStep(plan) && failed('transient', true),
   'FAILED to validate': (plan) => validates(plan) && [validated('required'), ...failed('validation')],
   'FAILED to merge': (plan) => works(plan, 'apply') && failed('merge_conflict'),
   WAKE: () => [{ type: 'WAKE' }],
@@ -123,13 +192,26 @@ export const VARIANTS = {
   git: { hasProject: true, profile: 'manual' },
   reviewed: { hasProject: true, profile: 'review' },
   bare: { hasProject: false, profile: 'manual' },
-} as const
+} satisfies Record<string, Variant>
 
-export type Variant = (typeof VARIANTS)[keyof typeof VARIANTS]
+export interface Variant {
+  hasProject: boolean
+  profile: 'manual' | 'review'
+  /** The index of a step that has `approval: true`. */
+  gatedStep?: number
+}
 
-/** Keeps the graph finite: a plan that has gained a step is not followed back, nor to a second one. */
+const GOES_BACK = /^(rollback|replan|correct)/
+const MAY_GROW = /^(extend|prompt --run|FIX|retry --reload with a new step|STEP_DONE over budget)$/
+
+/**
+ * Keeps the graph finite and small: a plan that has gained a step, or spent its budget, is not followed back, nor to
+ * more of either. detours.test.ts goes past these bounds.
+ */
 export function isExplored(plan: Plan, label: Label) {
-  return plan.totalSteps <= STEPS.length || !/^(rollback|replan|retry --reload)/.test(label)
+  const hasGrown = plan.totalSteps > STEPS.length
+  if (label === 'retry --reload') return !hasGrown
+  return !(hasGrown || isSpent(plan)) || !(GOES_BACK.test(label) || MAY_GROW.test(label))
 }
 
 /** All of a plan that a guard or a sample looks at. Plans that agree in it are one node of the graph. */
@@ -137,5 +219,16 @@ export function classOf(plan: Plan): unknown[] {
   const { hasCheckpoint, nextStep, totalSteps, running, retries, approved } = plan
   const pausedFor = plan.state === 'paused' && plan.pausedFor
   const goal = plan.phase === 'strategize' && plan.substate !== null && plan.substate !== 'waiting' && plan.goal
-  return [hasCheckpoint, plan.head !== null, nextStep, totalSteps, running, retries, approved, pausedFor, goal]
+  return [
+    hasCheckpoint,
+    plan.head !== null,
+    nextStep,
+    totalSteps,
+    running,
+    retries,
+    approved,
+    pausedFor,
+    goal,
+    isSpent(plan),
+  ]
 }

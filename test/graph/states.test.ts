@@ -8,13 +8,13 @@ import { follow, replay } from './replay.ts'
 import type { Rig } from './rig.ts'
 import { type Label, VARIANTS, type Variant } from './samples.ts'
 
-/** A command that stops work is never refused for want of the plan, so in `committing` it waits. */
-const STOPPERS = COMMANDS.filter((label) => /^(pause|rollback|replan|cancel)/.test(label))
+/** A command that reaches a plan at work is never refused for want of the plan, so in `committing` it waits. */
+const STOPPERS = COMMANDS.filter((label) => /^(pause|rollback|replan|correct|cancel|prompt$)/.test(label))
 
 const cases = new Map<string, [Variant, Path]>()
 for (const variant of [VARIANTS.git, VARIANTS.reviewed]) {
   for (const [{ place, plan }, path] of new Graph(variant).routes()) {
-    const name = plan.state === 'paused' && plan.pausedFor === 'approval' ? `${place} for approval` : place
+    const name = plan.state === 'paused' && plan.pausedFor !== 'command' ? `${place} for ${plan.pausedFor}` : place
     if (!cases.has(name)) cases.set(name, [variant, path])
   }
 }
