@@ -1,14 +1,16 @@
 import { defineConfig } from 'vitest/config'
+import { CLUSTER_ONLY } from './test/cluster/vitest.config.ts'
 
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
-    exclude: ['test/package/**'],
+    exclude: ['test/package/**', 'test/cluster/**'],
     testTimeout: 60_000,
     hookTimeout: 60_000,
     maxWorkers: 2,
     coverage: {
       include: ['index.ts', 'machines/**', 'store/**', 'actors/**', 'scripts/cli/**'],
+      exclude: CLUSTER_ONLY,
       reporter: ['text'],
       thresholds: { lines: 97 },
     },

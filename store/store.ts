@@ -1,3 +1,5 @@
+import type { Queue } from './queue.ts'
+
 /** One open handle on a store, as other processes see it. */
 export interface Owner {
   /** Unique to the handle. */
@@ -75,14 +77,19 @@ export type Change =
  * Failures reject with a `PlanchartError`. `planchart/testing` has the suite that an implementation must pass.
  */
 export interface Store {
-  /** Who this handle is, for `StoredPlan.owner`. */
+  /** Who this handle is, for `StoredPlan.owner`. A handle that others have taken for dead goes on as someone new. */
   readonly self: Owner
   /** True if other machines use this store, each with a data folder of its own. */
   readonly isShared?: boolean
+  /** @internal Only a store that workers can serve has one. */
+  readonly queue?: Queue
   /** False once that handle has closed or its process has died. */
   isAlive(owner: Owner): Promise<boolean>
 
-  /** Resolves false, having written nothing, if the revision is not the next one or another plan has the key. */
+  /**
+   * Resolves false, having written nothing, if the revision is not the next one, another plan has the key,
+   * or this handle owns the plan and is no longer alive.
+   */
   append(append: Append): Promise<boolean>
   read(id: string): Promise<StoredPlan | undefined>
   /** The id of the plan with this key. */

@@ -1,0 +1,57 @@
+import { randomUUID } from 'node:crypto'
+import { createRequire } from 'node:module'
+import { hostname } from 'node:os'
+import { Worker } from 'node:worker_threads'
+import { processStart } from '../processes.ts'
+import type { Owner } from '../store.ts'
+import type { Database } from './database.ts'
+import type { Heartbeat } from './heartbeat.ts'
+
+const TAKE = `
+  WITH cleared AS (DELETE FROM planchart.leases WHERE token <> $1 AND renewed < now() - length - interval '1 day')
+  INSERT INTO planchart.leases VALUES ($1, $2 * interval '1 millisecond', now()) ON CONFLICT DO NOTHING`
+
+/** One identity of a handle, which is alive for as long as it is renewed. Its token is what fences its writes. */
+export class Lease {
+  readonly owner: Owner
+  readonly #database: Database
+  readonly #heartbeat: Heartbeat
+  readonly #onLapse: () => void
+  #taken: Promise<void> | undefined
+  #thread: Worker | undefined
+  #isOver = false
+
+  constructor(database: Database, heartbeat: Omit<Heartbeat, 'token'>, onLapse: () => void) {
+    const { pid } = process
+    this.owner = { token: randomUUID(), pid, host: hostname(), started: processStart(pid) ?? '' }
+    this.#database = database
+    this.#heartbeat = { ...heartbeat, token: this.owner.token }
+    this.#onLapse = onLapse
+  }
+
+  /** Called before its owner is named anywhere, so a handle that only reads never takes it. */
+  take(): Promise<void> {
+    return (this.#taken ??= this.#take().catch((error: unknown) => {
+      this.#taken = undefined
+      throw error
+    }))
+  }
+
+  /** If the server cannot be told, the lease runs out by itself. */
+  async end(): Promise<void> {
+    this.#isOver = true
+    await this.#thread?.terminate()
+    if (!this.#thread) return
+    await this.#database.queryOnce('DELETE FROM planchart.leases WHERE token = $1', [this.owner.token]).catch(() => {})
+  }
+
+  async #take(): Promise<void> {
+    await this.#database.query(TAKE, [this.owner.token, this.#heartbeat.leaseMs])
+    if (this.#isOver) return
+    // In a thread, so that an actor that blocks the event loop does not cost its host every plan.
+    const file = createRequire(import.meta.url).resolve('#lease-heartbeat')
+    this.#thread = new Worker(file, { workerData: this.#heartbeat, execArgv: [] })
+    this.#thread.on('error', () => {}).on('exit', () => this.#isOver || this.#onLapse())
+    this.#thread.unref()
+  }
+}
