@@ -5,7 +5,7 @@ import { openCatalog } from '../store/catalog/index.ts'
 import type { Profiles } from '../store/catalog/profiles.ts'
 import type { Projects } from '../store/catalog/projects.ts'
 import { defaultDataDir } from '../store/folders.ts'
-import { idSource } from '../store/ids.ts'
+import { stamper } from '../store/ids.ts'
 import { Journal } from '../store/journal.ts'
 import { levelStore } from '../store/level/index.ts'
 import { Feed } from '../store/live/feed.ts'
@@ -57,7 +57,6 @@ function assemble(options: RuntimeOptions, internals: Internals): Services {
   const dataDir = resolve(options.dataDir ?? defaultDataDir())
   const store = options.store ?? levelStore(dataDir, { thread: options.thread })
   const clock = options.clock ?? systemClock
-  const newId = idSource()
   const spell = commandLine(options)
   return {
     ...internals,
@@ -73,10 +72,7 @@ function assemble(options: RuntimeOptions, internals: Internals): Services {
     logs: new Logs(dataDir),
     validators: new Map(Object.entries(options.validations ?? {})),
     maxFileBytes: options.maxFileBytes ?? LIMITS.newFileBytes,
-    stamp() {
-      const nowMs = clock.now()
-      return { at: new Date(nowMs).toISOString(), id: newId(Math.floor(nowMs)) }
-    },
+    stamp: stamper(() => clock.now()),
     spell,
     spellFor:
       (planId) =>

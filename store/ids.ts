@@ -1,9 +1,10 @@
 import { randomFillSync } from 'node:crypto'
 import { monotonicFactory } from 'ulid'
 import { PlanchartError } from '../machines/errors.ts'
+import type { Stamp } from '../machines/events.ts'
 
 /** Gives ULIDs that rise. The library's own source of chance makes a system call for every character. */
-export function idSource(): (timeMs: number) => string {
+function idSource(): (timeMs: number) => string {
   const pool = new Uint8Array(1024)
   let used = pool.length
   return monotonicFactory(() => {
@@ -13,6 +14,17 @@ export function idSource(): (timeMs: number) => string {
     }
     return (pool[used++] ?? 0) / 256
   })
+}
+
+/** Gives each event its time and a fresh id. Many come in one millisecond, and share its spelling. */
+export function stamper(now: () => number): () => Stamp {
+  const newId = idSource()
+  let last = { timeMs: Number.NaN, at: '' }
+  return () => {
+    const timeMs = Math.floor(now())
+    if (timeMs !== last.timeMs) last = { timeMs, at: new Date(timeMs).toISOString() }
+    return { at: last.at, id: newId(timeMs) }
+  }
 }
 
 /** Ids are accepted in any letter case, and by a prefix or suffix. */

@@ -1,3 +1,4 @@
+import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { PlanchartError, WorkError } from '../../machines/errors.ts'
 import type { ParentLink } from '../../machines/family.ts'
@@ -76,4 +77,11 @@ export async function currentCommit(services: Services, plan: Plan): Promise<str
 /** The folder that steps start in. */
 export function cwdOf(dataDir: string, plan: Plan): string {
   return join(filesIn(sandboxOf(dataDir, plan)), plan.project?.identity.subfolder ?? '')
+}
+
+/** `cwdOf`, for work that is about to use it. A scratch folder is made only now, since most steps need none. */
+export function enter(dataDir: string, plan: Plan): string {
+  const cwd = cwdOf(dataDir, plan)
+  if (!plan.project) mkdirSync(cwd, { recursive: true, mode: 0o700 })
+  return cwd
 }

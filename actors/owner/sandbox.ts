@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync } from 'node:fs'
+import { existsSync } from 'node:fs'
 import { rm } from 'node:fs/promises'
 import type { Unstamped } from '../../machines/events.ts'
 import type { Revision } from '../../machines/files.ts'
@@ -6,7 +6,7 @@ import { isAtRest, isFinal } from '../../machines/plan.ts'
 import { filesIn, sandboxesOf, sandboxOf } from '../../store/folders.ts'
 import { Checkout, Repository } from '../../store/git/index.ts'
 import type { Services } from '../services.ts'
-import { cwdOf, projectOf, repositoryOf } from './files.ts'
+import { projectOf, repositoryOf } from './files.ts'
 import type { HeldPlan } from './held-plan.ts'
 
 /** The plan itself, or a worker, whose word stops counting once it has been stopped. */
@@ -84,7 +84,6 @@ export class Sandbox {
     await this.#reset(reporter)
     this.#isSaved = false
     if (this.#held.plan.project) reporter.send({ type: 'SANDBOX', writing: true, keep })
-    else mkdirSync(cwdOf(this.#services.dataDir, this.#held.plan), { recursive: true, mode: 0o700 })
   }
 
   /** Leaves the files as the plan's state says they are. What cannot be done now is left for the next command. */

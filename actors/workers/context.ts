@@ -23,8 +23,13 @@ function proseOf(definition: Definition): Context['action'] {
   return proseOf(definition)
 }
 
+/** A deep copy of JSON. For the small values that each step is given, the built-in ways cost several times as much. */
 export function copy<Value>(value: Value): Value {
-  return JSON.parse(JSON.stringify(value))
+  if (typeof value !== 'object' || value === null) return value
+  if (Array.isArray(value)) return value.map(copy) as Value
+  const copied = { ...value }
+  for (const key in copied) copied[key] = copy(copied[key])
+  return copied
 }
 
 function lastErrorOf({ work: { plan }, task }: Try): Context['lastError'] {
@@ -64,12 +69,16 @@ export function contextOf(
     action: proseOf(definition),
     args: copy(definition.args),
     labels: { ...plan.labels },
-    cwd: attempt.cwd,
+    get cwd() {
+      return attempt.cwd
+    },
     get signal() {
       return attempt.signal
     },
     attempt: plan.attempt,
-    idempotencyKey: attempt.idempotencyKey,
+    get idempotencyKey() {
+      return attempt.idempotencyKey
+    },
     invariants: copy(invariants),
     get guidance() {
       return [...history.guidance]

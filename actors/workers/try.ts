@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto'
 import type { RetryPolicy } from '../../machines/action.ts'
 import { PlanchartError, WorkError } from '../../machines/errors.ts'
+import type { Plan } from '../../machines/plan.ts'
 import type { Chunk } from '../../store/live/feed.ts'
 import type { LogWriter } from '../../store/logs/index.ts'
 import { sleep, systemClock } from '../clock.ts'
 import { ProcessGroups } from '../commands/index.ts'
-import { cwdOf, ownerMarker } from '../owner/files.ts'
+import { enter, ownerMarker } from '../owner/files.ts'
 import { warn } from '../owner/sandbox.ts'
 import { TryFailed, type Work } from './work.ts'
 
@@ -33,6 +34,9 @@ export class Try {
   readonly task: Task
   /** From 1. */
   readonly number: number
+  /** The plan as the try found it. A function that is abandoned must not be told of a later sandbox. */
+  readonly #start: Plan
+  #cwd: string | undefined
   #controller: AbortController | undefined
   /** Processes, backoffs and children. Each ends soon after the signal aborts. */
   readonly #dependents = new Set<Promise<unknown>>()
@@ -44,16 +48,16 @@ export class Try {
   constructor(work: Work, task: Task) {
     this.work = work
     this.task = task
+    this.#start = work.plan
     this.number = task.step === undefined ? work.plan.retries + 1 : work.plan.tries
   }
 
   get cwd(): string {
-    return this.task.cwd ?? cwdOf(this.work.services.dataDir, this.work.plan)
+    return (this.#cwd ??= this.task.cwd ?? enter(this.work.services.dataDir, this.#start))
   }
 
   get idempotencyKey(): string {
-    const { id, epoch } = this.work.plan
-    return `${id}-${epoch}-${createHash('sha256').update(this.task.title).digest('hex').slice(0, 16)}`
+    return `${this.#start.id}-${this.#start.epoch}-${createHash('sha256').update(this.task.title).digest('hex').slice(0, 16)}`
   }
 
   get signal(): AbortSignal {

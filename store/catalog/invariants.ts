@@ -6,11 +6,11 @@ import type { Store } from '../store.ts'
 
 const COLLECTION = 'invariant'
 
-function prefixOf(scope: InvariantScope, target: string | null): string {
-  return `${scope} ${target ?? ''} `
+function keyOf(scope: InvariantScope, target: string | null): string {
+  return `${scope} ${target ?? ''}`
 }
 
-/** Stored invariants, filed by what they belong to, so that finding a plan's never reads another plan's. */
+/** Stored invariants, in one document for each thing that they belong to, so that the gate has nothing to search. */
 export class InvariantShelf {
   readonly #store: Store
 
@@ -18,17 +18,29 @@ export class InvariantShelf {
     this.#store = store
   }
 
-  async put(invariant: Invariant): Promise<void> {
-    await this.#store.putDocument(COLLECTION, prefixOf(invariant.scope, invariant.target) + invariant.id, invariant)
+  put(invariant: Invariant): Promise<void> {
+    return this.#replace(invariant, [invariant])
   }
 
-  async delete({ scope, target, id }: Invariant): Promise<void> {
-    await this.#store.putDocument(COLLECTION, prefixOf(scope, target) + id, undefined)
+  delete(invariant: Invariant): Promise<void> {
+    return this.#replace(invariant, [])
   }
 
   async list(scope?: InvariantScope, target: string | null = null): Promise<Invariant[]> {
-    const documents = await this.#store.listDocuments(COLLECTION, scope && prefixOf(scope, target))
-    return documents.map(({ value }) => value as Invariant)
+    const documents = scope
+      ? [await this.#store.getDocument(COLLECTION, keyOf(scope, target))]
+      : await this.#store.listDocuments(COLLECTION)
+    return documents.flatMap((document) => (document?.value ?? []) as Invariant[])
+  }
+
+  async #replace({ scope, target, id }: Invariant, replacement: Invariant[]): Promise<void> {
+    const key = keyOf(scope, target)
+    for (;;) {
+      const present = await this.#store.getDocument(COLLECTION, key)
+      const all = [...((present?.value ?? []) as Invariant[]).filter((each) => each.id !== id), ...replacement]
+      if (await this.#store.putDocument(COLLECTION, key, all.length > 0 ? all : undefined, present?.version ?? null))
+        return
+    }
   }
 
   /** All that bear on a plan, before they are reconciled. Those in its action come with it. */

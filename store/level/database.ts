@@ -8,6 +8,7 @@ import { rootCause } from './failures.ts'
 import type { Folders } from './folders.ts'
 import { checkFormat, writeFormat } from './format.ts'
 import { NoticeBoard } from './notices.ts'
+import type { Head } from './records.ts'
 import { guardChangedTables, trustTables } from './tables.ts'
 import { lastBatch, markLosses, stamp } from './witness.ts'
 
@@ -26,6 +27,7 @@ type NativeLevel = Level & {
 /** The database for as long as one handle has it open. */
 export class Database {
   readonly level: NativeLevel
+  readonly heads = new Map<string, Head>()
   readonly #folders: Folders
   readonly #claim: Claim
   readonly #board: NoticeBoard

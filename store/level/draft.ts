@@ -1,6 +1,7 @@
 import type { Level } from 'level'
 import { LOST, seal } from './checksum.ts'
 import type { Subject } from './notices.ts'
+import type { Head } from './records.ts'
 
 /** Where stored values come from: the database, or a draft over it. */
 export interface Source {
@@ -13,9 +14,12 @@ export class Draft implements Source {
   /** Undefined deletes the key. */
   readonly values = new Map<string, string | undefined>()
   readonly subjects: Subject[] = []
+  /** Of the plans that were written lately. It lasts as long as the database is held and no commit fails. */
+  readonly heads: Map<string, Head>
 
-  constructor(level: Level) {
+  constructor(level: Level, heads = new Map<string, Head>()) {
     this.level = level
+    this.heads = heads
   }
 
   getSync(key: string): string | undefined {

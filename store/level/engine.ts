@@ -3,7 +3,7 @@ import type { Database } from './database.ts'
 import { Draft } from './draft.ts'
 import { explain } from './failures.ts'
 import { foldersOf } from './folders.ts'
-import { type Backend, type BackendOptions, type Operation, READS, WRITES } from './operations.ts'
+import { type Backend, type BackendOptions, DRAFTING, type Operation, SEARCHES, SHARING } from './operations.ts'
 import { waiters } from './queue.ts'
 
 const TICK_MS = 5
@@ -108,24 +108,22 @@ export class Engine implements Backend {
     this.#parting = undefined
   }
 
-  /** The writes at the head of the line that can share a batch, or else the one call that is there. */
+  /** The calls at the head of the line that can share a batch, or else the one call that is there. */
   #nextGroup(): Call[] {
-    const end = this.#calls.findIndex(
-      ({ name }, index) => index === CALLS_PER_BATCH || (name !== 'append' && name !== 'putDocument'),
-    )
+    const end = this.#calls.findIndex(({ name }, index) => index === CALLS_PER_BATCH || !(name in SHARING))
     return this.#calls.splice(0, end === -1 ? this.#calls.length : Math.max(1, end))
   }
 
   async #serve(database: Database): Promise<void> {
     const group = this.#nextGroup()
-    const draft = new Draft(database.level)
+    const draft = new Draft(database.level, database.heads)
     const results: unknown[] = []
     for (const call of group) {
       try {
         const result =
-          call.name in WRITES
-            ? (WRITES[call.name as keyof typeof WRITES] as Handler)(draft, ...call.args)
-            : (READS[call.name as keyof typeof READS] as Handler)(database.level, ...call.args)
+          call.name in DRAFTING
+            ? (DRAFTING[call.name as keyof typeof DRAFTING] as Handler)(draft, ...call.args)
+            : (SEARCHES[call.name as keyof typeof SEARCHES] as Handler)(database.level, ...call.args)
         results.push(result instanceof Promise ? await result : result)
       } catch (error) {
         results.push(undefined)

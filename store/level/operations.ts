@@ -3,13 +3,16 @@ import { loadDocument, loadKey, loadPlan } from './records.ts'
 import { verifyPage } from './verify.ts'
 import { append, putDocument, remove } from './writes.ts'
 
-/** These take the database. */
-export const READS = { loadPlan, loadKey, loadDocument, events, list, findIds, listDocuments, verifyPage }
+/** These search the database. */
+export const SEARCHES = { events, list, findIds, listDocuments, verifyPage }
+
+/** These take a draft, and look only at single keys, so any number of them can share a batch. */
+export const SHARING = { loadPlan, loadKey, loadDocument, append, putDocument }
 
 /** These take a draft. */
-export const WRITES = { append, putDocument, remove }
+export const DRAFTING = { ...SHARING, remove }
 
-type Operations = typeof READS & typeof WRITES
+type Operations = typeof SEARCHES & typeof DRAFTING
 
 export type Operation = keyof Operations
 export type Arguments<Name extends Operation> = Operations[Name] extends (first: never, ...rest: infer Rest) => unknown

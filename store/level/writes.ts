@@ -9,12 +9,14 @@ import { type Head, headOf, loadDocument, loadKey, loadPlan, versionOf } from '.
 // Each of these does all that can fail before it touches the draft, which other calls share.
 
 const NO_PLAN: Head = [0, 0, null, []]
+const KEPT_HEADS = 4096
 
 /** `events` are numbered up to the record's sequence. */
 export function append(draft: Draft, id: string, record: string, events: string[], parts: string[]): boolean {
-  const [revision, sequence, key, terms] = headOf(record)
-  const stored = loadPlan(draft, id)
-  const [oldRevision, oldSequence, oldKey, oldTerms] = stored === undefined ? NO_PLAN : headOf(stored)
+  const head = headOf(record)
+  const [revision, sequence, key, terms] = head
+  const stored = draft.heads.get(id) ?? storedHead(draft, id)
+  const [oldRevision, oldSequence, oldKey, oldTerms] = stored ?? NO_PLAN
   if (revision !== oldRevision + 1) return false
   if (sequence !== oldSequence + events.length) {
     const fault = `has ${oldSequence} events, so ${events.length} more cannot end at ${sequence}`
@@ -34,7 +36,14 @@ export function append(draft: Draft, id: string, record: string, events: string[
   if (parts.length > 0) draft.put(keyOf(SPACE.parts, id, ordinal(revision)), JSON.stringify(parts))
   for (const part of parts) for (const entry of partKeys(id, part)) draft.put(entry)
   draft.subjects.push([id])
+  if (draft.heads.size >= KEPT_HEADS) draft.heads.clear()
+  draft.heads.set(id, head)
   return true
+}
+
+function storedHead(draft: Draft, id: string): Head | undefined {
+  const record = loadPlan(draft, id)
+  return record === undefined ? undefined : headOf(record)
 }
 
 export function putDocument(
@@ -71,6 +80,7 @@ export async function remove(draft: Draft, id: string): Promise<void> {
     keyOf(SPACE.planSuffix, backwards(id)),
   ]
   for (const key of keys) draft.delete(key)
+  draft.heads.delete(id)
   draft.subjects.push([id])
 }
 
