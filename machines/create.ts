@@ -7,11 +7,17 @@ export type NewPlan = Pick<Plan, 'id' | 'actionFile' | 'project' | 'parent' | 'l
   Partial<Pick<Plan, 'applyRequest'>> & { definition: Definition }
 
 /** A plan waiting in `strategize/queued`, and the records that its journal starts with. */
-export function createPlan({ definition, ...given }: NewPlan, stamp: Stamp): { plan: Plan; records: JournalRecord[] } {
+export function createPlan(given: NewPlan, stamp: Stamp): { plan: Plan; records: JournalRecord[] } {
+  const { id, actionFile, project, parent, labels, profile, definition } = given
   const { action } = definition
   const plan: Plan = {
-    ...given,
+    id,
     action: action.name,
+    actionFile,
+    project,
+    parent,
+    labels,
+    profile,
     budget: action.budget,
     usage: NO_USAGE,
     timestamps: {

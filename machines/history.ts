@@ -141,7 +141,7 @@ export class History {
 
   #decide({ type: _type, sequence: _sequence, at: createdAt, ...made }: Event<'decision.created'>): void {
     const { line } = this
-    const decision = { ...made, createdAt, earlier: line.decisions }
+    const decision = { createdAt, earlier: line.decisions, ...made }
     const decisions = { decision, rest: line.decisions }
     const isStrategy = made.decisionType === 'strategy_choice' && made.stepIndex === undefined
     this.decisions.set(made.decisionId, decision)
@@ -149,12 +149,26 @@ export class History {
     this.line = { ...line, decisions, strategyId: isStrategy ? made.decisionId : line.strategyId }
   }
 
-  #checkpoint({ type: _type, sequence: _sequence, at, superseded, ...made }: Event<'checkpoint.created'>): void {
+  #checkpoint(event: Event<'checkpoint.created'>): void {
+    const { checkpointId, kind, stepIndex, label, parentId, revision, conflicts, branch, child, at: createdAt } = event
     // What a stopped step left is saved after the event that stopped it, so its parent may no longer be the head.
-    const { parentId } = made
     const left = parentId === this.#head ? undefined : (this.#tips.get(parentId) ?? this.#find(parentId)?.line)
-    this.checkpoints.set(made.checkpointId, { ...made, createdAt: at, line: left ?? this.line })
-    if (!superseded) this.#head = made.checkpointId
+    const line = left ?? this.line
+    const checkpoint = {
+      checkpointId,
+      kind,
+      stepIndex,
+      label,
+      parentId,
+      revision,
+      conflicts,
+      branch,
+      child,
+      createdAt,
+      line,
+    }
+    this.checkpoints.set(checkpointId, checkpoint)
+    if (!event.superseded) this.#head = checkpointId
   }
 
   #correct({ decisionId, guidance, mode }: Event<'plan.corrected'>): void {

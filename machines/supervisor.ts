@@ -2,8 +2,8 @@ import { type AnyActorLogic, type AnyStateMachine, setup, spawnChild, stopChild 
 import type { Plan } from './plan.ts'
 import { type PlanMachine, snapshotOf } from './snapshot.ts'
 
-type Spawn = { type: 'SPAWN'; plan: Plan }
-type SupervisorEvent = Spawn | { type: 'STOP'; planId: string }
+type Spawn = { type: 'SPAWN'; seat: string; plan: Plan }
+type SupervisorEvent = Spawn | { type: 'STOP'; seat: string }
 
 /** The plan chart as an actor that starts from a stored plan, wherever that stands. */
 function resumable(machine: PlanMachine): AnyActorLogic {
@@ -12,7 +12,10 @@ function resumable(machine: PlanMachine): AnyActorLogic {
   return logic
 }
 
-/** Has one child, named by the plan's id, for each plan that is at work. */
+/**
+ * Has one child for each plan that is at work. Children are named by seat numbers, which are used again: XState copies
+ * its table of children at every spawn and stop, and that is many times quicker with small numbers as keys than with ids.
+ */
 export function createSupervisorMachine(planMachine: PlanMachine): AnyStateMachine {
   return setup({
     types: { events: {} as SupervisorEvent | { type: `xstate.error.actor.${string}` } },
@@ -22,11 +25,11 @@ export function createSupervisorMachine(planMachine: PlanMachine): AnyStateMachi
     on: {
       SPAWN: {
         actions: spawnChild('plan', {
-          id: ({ event }) => event.plan.id,
+          id: ({ event }) => event.seat,
           input: ({ event }: { event: Spawn }) => event.plan,
         }),
       },
-      STOP: { actions: stopChild(({ event }) => event.planId) },
+      STOP: { actions: stopChild(({ event }) => event.seat) },
       // Unhandled, a child's error would stop the supervisor and every sibling. Whoever holds the plan deals with it.
       'xstate.error.actor.*': { actions: [] },
     },

@@ -14,7 +14,8 @@ export function nextEntry(
 ): { entry: Entry; events: JournalEvent[] } {
   const events = records.map((record, index) => ({ sequence: previous.sequence + index + 1, ...record }))
   const updatedAt = records.at(-1)?.at ?? plan.timestamps.updatedAt
-  const terms = termsOf({ ...plan, project: plan.project?.name })
+  const { phase, state, action, labels, project } = plan
+  const terms = termsOf({ phase, state, action, labels, project: project?.name })
   terms.push(...(plan.parent?.ancestors ?? []).map(descendantsTerm))
   if (owner || !isAtRest(plan)) terms.push(IN_HAND)
   if (isLeftByHost(plan)) terms.push(LEFT_BY_HOST)

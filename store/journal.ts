@@ -34,11 +34,12 @@ const PAGE = 512
 const KEPT_HISTORIES = 512
 
 export function termsOf({ phase, state, project, action, labels = {} }: Filter): string[] {
-  const fields = Object.entries({ phase, state, project, action }).filter(([, value]) => value !== undefined)
-  return [
-    ...fields.map(([name, value]) => `${name}:${value}`),
-    ...Object.entries(labels).map((label) => `label:${JSON.stringify(label)}`),
-  ]
+  const terms = Object.entries(labels).map((label) => `label:${JSON.stringify(label)}`)
+  if (phase) terms.push(`phase:${phase}`)
+  if (state) terms.push(`state:${state}`)
+  if (project) terms.push(`project:${project}`)
+  if (action) terms.push(`action:${action}`)
+  return terms
 }
 
 /** Plans and their events, as the store keeps them. */

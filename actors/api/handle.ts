@@ -198,7 +198,7 @@ export class PlanHandle extends PlanReader {
 
   async #perform(command: Command): Promise<Outcome> {
     const { entry, warnings } = await this.dispatcher.perform(this.id, command)
-    return { ...(await this.viewOf(this.see(entry))), warnings }
+    return Object.assign(await this.viewOf(this.see(entry)), { warnings })
   }
 
   /** A dry run is refused just where the command would be. */

@@ -93,7 +93,7 @@ export class Plans {
     return this.#handle(
       await insert(
         this.#services,
-        { ...defined, project: link, labels, profile, applyRequest: apply, parent: null },
+        { project: link, labels, profile, applyRequest: apply, parent: null, ...defined },
         key,
       ),
     )

@@ -23,7 +23,7 @@ export async function commitNew(
   { plan, records }: Transition,
   key: string | null,
 ): Promise<Entry | undefined> {
-  const dated = records.map((record) => ({ ...record, at: plan.timestamps.createdAt }))
+  const dated = records.map((record) => ({ at: plan.timestamps.createdAt, ...record }))
   const { entry, events } = nextEntry({ revision: 0, sequence: 0, key }, plan, dated, null)
   return (await journal.append(entry, events)) ? entry : undefined
 }
@@ -31,7 +31,7 @@ export async function commitNew(
 /** Stores a new plan; or, if another has the key, gives that one. */
 export async function insert(services: Services, blueprint: Omit<NewPlan, 'id'>, key: string | null): Promise<Entry> {
   const { store, journal, stamp } = services
-  const entry = await commitNew(services, createPlan({ ...blueprint, id: stamp().id }, stamp()), key)
+  const entry = await commitNew(services, createPlan({ id: stamp().id, ...blueprint }, stamp()), key)
   if (entry) return entry
   const holder = key !== null && (await store.findKey(key))
   if (holder) return journal.read(holder)

@@ -49,7 +49,9 @@ export class HeldPlan {
 
   send(unstamped: Unstamped): void {
     if (this.failure) throw this.failure
-    const event = { ...unstamped, ...this.#services.stamp() }
+    const { at, id } = this.#services.stamp()
+    // V8 gives an object that begins with a spread and then gains keys a shape of its own, which slows all that follows.
+    const event = { at, id, ...unstamped }
     this.actor?.send(event)
     this.#take(this.actor ? transitionOf(this.actor.getSnapshot(), event) : next(this.plan, event), event.at)
     if (this.actor && this.plan.substate === 'starting') this.send({ type: 'ADMIT' })
@@ -111,7 +113,7 @@ export class HeldPlan {
   #take({ plan, records }: Transition, at: string): void {
     this.plan = plan
     for (const record of records) {
-      this.#records.push({ ...record, at })
+      this.#records.push({ at, ...record })
       if (record.type === 'plan.warning') this.warnings.push(record.message)
     }
     this.#schedule()

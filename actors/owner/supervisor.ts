@@ -14,6 +14,7 @@ export class Supervisor {
   readonly #actor: AnyActorRef
   readonly #concurrency: number
   readonly #running = new Map<string, Tenure>()
+  readonly #freeSeats: string[] = []
   /** Each with what to do when its turn comes. */
   readonly #waiting = new Map<Tenure, () => void>()
   readonly #slots = new Set<Tenure>()
@@ -44,8 +45,10 @@ export class Supervisor {
   dismiss(tenure: Tenure): void {
     const { held } = tenure
     if (held.actor) {
+      const seat = held.actor.id
       held.actor = undefined
-      this.#actor.send({ type: 'STOP', planId: held.plan.id })
+      this.#actor.send({ type: 'STOP', seat })
+      this.#freeSeats.push(seat)
       this.#running.delete(held.plan.id)
     }
     this.#waiting.delete(tenure)
@@ -80,9 +83,10 @@ export class Supervisor {
     const { held } = tenure
     // It has been stopped while it waited, and is about to be dismissed.
     if (held.failure || held.plan.substate !== 'starting') return
+    const seat = this.#freeSeats.pop() ?? String(this.#running.size)
     this.#running.set(held.plan.id, tenure)
-    this.#actor.send({ type: 'SPAWN', plan: held.plan })
-    const actor: AnyActorRef = this.#actor.getSnapshot().children[held.plan.id]
+    this.#actor.send({ type: 'SPAWN', seat, plan: held.plan })
+    const actor: AnyActorRef = this.#actor.getSnapshot().children[seat]
     actor.subscribe({ error: (error) => held.fail(error as Error) })
     held.actor = actor
     held.send({ type: 'ADMIT' })

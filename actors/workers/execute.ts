@@ -17,7 +17,7 @@ async function takeBase(work: Work): Promise<void> {
   const { commit, branch, warnings = [] } = work.plan.project ? await startingPoint(work.tenure) : {}
   warn(work, warnings)
   const revision = commit === undefined ? null : { commit, base: commit }
-  work.send({ type: 'CHECKPOINT', checkpoint: { ...place, revision, conflicts: [], branch } })
+  work.send({ type: 'CHECKPOINT', checkpoint: { revision, conflicts: [], branch, ...place } })
 }
 
 async function captureStep(work: Work, name: string): Promise<Revision | null> {

@@ -67,7 +67,6 @@ export async function gatherFacts(work: Work): Promise<Report> {
   ])
   const { requires, validations } = definition.action
   const facts: Facts = {
-    ...project,
     action: registered ? (registered.archived ? 'archived' : 'active') : 'missing',
     argumentProblem: argumentProblem(definition),
     actors,
@@ -77,6 +76,7 @@ export async function gatherFacts(work: Work): Promise<Report> {
     unpriced: [...new Set(actors.flatMap(({ unpriced }) => unpriced ?? []))],
     validations: validations.map(({ name, run }) => ({ name, resolves: run !== undefined || validators.has(name) })),
     invariants,
+    ...project,
   }
   return { type: 'CHECKED', facts }
 }

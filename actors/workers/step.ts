@@ -20,7 +20,7 @@ export type Yield = Pick<EventOf<'STEP_DONE'>, 'output' | 'added' | 'question'>
 type StepTask = Omit<Task, 'mode'> & { step: number }
 
 function runBuiltin(work: Work, { run, children }: Step, task: StepTask): Promise<Yield> {
-  const attempt = new Try(work, { ...task, mode: children ? 'children' : 'shell' })
+  const attempt = new Try(work, { mode: children ? 'children' : 'shell', ...task })
   return attempt.run(async () => {
     if (children) return { output: await attempt.own(() => runChildren(attempt, children)), added: [] }
     if (run === undefined) {
@@ -35,7 +35,7 @@ function runBuiltin(work: Work, { run, children }: Step, task: StepTask): Promis
 async function runActor(work: Work, name: string, step: Step, task: StepTask): Promise<Yield> {
   const { cast, journal } = work.services
   const [actor, input] = await Promise.all([cast.get(name, 'execute'), loadInput()])
-  const attempt = new Try(work, { ...task, mode: modeOf(actor) })
+  const attempt = new Try(work, { mode: modeOf(actor), ...task })
   const asked: Omit<Yield, 'output'> = { added: [] }
   let spawning: Promise<unknown> = Promise.resolve()
 
@@ -68,7 +68,7 @@ async function runActor(work: Work, name: string, step: Step, task: StepTask): P
   }
   return attempt.run(async () => {
     const output = await actor.execute?.(
-      { ...copy(step), index: task.step },
+      { index: task.step, ...copy(step) },
       Object.assign(contextOf(attempt, input), powers),
     )
     return { output: checkJson(output ?? null, 'output', LIMITS.stepOutputBytes), ...asked }

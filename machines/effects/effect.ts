@@ -10,10 +10,12 @@ export interface Effect {
 }
 
 export function combine(...effects: Effect[]): Effect {
-  return {
-    set: Object.assign({}, ...effects.map(({ set }) => set)),
-    records: effects.flatMap(({ records }) => records ?? []),
+  const combined: Required<Effect> = { set: {}, records: [] }
+  for (const { set, records = [] } of effects) {
+    Object.assign(combined.set, set)
+    for (const record of records) combined.records.push(record)
   }
+  return combined
 }
 
 /** Records a decision, under the id that the event brought. */

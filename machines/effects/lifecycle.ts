@@ -37,7 +37,7 @@ export function enter(plan: Plan, event: PlanEvent, place: Place): Effect {
   const usage = usageOf(plan, event.type === 'INTERRUPT' ? plan.timestamps.updatedAt : event.at)
   const question = place.state === 'paused' ? plan.question : null
   return combine(discardTry(plan), {
-    set: { ...place, substate: null, retryAt: null, question, usage, timestamps },
+    set: { substate: null, retryAt: null, question, usage, timestamps, ...place },
     records: from === to ? [] : [{ type: 'plan.state_changed', from, to }],
   })
 }

@@ -38,7 +38,7 @@ export function finishStep(plan: Plan, { id, name, output, revision, added }: Ev
       records: [{ type: 'step.completed', stepIndex, name, try: plan.tries, output, checkpointId: id }],
     },
     added.length > 0 ? planSteps({ from: plan.totalSteps, steps: added }) : {},
-    addCheckpoint(plan, { ...links, kind: 'step', stepIndex, label: name, revision }),
+    addCheckpoint(plan, { kind: 'step', stepIndex, label: name, revision, ...links }),
   )
 }
 

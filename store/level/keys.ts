@@ -36,6 +36,7 @@ export interface Range {
  * ASCII matters: `getSync` can cut a long key short in the middle of a wider character.
  */
 function escape(text: string): string {
+  if (!/[^"-}]/.test(text)) return text
   return text.replace(/[^"-}]/g, (unit) => (unit < '"' ? '!' : '~') + unit.charCodeAt(0).toString(16).padStart(4, '0'))
 }
 
