@@ -66,6 +66,11 @@ export class History {
     }
   }
 
+  /** The live decisions that stay if the try that is under way is discarded. */
+  get settledDecisions(): Chain | null {
+    return this.#try ? withoutTry(this.line.decisions, this.#try.decisions) : this.line.decisions
+  }
+
   /** A checkpoint and those that it came from, newest first. */
   *ancestry(from: string | null = this.#head): Generator<Checkpoint> {
     for (let each = this.#find(from); each; each = this.#find(each.parentId)) yield each
@@ -101,7 +106,7 @@ export class History {
         return this.#endTry(event.at)
       }
       case 'step.discarded':
-        if (this.#try) this.line = { ...line, decisions: withoutTry(line.decisions, this.#try.decisions) }
+        if (this.#try) this.line = { ...line, decisions: this.settledDecisions }
         return this.#endTry(event.at)
       case 'usage.reported':
         return this.#spend(event.step, event.usage)

@@ -38,8 +38,9 @@ export interface Explanation extends DecisionReport {
   children: DecisionReport[]
 }
 
-function reporter(history: History): (decision: Decision) => DecisionReport {
-  const live = new Set(decisionsIn(history.line.decisions))
+function reporter(history: History, { isUnrecorded }: Entry): (decision: Decision) => DecisionReport {
+  // The try of an owner that died is as good as discarded, though the journal does not say so yet.
+  const live = new Set(decisionsIn(isUnrecorded ? history.settledDecisions : history.line.decisions))
   return (decision) => {
     const { earlier: _, alternatives = [], rationale = null, confidence = null, stepIndex = null, ...rest } = decision
     return {
@@ -65,13 +66,13 @@ export async function tree(
   showSuperseded: boolean,
 ): Promise<{ decisions: DecisionReport[] }> {
   const history = await journal.history(entry)
-  const all = [...history.decisions.values()].map(reporter(history))
+  const all = [...history.decisions.values()].map(reporter(history, entry))
   return { decisions: all.filter(({ superseded }) => showSuperseded || !superseded) }
 }
 
 export async function explain(services: Services, entry: Entry, given: string): Promise<Explanation> {
   const history = await services.journal.history(entry)
-  const report = reporter(history)
+  const report = reporter(history, entry)
   const decision = findDecision(services, entry.id, history, given)
   const parentOf = ({ parentId }: Decision): Decision | undefined => history.decisions.get(parentId ?? '')
   const ancestors: Decision[] = []
@@ -96,7 +97,7 @@ export async function previewCorrection(
   const before = to.head?.revision?.commit ?? entry.body.head?.revision?.base
   const after = await currentCommit(services, entry.body)
   return {
-    decisionsSuperseded: live.slice(first).map(reporter(history)),
+    decisionsSuperseded: live.slice(first).map(reporter(history, entry)),
     stepsUndone: history.line.results.slice(to.nextStep).map(({ name }) => name),
     filesReverted: before && after ? await repositoryOf(services, entry.body).changes(before, after) : [],
   }
