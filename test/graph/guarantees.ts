@@ -65,7 +65,13 @@ function givesNothingBack({ view: { usage, budget } }: Sight, m: Model) {
   assert.deepEqual([usage.tokens, usage.cost ?? 0, budget.maxTokens], [m.tokens, m.cost, m.maxTokens])
 }
 
-function offersALegalWayOn({ nextCommands, planId }: PlanView, { recoveryHints }: ErrorsReport, m: Model) {
+function offersALegalWayOn(view: PlanView, { recoveryHints }: ErrorsReport, m: Model) {
+  const { planId, childPlans } = view
+  const nextCommands = [...view.nextCommands]
+  if (m.awaits === 'children') {
+    const held = childPlans.find(({ state }) => state === 'paused')
+    assert.equal(nextCommands.shift(), `planchart plan resume ${held?.planId}`, 'The held child comes first')
+  }
   assert.equal(nextCommands.length > 0, !m.isFinal && !m.is('committing'), 'Only a plan that can move has commands')
   assert.equal(recoveryHints.length > 0, m.is('errored', 'constrained'), 'Only a plan that has failed has hints')
   for (const command of [...nextCommands, ...recoveryHints.map(({ cliCommand }) => cliCommand)]) {
