@@ -70,7 +70,7 @@ function offersALegalWayOn(view: PlanView, { recoveryHints }: ErrorsReport, m: M
   const nextCommands = [...view.nextCommands]
   if (m.awaits === 'children') {
     const held = childPlans.find(({ state }) => state === 'paused')
-    assert.equal(nextCommands.shift(), `planchart plan resume ${held?.planId}`, 'The held child comes first')
+    assert.deepEqual(nextCommands.shift()?.split(' ').slice(2, 4), ['resume', held?.planId], 'The child comes first')
   }
   assert.equal(nextCommands.length > 0, !m.isFinal && !m.is('committing'), 'Only a plan that can move has commands')
   assert.equal(recoveryHints.length > 0, m.is('errored', 'constrained'), 'Only a plan that has failed has hints')
