@@ -69,7 +69,7 @@ function assemble(options: RuntimeOptions, internals: Internals): Services {
     journal: new Journal(store),
     catalog: openCatalog(store),
     feed: new Feed(store),
-    logs: new Logs(dataDir),
+    logs: new Logs(dataDir, store),
     validators: new Map(Object.entries(options.validations ?? {})),
     maxFileBytes: options.maxFileBytes ?? LIMITS.newFileBytes,
     stamp: stamper(() => clock.now()),

@@ -17,6 +17,13 @@ export interface ProjectFolder {
   include: string[]
 }
 
+/** A project that is a branch on a git remote. */
+export interface RemoteBranch {
+  /** Without any credentials. */
+  url: string
+  branch: string
+}
+
 /** What tells a project apart from another one put at the same path. */
 export interface ProjectIdentity {
   /** Where the project lies below its repository's root; empty at the root. */
@@ -42,6 +49,8 @@ export interface ApplyIntent {
   files: { before: string; after: string } | null
   /** The ref to move, and the commits that it moves between; null when nothing is committed. */
   ref: { name: string; from: string | null; to: string } | null
+  /** On a remote: the commits that the plan's fence moves between, in the same push as the ref. */
+  fence?: { from: string | null; to: string }
   branch: string | null
   filesChanged: number
 }

@@ -68,7 +68,8 @@ const GUARDS = {
   ],
   resources: ({ project }, plan) => {
     const name = plan.project?.name
-    const remedy = `run \`planchart project create ${name} --path DIR --update\``
+    const place = plan.project?.remote ? '--remote URL' : '--path DIR'
+    const remedy = `run \`planchart project create ${name} ${place} --update\``
     return [
       project === 'unregistered' && `Project ${name} is no longer registered; ${remedy}.`,
       project === 'missing' && `The folder of project ${name} is gone; put it back, or ${remedy}.`,

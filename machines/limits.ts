@@ -12,4 +12,5 @@ export const LIMITS = {
   childDepth: 5,
   childrenPerStep: 10_000,
   logBytes: 64 * MIB,
+  sharedLogBytes: 8 * MIB,
 } as const

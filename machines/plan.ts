@@ -1,7 +1,7 @@
 import { addUsage, type Budget, type Usage } from './budget.ts'
 import type { Failure } from './failure.ts'
 import type { ParentLink } from './family.ts'
-import type { Applied, ApplyIntent, ApplyMode, ProjectIdentity, Revision } from './files.ts'
+import type { Applied, ApplyIntent, ApplyMode, ProjectIdentity, RemoteBranch, Revision } from './files.ts'
 import type { JsonObject } from './json.ts'
 import type { Profile } from './profiles.ts'
 
@@ -41,6 +41,8 @@ export interface ProjectLink {
   /** The object store that holds this plan's checkpoints. */
   repository: string
   identity: ProjectIdentity
+  /** Set if its files travel through a remote. */
+  remote?: RemoteBranch
   /** This plan works on a clone at `to`, for as long as the project is registered at `from`. */
   moved?: { from: string; to: string }
 }

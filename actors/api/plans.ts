@@ -4,13 +4,14 @@ import { PlanchartError } from '../../machines/errors.ts'
 import { isAtRest, isFinal, type ProjectLink } from '../../machines/plan.ts'
 import type { PlanView } from '../../machines/view.ts'
 import { type Project, type ProjectInput, toFolder } from '../../store/catalog/projects.ts'
-import { checkBranchAt, gitVersion, identifyProject, isSameProject } from '../../store/git/index.ts'
+import { checkBranchAt, gitVersion, identifyProject, NO_FOLDER } from '../../store/git/index.ts'
 import { bindArguments } from '../../store/input/arguments.ts'
 import { loadInput } from '../../store/input/load.ts'
 import { type Entry, type Filter, IN_HAND, termsOf } from '../../store/journal.ts'
 import type { Damage } from '../../store/store.ts'
 import { define, insert } from '../owner/create.ts'
 import type { Dispatcher } from '../owner/dispatcher.ts'
+import { checkApplyMode, recognize } from '../owner/files.ts'
 import type { Services } from '../services.ts'
 import { type ApplyOptions, PlanHandle } from './handle.ts'
 import { entriesWith } from './listing.ts'
@@ -41,14 +42,18 @@ export interface PlanList {
   damaged: Damage[]
 }
 
-async function linkTo({ name, path }: Project): Promise<ProjectLink> {
+function storeName(...parts: unknown[]): string {
+  return createHash('sha256').update(parts.map(String).join('\0')).digest('hex').slice(0, 20)
+}
+
+async function linkTo({ name, path, remote: url, branch }: Project): Promise<ProjectLink> {
   if (!(await gitVersion(process.env))) {
     throw new PlanchartError('IO_ERROR', 'A plan with a project needs git 2.38 or later, and there is none on the PATH')
   }
+  if (url && branch) return { name, identity: NO_FOLDER, repository: storeName(url), remote: { url, branch } }
   const identity = await identifyProject(path, process.env)
   if (!identity) throw new PlanchartError('INVALID_INPUT', `The folder of project ${name}, ${path}, does not exist`)
-  const repository = createHash('sha256').update(`${path}\0${identity.git?.fingerprint}`).digest('hex').slice(0, 20)
-  return { name, identity, repository }
+  return { name, identity, repository: storeName(path, identity.git?.fingerprint) }
 }
 
 /** Makes and finds plans. */
@@ -90,6 +95,7 @@ export class Plans {
       automationProfile ?? action.automationProfile ?? project?.automationProfile,
     )
     const link = project && (await linkTo(project))
+    checkApplyMode(apply.mode, link)
     return this.#handle(
       await insert(
         this.#services,
@@ -102,14 +108,15 @@ export class Plans {
   /** Rejects if a plan of this action file on this folder would be refused for bad input. It stores nothing. */
   async checkFile(
     file: string,
-    folder: Pick<ProjectInput, 'path' | 'include'>,
+    folder: { path: string } & Pick<ProjectInput, 'include'>,
     options: UseOptions = {},
   ): Promise<void> {
     const [input, { readActionFile }] = await Promise.all([loadInput(), import('../../store/input/action-file.ts')])
     const { args, key, apply } = input.parseUseOptions(options)
     const action = await readActionFile(file)
     bindArguments(action.arguments, args)
-    const path = await toFolder(input.parseProject({ ...folder, name: 'any' }).path)
+    input.parseProject({ ...folder, name: 'any' })
+    const path = await toFolder(folder.path)
     if (apply.mode.kind !== 'branch') return
     // The plan that has this key may have made the branch itself.
     if (key !== undefined && (await this.#services.store.findKey(key))) return
@@ -163,7 +170,7 @@ export class Plans {
     const moved = registered && registered.path !== wanted.path ? { from: registered.path, to: wanted.path } : undefined
     const actionFile = action?.file ?? plan.actionFile
     if (isDeepStrictEqual([moved, actionFile], [plan.project.moved, plan.actionFile])) return entry
-    if (moved && !isSameProject(plan.project.identity, (await linkTo(wanted)).identity)) {
+    if (moved && (await recognize(plan.project, wanted)) !== 'same') {
       const whose = `plan ${plan.id}, which works on ${plan.project.name}`
       throw new PlanchartError(
         'ALREADY_EXISTS',

@@ -12,7 +12,7 @@ import { checkJson } from '../../store/input/json.ts'
 import { actorOf, SHELL } from '../cast.ts'
 import type { Services } from '../services.ts'
 import { takeMerge } from './family.ts'
-import { currentCommit, parentCommit, projectOf } from './files.ts'
+import { checkApplyMode, currentCommit, parentCommit, projectOf } from './files.ts'
 import { type Correction, checkRestorable, correctionOf, retry, rollbackTo } from './going-back.ts'
 import { warn } from './sandbox.ts'
 import type { Tenure } from './tenure.ts'
@@ -122,6 +122,7 @@ async function apply(tenure: Tenure, { request, expectedId }: Extract<Command, {
     const why = held.plan.parent ? 'A child plan applies to its parent' : 'The plan has no project'
     throw new PlanchartError('INVALID_INPUT', `${why}, so there is no branch or commit to choose`)
   }
+  checkApplyMode(mode, held.plan.project)
   if (mode.kind === 'branch') await sandbox.repository.checkBranch(mode.name, await projectOf(services, held.plan))
   if (expectedId !== undefined) await checkUnmoved(tenure, expectedId)
   held.send({ type: 'ADVANCE', goal: { phase: 'apply', stop: true }, apply: request })

@@ -2,11 +2,12 @@ import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { PlanchartError, WorkError } from '../../machines/errors.ts'
 import type { ParentLink } from '../../machines/family.ts'
-import { isAtRest, isFinal, type Plan } from '../../machines/plan.ts'
+import type { ApplyMode } from '../../machines/files.ts'
+import { isAtRest, isFinal, type Plan, type ProjectLink } from '../../machines/plan.ts'
 import type { Definition } from '../../machines/records.ts'
 import type { Project } from '../../store/catalog/projects.ts'
 import { filesIn, sandboxOf } from '../../store/folders.ts'
-import { Checkout, Repository } from '../../store/git/index.ts'
+import { Checkout, identifyProject, isSameProject, RemoteRepository, Repository } from '../../store/git/index.ts'
 import { fillProse } from '../../store/input/arguments.ts'
 import type { Owner } from '../../store/store.ts'
 import type { Services } from '../services.ts'
@@ -17,10 +18,32 @@ export function ownerMarker(owner: Owner, planId: string): string {
   return `${owner.token}:${planId}`
 }
 
-export function repositoryOf({ dataDir, store, maxFileBytes, fault }: Services, plan: Plan): Repository {
+export function repositoryOf({ dataDir, store, catalog, maxFileBytes, fault }: Services, plan: Plan): Repository {
   if (!plan.project) throw new Error(`Plan ${plan.id} has no project`)
   const env = { ...process.env, PLANCHART_OWNER: ownerMarker(store.self, plan.id) }
-  return new Repository({ dataDir, id: plan.project.repository, planId: plan.id, env, maxFileBytes, fault })
+  const { name, repository: id, remote } = plan.project
+  const options = { dataDir, id, planId: plan.id, env, maxFileBytes, fault }
+  if (!remote) return new Repository(options)
+  return new RemoteRepository(options, { ...remote, address: () => catalog.projects.addressOf(name, remote.url) })
+}
+
+/** Whether the plan may be worked on from other data folders, each of which then makes a sandbox of its own. */
+export function travels({ store }: Services, plan: Plan): boolean {
+  return store.isShared === true || plan.project?.remote !== undefined
+}
+
+/** Whether what is registered is the project that a plan began on. */
+export async function recognize(link: ProjectLink, project: Project): Promise<'same' | 'different' | 'missing'> {
+  if (link.remote ?? project.remote) return link.remote?.url === project.remote ? 'same' : 'different'
+  const identity = await identifyProject(project.path, process.env)
+  if (!identity) return 'missing'
+  return isSameProject(link.identity, identity) ? 'same' : 'different'
+}
+
+export function checkApplyMode(mode: ApplyMode | undefined, link: ProjectLink | null): void {
+  if (mode?.kind !== 'no-commit' || !link?.remote) return
+  const why = `Project ${link.name} is a remote, which has no checkout to leave changes in`
+  throw new PlanchartError('INVALID_INPUT', `${why}. Apply with a commit, or to a new branch with --branch.`)
 }
 
 /** The plan's project, at the place where this plan knows it to be. */
@@ -33,7 +56,8 @@ export async function projectOf(services: Services, plan: Plan): Promise<Project
   const { project } = plan
   const found = await findProject(services, plan)
   if (found) return found
-  const hint = `Run \`planchart project create ${project?.name} --path DIR\`.`
+  const place = project?.remote ? '--remote URL' : '--path DIR'
+  const hint = `Run \`planchart project create ${project?.name} ${place}\`.`
   throw new WorkError('resource', `Project ${project?.name} is no longer registered.`, { hint })
 }
 

@@ -1,7 +1,6 @@
 import { isAtRest } from '../../machines/plan.ts'
-import { identifyProject, isSameProject } from '../../store/git/index.ts'
 import { ProcessGroups } from '../commands/index.ts'
-import { findProject, ownerMarker } from './files.ts'
+import { findProject, ownerMarker, recognize } from './files.ts'
 import { interruptionOf } from './standing.ts'
 import type { Tenure } from './tenure.ts'
 
@@ -9,9 +8,11 @@ import type { Tenure } from './tenure.ts'
 async function settleApply({ services, held, sandbox }: Tenure): Promise<void> {
   const { applyIntent, project: link } = held.plan
   if (!applyIntent || !link) return
-  const project = await findProject(services, held.plan)
-  const identity = project && (await identifyProject(project.path, process.env))
-  if (!project || !identity || !isSameProject(link.identity, identity)) {
+  // A push is settled where it was sent, whatever has become of the project's entry.
+  const found = link.remote ? undefined : await findProject(services, held.plan)
+  const isThere = found && (await recognize(link, found)) === 'same'
+  const project = link.remote ? { path: link.remote.url, include: [] } : isThere && found
+  if (!project) {
     const message = `Apply was cut short, and project ${link.name} is not there to be checked. It may be partly written.`
     return held.send({ type: 'WARN', message })
   }

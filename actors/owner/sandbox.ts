@@ -6,7 +6,7 @@ import { isAtRest, isFinal } from '../../machines/plan.ts'
 import { filesIn, sandboxesOf, sandboxOf } from '../../store/folders.ts'
 import { Checkout, Repository } from '../../store/git/index.ts'
 import type { Services } from '../services.ts'
-import { projectOf, repositoryOf } from './files.ts'
+import { projectOf, repositoryOf, travels } from './files.ts'
 import type { HeldPlan } from './held-plan.ts'
 
 /** The plan itself, or a worker, whose word stops counting once it has been stopped. */
@@ -84,6 +84,7 @@ export class Sandbox {
     await this.#reset(reporter)
     this.#isSaved = false
     if (this.#held.plan.project) reporter.send({ type: 'SANDBOX', writing: true, keep })
+    else if (this.#needsNewScratch()) await this.#moveOn(reporter)
   }
 
   /** Leaves the files as the plan's state says they are. What cannot be done now is left for the next command. */
@@ -113,13 +114,8 @@ export class Sandbox {
   }
 
   async #reset(reporter: Reporter): Promise<void> {
-    const { head, writing, checkout } = this.#held.plan
-    if (this.isHaunted) {
-      reporter.send({ type: 'SANDBOX', checkout: { generation: checkout.generation + 1, setUp: false } })
-      await reporter.durable()
-      this.isHaunted = false
-      await this.#erase().catch(() => {})
-    }
+    const { head, writing } = this.#held.plan
+    if (this.isHaunted) await this.#moveOn(reporter)
     if (!head?.revision) return
     const { revision } = head
     // All that was in it has been saved, so a sandbox that git cannot restore is simply made again.
@@ -131,17 +127,38 @@ export class Sandbox {
     this.#isSaved = true
   }
 
+  /**
+   * Gives the sandbox a new path. A plan that travels gets one whenever a sandbox is made or removed, so the
+   * journal only ever names the latest, and the stale ones that other machines still have are never looked at.
+   */
+  async #moveOn(reporter: Reporter): Promise<void> {
+    const generation = this.#held.plan.checkout.generation + 1
+    reporter.send({ type: 'SANDBOX', checkout: { generation, setUp: false } })
+    await reporter.durable()
+    this.isHaunted = false
+    await this.#erase().catch(() => {})
+  }
+
+  /** A scratch folder does not travel, so a machine that has none starts one, with the action's `setup`. */
+  #needsNewScratch(): boolean {
+    const { plan, history } = this.#held
+    if (!history.definition.action.setup || !travels(this.#services, plan)) return false
+    return !existsSync(sandboxOf(this.#services.dataDir, plan))
+  }
+
   async #create(reporter: Reporter, revision: Revision): Promise<void> {
     const { plan } = this.#held
-    if (plan.checkout.setUp) reporter.send({ type: 'SANDBOX', checkout: { ...plan.checkout, setUp: false } })
+    if (travels(this.#services, plan)) await this.#moveOn(reporter)
+    else if (plan.checkout.setUp) reporter.send({ type: 'SANDBOX', checkout: { ...plan.checkout, setUp: false } })
     await reporter.durable()
     warn(reporter, (await this.checkout.create(revision, await projectOf(this.#services, plan))).warnings)
   }
 
   async #remove(): Promise<void> {
     await this.#erase()
-    const { writing, checkout } = this.#held.plan
-    if (writing) this.#held.send({ type: 'SANDBOX', writing: false, checkout: { ...checkout, setUp: false } })
+    const { plan } = this.#held
+    const generation = plan.checkout.generation + (travels(this.#services, plan) ? 1 : 0)
+    if (plan.writing) this.#held.send({ type: 'SANDBOX', writing: false, checkout: { generation, setUp: false } })
   }
 
   async #erase(): Promise<void> {

@@ -1,12 +1,13 @@
 import { existsSync } from 'node:fs'
 import { nextCommands } from '../../machines/advice.ts'
+import { WorkError } from '../../machines/errors.ts'
 import type { History } from '../../machines/history.ts'
 import { isFinal, type Plan, positionOf } from '../../machines/plan.ts'
 import { sandboxesOf, sandboxOf } from '../../store/folders.ts'
 import { Checkout, identifyProject, isSameProject } from '../../store/git/index.ts'
 import type { Entry } from '../../store/journal.ts'
 import type { Dispatcher } from '../owner/dispatcher.ts'
-import { repositoryOf } from '../owner/files.ts'
+import { repositoryOf, travels } from '../owner/files.ts'
 import { asInterrupted } from '../owner/standing.ts'
 import type { Services } from '../services.ts'
 import { lostCheckpoints } from './checkpoints.ts'
@@ -85,9 +86,18 @@ export class Examiner {
 
   async #project(plan: Plan): Promise<Problem | undefined> {
     if (!plan.project || isFinal(plan)) return undefined
-    const { name, identity } = plan.project
+    const { name, identity, remote } = plan.project
     // If its entry is damaged, that is the store's finding, and no fault of the plan's.
     const project = await this.#services.catalog.projects.find(name).catch(() => undefined)
+    if (remote) {
+      if (project?.remote === remote.url) return undefined
+      const message = `Plan ${plan.id} needs project ${name}, which is no longer registered at ${remote.url}.`
+      return {
+        check: 'project',
+        message,
+        command: this.#services.spell('project create', name, '--remote URL --update'),
+      }
+    }
     const found = project && (await this.#identify(project.path))
     if (found && isSameProject(identity, found)) return undefined
     const there = found ? 'is another repository now' : 'is gone or cannot be read'
@@ -103,7 +113,11 @@ export class Examiner {
   }
 
   async #checkpoints(plan: Plan, history: History): Promise<Problem | undefined> {
-    const lost = await lostCheckpoints(repositoryOf(this.#services, plan), history)
+    const lost = await lostCheckpoints(repositoryOf(this.#services, plan), history).catch((error: unknown) => {
+      if (plan.project?.remote && error instanceof WorkError) return error
+      throw error
+    })
+    if (lost instanceof WorkError) return { check: 'checkpoints', message: lost.message, command: null }
     if (lost.size === 0) return undefined
     const spell = this.#services.spellFor(plan.id)
     const fault = `Plan ${plan.id} has lost the files of ${lost.size} of its ${history.checkpoints.size} checkpoints.`
@@ -118,7 +132,7 @@ export class Examiner {
   }
 
   async #sandbox(plan: Plan): Promise<Problem | undefined> {
-    if (!plan.head?.revision || isFinal(plan)) return undefined
+    if (!plan.head?.revision || isFinal(plan) || travels(this.#services, plan)) return undefined
     const checkout = new Checkout(repositoryOf(this.#services, plan), sandboxOf(this.#services.dataDir, plan))
     if (await checkout.exists()) return undefined
     const message = `The sandbox of plan ${plan.id} is gone. It is made again from the last checkpoint when it is needed.`

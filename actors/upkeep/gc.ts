@@ -1,5 +1,6 @@
 import { PlanchartError } from '../../machines/errors.ts'
 import { isFinal, positionOf, type State } from '../../machines/plan.ts'
+import { RemoteRepository } from '../../store/git/index.ts'
 import type { Entry } from '../../store/journal.ts'
 import type { Dispatcher } from '../owner/dispatcher.ts'
 import { repositoryOf } from '../owner/files.ts'
@@ -53,11 +54,22 @@ class Collector {
     this.#damaged = byPlan(damage)
     await this.#choose()
     for (const { planId } of this.#request.dryRun ? [] : this.#report.removed) {
+      await this.#clearElsewhere(planId)
       await journal.remove(planId)
       await fault('gc.removed-plan')
     }
     await this.#sweep(damage.some(({ planId }) => planId === null))
     return this.#report
+  }
+
+  /** No sweep of a data folder finds these, so they go while the journal still says where they are. */
+  async #clearElsewhere(planId: string): Promise<void> {
+    const { store, journal, logs } = this.#services
+    if (store.isShared) await logs.remove(planId)
+    const plan = (await journal.find(planId).catch(() => undefined))?.body
+    const repository = plan?.project && repositoryOf(this.#services, plan)
+    if (repository instanceof RemoteRepository)
+      await this.#tryTo(() => repository.withdraw(), `refs/planchart/${planId}`)
   }
 
   async #choose(): Promise<void> {

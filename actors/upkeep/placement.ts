@@ -4,7 +4,7 @@ import { PlanchartError } from '../../machines/errors.ts'
 import type { ProjectIdentity } from '../../machines/files.ts'
 import { isFinal, type Plan, type ProjectLink } from '../../machines/plan.ts'
 import type { Project } from '../../store/catalog/projects.ts'
-import { identifyProject, isSameProject } from '../../store/git/index.ts'
+import { identifyProject, isSameProject, NO_FOLDER } from '../../store/git/index.ts'
 import type { Services } from '../services.ts'
 
 /** Where one of an archive's projects is on this machine. */
@@ -18,7 +18,11 @@ export interface Placement {
 }
 
 /** A repository with no commit has nothing that its clone could be known by, so there the user's word decides. */
-export function fits({ identity: recorded }: ProjectLink, { identity: found, isGiven }: Placement): boolean {
+export function fits(
+  { identity: recorded, remote }: ProjectLink,
+  { project, identity: found, isGiven }: Placement,
+): boolean {
+  if (remote ?? project.remote) return remote?.url === project.remote
   const wasEmpty = recorded.git?.rootCommits.length === 0 && found.git !== null
   return isSameProject(recorded, found) || (isGiven && wasEmpty && recorded.subfolder === found.subfolder)
 }
@@ -36,8 +40,8 @@ export async function placeProjects(
   const names = new Set(plans.flatMap(({ project }) => project?.name ?? []))
   for (const name of folders.keys()) {
     if (names.has(name)) continue
-    const known = [...names].join(', ') || 'none'
-    throw new PlanchartError('INVALID_INPUT', `The archive has no project ${name}. It has: ${known}.`)
+    const listed = [...names].join(', ') || 'none'
+    throw new PlanchartError('INVALID_INPUT', `The archive has no project ${name}. It has: ${listed}.`)
   }
 
   const placements = new Map<string, Placement>()
@@ -45,7 +49,12 @@ export async function placeProjects(
     const given = folders.get(name)
     const local = await catalog.projects.find(name)
     const former = archived.find((project) => project.name === name)
-    const folder = given === undefined ? (local ?? former)?.path : resolve(given)
+    const known = local ?? former
+    if (known?.remote && given === undefined) {
+      placements.set(name, { project: known, identity: NO_FOLDER, formerPath: undefined, isGiven: false })
+      continue
+    }
+    const folder = given === undefined ? known?.path : resolve(given)
     const identity = folder === undefined ? undefined : await identifyProject(folder, process.env)
     if (folder === undefined || !identity) {
       if (given === undefined) continue
@@ -53,7 +62,7 @@ export async function placeProjects(
     }
 
     const path = await realpath(folder)
-    const project = { name, include: [], automationProfile: null, ...(local ?? former), path }
+    const project = { name, include: [], automationProfile: null, ...known, path }
     const placement = { project, identity, formerPath: former?.path, isGiven: given !== undefined }
     if (placement.isGiven && local && local.path !== path) {
       const advice = `To move it, first run ${spell('project create', name, '--path DIR --update')}`

@@ -61,14 +61,17 @@ async function write(work: Work, project: Project, intent: ApplyIntent): Promise
 
 async function applyToProject(work: Work, revision: Revision): Promise<Applied> {
   const project = await projectOf(work.services, work.plan)
+  const remote = work.plan.project?.remote
   const depth = work.plan.project?.identity.subfolder.split('/').filter(Boolean).length ?? 0
-  await takeApplyTurn(work, resolve(project.path, '../'.repeat(depth)))
+  await takeApplyTurn(work, remote ? `${remote.url} ${remote.branch}` : resolve(project.path, '../'.repeat(depth)))
   for (let round = 0; round < MAX_ROUNDS; round++) {
     const applied = await write(work, project, await prepare(work, project, revision))
     if (applied) return applied
   }
-  const hint = 'Stop whatever is writing to it, then retry.'
-  throw new WorkError('resource', `The project changed during each of ${MAX_ROUNDS} tries to apply`, { hint })
+  const message = `The project changed during each of ${MAX_ROUNDS} tries to apply`
+  // Others push to a branch all day, and a lull will come.
+  if (remote) throw new WorkError('transient', message)
+  throw new WorkError('resource', message, { hint: 'Stop whatever is writing to it, then retry.' })
 }
 
 export async function apply(work: Work): Promise<Report> {

@@ -3,12 +3,12 @@ import type { Report } from '../../machines/events.ts'
 import type { Facts, Role } from '../../machines/gate.ts'
 import { LISTED_STEPS } from '../../machines/history.ts'
 import type { Definition } from '../../machines/records.ts'
-import { gitVersion, identifyProject, isSameProject } from '../../store/git/index.ts'
+import { gitVersion } from '../../store/git/index.ts'
 import { bindArguments, stepsOf } from '../../store/input/arguments.ts'
 import { invariantsOf } from '../api/invariants.ts'
 import { actorOf } from '../cast.ts'
 import { findProgram } from '../commands/index.ts'
-import { findProject } from '../owner/files.ts'
+import { findProject, recognize } from '../owner/files.ts'
 import { newestRestorable } from '../owner/going-back.ts'
 import { poolsOf } from './pools.ts'
 import type { Work } from './work.ts'
@@ -42,12 +42,8 @@ async function projectFacts(work: Work): Promise<Pick<Facts, 'git' | 'project' |
   // Without git there is no telling, and the `tools` guard says what is wrong.
   if (!git?.supported) return { git, project: project ? 'same' : 'unregistered', restorable }
 
-  const [identity, newest] = await Promise.all([
-    project && identifyProject(project.path, process.env),
-    newestRestorable(work.tenure),
-  ])
-  const found = identity ? (isSameProject(link.identity, identity) ? 'same' : 'different') : 'missing'
-  return { git, project: project ? found : 'unregistered', restorable: newest }
+  const [found, newest] = await Promise.all([project && recognize(link, project), newestRestorable(work.tenure)])
+  return { git, project: found ?? 'unregistered', restorable: newest }
 }
 
 /** Finds out what the gate's guards need to know. It judges nothing. */

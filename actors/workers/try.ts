@@ -134,7 +134,7 @@ export class Try {
       this.#isOver = true
       // A daemon leaves its process group, but keeps its environment.
       if (this.#groups) await this.#groups.endLeftovers(ownerMarker(work.services.store.self, work.plan.id))
-      if (this.#log) warn(work.tenure.held, this.#log.close())
+      if (this.#log) warn(work.tenure.held, [...this.#log.close(), ...(await this.#log.stored())])
     }
   }
 

@@ -3,6 +3,8 @@ import { realpath, stat } from 'node:fs/promises'
 import { basename, resolve } from 'node:path'
 import { PlanchartError } from '../../machines/errors.ts'
 import type { ProjectFolder } from '../../machines/files.ts'
+import { parseAddress, withoutCredentials } from '../git/remote/address.ts'
+import { chooseBranch } from '../git/remote/connection.ts'
 import { loadInput } from '../input/load.ts'
 import type { Store } from '../store.ts'
 import { Collection, type CreateOptions } from './collection.ts'
@@ -11,7 +13,11 @@ import type { Profiles } from './profiles.ts'
 export interface ProjectInput {
   name: string
   /** A git repository, a folder inside one, or a plain folder. */
-  path: string
+  path?: string
+  /** In place of `path`: the address of a git remote, through which any machine can work on the project's plans. */
+  remote?: string
+  /** The remote's branch that plans start from and apply to. Default: the remote's default branch. */
+  branch?: string
   /** Globs of ignored files that steps need, such as `.env`. They are copied into each sandbox. */
   include?: readonly string[]
   automationProfile?: string
@@ -20,6 +26,17 @@ export interface ProjectInput {
 export interface Project extends ProjectFolder {
   name: string
   automationProfile: string | null
+  /** For a project on a remote: its address without credentials, which `path` repeats. */
+  remote?: string
+  branch?: string
+}
+
+/** Addresses with credentials lie apart from their projects, so that nothing that shows or exports one has them. */
+const ADDRESSES = 'project address'
+
+async function onRemote(address: string, branch?: string): Promise<Pick<Project, 'path' | 'remote' | 'branch'>> {
+  const remote = withoutCredentials(address)
+  return { path: remote, remote, branch: await chooseBranch(address, branch, process.env) }
 }
 
 export async function toFolder(given: string): Promise<string> {
@@ -31,30 +48,42 @@ export async function toFolder(given: string): Promise<string> {
   )
 }
 
-/** The folders that plans work on. */
+/** The folders and remotes that plans work on. */
 export class Projects {
+  readonly #store: Store
   readonly #projects: Collection<Project>
   readonly #profiles: Profiles
 
   constructor(store: Store, profiles: Profiles) {
+    this.#store = store
     this.#profiles = profiles
     this.#projects = new Collection(store, 'project')
   }
 
   /** @example await runtime.projects.create({ name: 'site', path: './site', include: ['.env'] }) */
   async create(input: ProjectInput, { update = false }: CreateOptions = {}): Promise<Project> {
-    const { name, path, include = [], automationProfile = null } = (await loadInput()).parseProject(input)
+    const {
+      name,
+      path = '',
+      remote,
+      branch,
+      include = [],
+      automationProfile = null,
+    } = (await loadInput()).parseProject(input)
     if (automationProfile !== null) await this.#profiles.choose(automationProfile)
-    const project = { name, path: await toFolder(path), include, automationProfile }
-    return this.#projects.put(name, update, () => project)
+    const address = remote && parseAddress(remote)
+    const place = address ? await onRemote(address, branch) : { path: await toFolder(path) }
+    const project = await this.#projects.put(name, update, () => ({ name, ...place, include, automationProfile }))
+    if (address || update) await this.#store.putDocument(ADDRESSES, name, address === place.path ? undefined : address)
+    return project
   }
 
   /** The project at this folder. If there is none, one is created and named after the folder. */
   async at(folder: string, options: Pick<ProjectInput, 'include'> = {}): Promise<Project> {
-    const { path: given, include } = (await loadInput()).parseProject({ ...options, name: 'any', path: folder })
-    const path = await toFolder(given)
+    const { include } = (await loadInput()).parseProject({ ...options, name: 'any', path: folder })
+    const path = await toFolder(folder)
     const projects = await this.list()
-    const known = projects.find((project) => project.path === path)
+    const known = projects.find((project) => project.path === path && !project.remote)
     if (known) return include ? this.#projects.change(known.name, (project) => ({ ...project, include })) : known
 
     const plain = `local/${
@@ -66,7 +95,7 @@ export class Projects {
     const distinct = `${plain}-${createHash('sha256').update(path).digest('hex').slice(0, 8)}`
     const fresh = (name: string): Project => ({ name, path, include: include ?? [], automationProfile: null })
     const first = await this.#projects.put(plain, true, (taken) => taken ?? fresh(plain))
-    return first.path === path ? first : this.#projects.put(distinct, true, () => fresh(distinct))
+    return first.path === path && !first.remote ? first : this.#projects.put(distinct, true, () => fresh(distinct))
   }
 
   get(name: string): Promise<Project> {
@@ -78,12 +107,23 @@ export class Projects {
     return this.#projects.find(name)
   }
 
+  /**
+   * `url`, with the credentials that the project has for it.
+   * @internal
+   */
+  async addressOf(name: string, url: string): Promise<string> {
+    const address = (await this.#store.getDocument(ADDRESSES, name))?.value
+    return typeof address === 'string' && withoutCredentials(address) === url ? address : url
+  }
+
   list(): Promise<Project[]> {
     return this.#projects.list()
   }
 
   /** Forgets the project. Its folder and its plans stay. */
-  delete(name: string): Promise<Project> {
-    return this.#projects.delete(name)
+  async delete(name: string): Promise<Project> {
+    const project = await this.#projects.delete(name)
+    if (project.remote) await this.#store.putDocument(ADDRESSES, project.name, undefined)
+    return project
   }
 }

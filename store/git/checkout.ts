@@ -7,11 +7,10 @@ import { borrowSubmodules } from './borrow.ts'
 import { copyIndex, entryAt, onBehalfOf, removeTree } from './disk.ts'
 import type { ObjectStore } from './object-store.ts'
 import { listPaths } from './paths.ts'
-import { locateProject } from './project.ts'
 import type { Repository } from './repository.ts'
 import { createDotGit, gitIn, hasDotGit, hasIndex, resetRefs } from './sandbox/dot-git.ts'
 import { copyIncludes } from './sandbox/includes.ts'
-import { inheritSettings } from './sandbox/settings.ts'
+import { addSettings, inheritSettings, REMOTE_SETTINGS } from './sandbox/settings.ts'
 import { editedSubmodules, fillSubmodules, submoduleRefusal } from './sandbox/submodules.ts'
 import { type SandboxNotes, Tracker } from './sandbox/tracker.ts'
 import { readIgnored, type Status, stage, unstaged } from './status.ts'
@@ -27,6 +26,7 @@ export class Checkout {
   /** The root of the files. */
   readonly path: string
   readonly #folder: string
+  readonly #repository: Repository
   readonly #store: ObjectStore
   readonly #tracker: Tracker
   /** Saves the next checkpoint a process. */
@@ -34,6 +34,7 @@ export class Checkout {
 
   constructor(repository: Repository, folder: string) {
     this.#folder = resolve(folder)
+    this.#repository = repository
     this.#store = repository.store
     this.path = join(this.#folder, 'files')
     this.#tracker = new Tracker(this.#store, join(this.#folder, 'tracker'), this.path)
@@ -67,7 +68,7 @@ export class Checkout {
       await this.#store.fault('checkpoint.staged')
       const commit = await this.#commit(this.#tracker, status, parentCommit, message)
       await this.#store.fault('checkpoint.committed')
-      if (commit !== parentCommit) await this.#store.keep([commit])
+      if (commit !== parentCommit) await this.#repository.hold([commit], parentCommit)
       await this.#mend(notes)
       return { commit, warnings }
     })
@@ -90,6 +91,7 @@ export class Checkout {
   restore({ commit, base }: Revision): Promise<void> {
     return onBehalfOf('restore the sandbox', async () => {
       let notes = await this.#requireNotes()
+      await this.#repository.obtain([commit, base])
       const status = await this.#tracker.compare(commit, notes.spared)
       const differing = [...status.staged, ...unstaged(status)]
       if (differing.some((path) => /(^|\/)\.gitignore$/.test(path))) notes = await this.#spareIgnored(notes)
@@ -112,21 +114,23 @@ export class Checkout {
 
   async #build({ commit, base }: Revision, folder: ProjectFolder): Promise<string[]> {
     const store = this.#store
-    const project = await locateProject(store.anywhere, folder.path)
+    const project = await this.#repository.locate(folder)
+    await this.#repository.obtain([commit, base])
     await mkdir(this.#folder, { recursive: true, mode: 0o700 })
     await createDotGit(store, this.path, commit)
-    await inheritSettings(project.repo, join(this.path, '.git'))
+    await inheritSettings(project?.repo, join(this.path, '.git'))
+    if (!project) await addSettings(join(this.path, '.git'), REMOTE_SETTINGS)
     await this.#tracker.create(commit)
     // These come first, so that the revision's files win and nothing is copied through one of its links.
-    const spared = await copyIncludes(store, project, folder.include, this.path)
+    const spared = project ? await copyIncludes(store, project, folder.include, this.path) : []
     await this.#tracker.ignore(spared)
     await this.#tracker.git.run(['read-tree', '--reset', '-u', commit])
     // An imported plan brings no submodule's objects with it.
-    if ((await submodulesOf(store, commit)).length > 0) {
+    if (project && (await submodulesOf(store, commit)).length > 0) {
       await store.exclusively(() => borrowSubmodules(store, project.root, commit))
     }
     const emptySubmodules = await fillSubmodules(store, this.path, commit)
-    const notes = { subfolder: project.subfolder, base, spared, emptySubmodules }
+    const notes = { subfolder: project?.subfolder ?? '', base, spared, emptySubmodules }
     await this.#resetDotGit(notes)
     await this.#tracker.writeNotes(notes)
 

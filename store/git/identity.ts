@@ -7,6 +7,9 @@ import { type Env, plumbingEnv } from './environment.ts'
 import { Git } from './git.ts'
 import { locateProject } from './project.ts'
 
+/** A project on a remote is known by its address instead. */
+export const NO_FOLDER: ProjectIdentity = { subfolder: '', git: null }
+
 /** Undefined if the folder is gone. */
 export async function identifyProject(path: string, env: Env): Promise<ProjectIdentity | undefined> {
   if (!(await unlessMissing(stat(path)))?.isDirectory()) return undefined

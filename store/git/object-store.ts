@@ -39,6 +39,8 @@ export class ObjectStore {
   /** Aimed at no repository. */
   readonly anywhere: Git
   readonly git: Git
+  /** As `git`, but commits are in the user's name. */
+  readonly userGit: Git
 
   constructor({ dataDir, id, planId, env, maxFileBytes, fault }: RepositoryOptions) {
     this.dataDir = resolve(dataDir)
@@ -49,7 +51,8 @@ export class ObjectStore {
     this.maxFileBytes = maxFileBytes
     this.fault = (point) => fault?.(point)
     this.anywhere = new Git(this.dataDir, plumbingEnv(env))
-    this.git = this.anywhere.with({ cwd: this.path, env: { GIT_DIR: this.path, ...OUR_IDENTITY } })
+    this.userGit = this.anywhere.with({ cwd: this.path, env: { GIT_DIR: this.path } })
+    this.git = this.userGit.with({ env: OUR_IDENTITY })
   }
 
   async exists(): Promise<boolean> {

@@ -14,7 +14,13 @@ import { commitSurvey, surveyProject } from './snapshot.ts'
 import { packRevisions, unpackRevisions } from './transfer.ts'
 import { diffTrees } from './trees.ts'
 
-interface Synced {
+export interface Snapshot {
+  commit: string
+  branch: string | null
+  warnings: string[]
+}
+
+export interface Synced {
   revision: Revision
   conflicts: string[]
   warnings: string[]
@@ -31,8 +37,21 @@ export class Repository {
     this.store = new ObjectStore(options)
   }
 
+  /** Makes sure that the store has these commits. For a project on this machine, there is nowhere else to look. */
+  async obtain(_commits: string[]): Promise<void> {}
+
+  /** Makes commits last, so that the journal may name them. `parent` is an ancestor of the first. */
+  hold(commits: string[], _parent?: string): Promise<void> {
+    return this.store.keep(commits)
+  }
+
+  /** Undefined for a project that is not on this machine. */
+  locate(folder: ProjectFolder): Promise<Project | undefined> {
+    return locateProject(this.store.anywhere, folder.path)
+  }
+
   /** Commits the project as it is on disk, uncommitted and untracked work included, and writes nothing there. */
-  snapshot(folder: ProjectFolder): Promise<{ commit: string; branch: string | null; warnings: string[] }> {
+  snapshot(folder: ProjectFolder): Promise<Snapshot> {
     return this.#inProject(folder, 'read the project', async (project) => {
       const survey = await surveyProject(this.store, project)
       const commit = await commitSurvey(this.store, project, survey)
@@ -46,12 +65,14 @@ export class Repository {
   }
 
   async changes(fromCommit: string, toCommit: string): Promise<FileChange[]> {
+    await this.obtain([fromCommit, toCommit])
     const changes = await diffTrees(this.store, fromCommit, toCommit)
     return changes.map(({ path, status }) => ({ path: toText(path), status }))
   }
 
   /** A patch that `git apply` takes, whatever the user's diff settings are. */
   async patch(fromCommit: string, toCommit: string): Promise<string> {
+    await this.obtain([fromCommit, toCommit])
     const args = ['diff-tree', '-p', '--binary', '--no-renames', fromCommit, toCommit]
     const { stdout } = await this.store.git.run(args)
     if (isUtf8(stdout)) return stdout.toString()
@@ -82,9 +103,10 @@ export class Repository {
   async syncWith(revision: Revision, base: string): Promise<Synced> {
     const { store } = this
     if (base === revision.base) return { revision, conflicts: [], warnings: [] }
+    await this.obtain([revision.commit, revision.base, base])
     const { tree, conflicts } = await mergeTrees(store, revision.base, revision.commit, base)
     const commit = await store.commit(tree, [revision.commit, base], 'Sync with the project')
-    await store.keep([commit, base])
+    await this.hold([commit, base], revision.commit)
     const marked = new Set(await withMarkers(store, commit, conflicts))
     const warnings = conflicts
       .filter((path) => !marked.has(path))
@@ -93,17 +115,19 @@ export class Repository {
   }
 
   /** Which of these paths still hold the conflict markers that `sync` wrote. */
-  withMarkers(commit: string, paths: string[]): Promise<string[]> {
+  async withMarkers(commit: string, paths: string[]): Promise<string[]> {
+    await this.obtain([commit])
     return withMarkers(this.store, commit, paths)
   }
 
   /** Merges a child plan's files into its parent's, on the child's base. */
   async merge(ours: Revision, theirs: Revision): Promise<{ commit: string } | { conflicts: string[] }> {
+    await this.obtain([ours.commit, theirs.commit, theirs.base])
     const { tree, conflicts } = await mergeTrees(this.store, theirs.base, ours.commit, theirs.commit)
     if (conflicts.length > 0) return { conflicts }
     if (tree === (await this.store.treeOf(ours.commit))) return { commit: ours.commit }
     const commit = await this.store.commit(tree, [ours.commit, theirs.commit], 'Merge a child plan')
-    await this.store.keep([commit])
+    await this.hold([commit], theirs.commit)
     return { commit }
   }
 
@@ -143,8 +167,10 @@ export class Repository {
   }
 
   /** Holds another plan's revisions under this plan's refs too. */
-  keep(revisions: Revision[]): Promise<void> {
-    return this.store.keep(revisions.flatMap(({ commit, base }) => [commit, base]))
+  async keep(revisions: Revision[]): Promise<void> {
+    const commits = revisions.flatMap(({ commit, base }) => [commit, base])
+    await this.obtain(commits)
+    await this.hold(commits)
   }
 
   /** Drops this plan's refs. The objects stay until `prune`. */
@@ -163,7 +189,7 @@ export class Repository {
 
   /** Creates the store if need be, and keeps what was packed under this plan's refs. */
   unpack(archive: Buffer): Promise<void> {
-    return onBehalfOf('unpack the checkpoints', () => unpackRevisions(this.store, archive))
+    return onBehalfOf('unpack the checkpoints', async () => this.hold(await unpackRevisions(this.store, archive)))
   }
 
   #inProject<T>(folder: ProjectFolder, action: string, work: (project: Project) => Promise<T>): Promise<T> {

@@ -29,12 +29,13 @@ export async function packRevisions(store: ObjectStore, revisions: Revision[]): 
   })
 }
 
-export async function unpackRevisions(store: ObjectStore, archive: Buffer): Promise<void> {
+/** Gives the commits that it has kept. */
+export async function unpackRevisions(store: ObjectStore, archive: Buffer): Promise<string[]> {
   const packStart = archive.indexOf('\n') + 1
   const header = HEADER.exec(archive.toString('latin1', 0, packStart).trimEnd())
   if (!header) throw damaged('they do not begin as an export does')
   const [commits = [], shallow = []] = header.slice(1).map((list) => list.split(' ').slice(1))
-  if (commits.length === 0) return
+  if (commits.length === 0) return []
   if (packStart === archive.length) throw damaged('they are cut short')
   await store.exclusively(async () => {
     await store.create(commits[0]?.length === SHA256_LENGTH ? 'sha256' : 'sha1')
@@ -48,6 +49,7 @@ export async function unpackRevisions(store: ObjectStore, archive: Buffer): Prom
     await store.markShallow(cutOff)
     await store.keep(commits)
   })
+  return commits
 }
 
 function damaged(reason: string): PlanchartError {

@@ -24,12 +24,18 @@ const labels = z.record(short, z.string().max(1024))
 
 export const parseProject = parser(
   'project',
-  z.strictObject({
-    name: qualifiedName('project'),
-    path: z.string().min(1),
-    include: z.array(label).optional(),
-    automationProfile: label.optional(),
-  }),
+  z
+    .strictObject({
+      name: qualifiedName('project'),
+      path: z.string().min(1).optional(),
+      remote: z.string().min(1).optional(),
+      branch: label.optional(),
+      include: z.array(label).optional(),
+      automationProfile: label.optional(),
+    })
+    .refine(({ path, remote }) => (path === undefined) !== (remote === undefined), 'needs either a path or a remote')
+    .refine(({ remote, branch }) => remote !== undefined || branch === undefined, 'can have a branch only on a remote')
+    .refine(({ remote, include }) => !remote || !include?.length, 'cannot include ignored files: a remote has none'),
 )
 
 export const parseInvariant = parser(

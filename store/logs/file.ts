@@ -1,61 +1,87 @@
-import { appendFileSync, closeSync, fstatSync, mkdirSync, openSync, readSync } from 'node:fs'
-import { dirname } from 'node:path'
+import { appendFileSync, closeSync, createReadStream, fstatSync, mkdirSync, openSync, readSync } from 'node:fs'
+import { mkdir, rename, rm, writeFile } from 'node:fs/promises'
+import { dirname, join } from 'node:path'
+import { StringDecoder } from 'node:string_decoder'
+import { PlanchartError } from '../../machines/errors.ts'
 import { LIMITS } from '../../machines/limits.ts'
-import { type LogEntry, toLine } from './entry.ts'
+import type { Shelf, Sink } from './shelf.ts'
 
-const MIB = 1024 * 1024
-/** Small, because it waits in memory until the work ends. */
-const TAIL_BYTES = MIB
-const NOTE_BYTES = 4096
-const HEAD_BYTES = LIMITS.logBytes - TAIL_BYTES - NOTE_BYTES
-const OVER_LIMIT = `passed the limit of ${LIMITS.logBytes / MIB} MiB`
+/** One file for each plan, in the data folder. */
+export class FileShelf implements Shelf {
+  readonly pollMs = 50
+  readonly #folder: string
 
-/**
- * Appends the entries of one try to a plan's log, and keeps only their head and tail if they pass the limit.
- * Writes are synchronous, so a command that prints faster than the disk takes it waits, and nothing piles up.
- */
-export class LogFile {
+  constructor(dataDir: string) {
+    this.#folder = join(dataDir, 'logs')
+  }
+
+  open(planId: string): Sink {
+    return new LogFile(this.#pathOf(planId))
+  }
+
+  reader(planId: string): () => AsyncIterable<string> {
+    const path = this.#pathOf(planId)
+    const decoder = new StringDecoder()
+    let start = 0
+    return async function* () {
+      try {
+        for await (const chunk of createReadStream(path, { start }) as AsyncIterable<Buffer>) {
+          start += chunk.length
+          yield decoder.write(chunk)
+        }
+      } catch (cause) {
+        const { code, message } = cause as NodeJS.ErrnoException
+        if (code === 'ENOENT') return
+        throw new PlanchartError('IO_ERROR', `The log ${path} cannot be read: ${message}`, { cause })
+      }
+    }
+  }
+
+  remove(planId: string): Promise<void> {
+    return rm(dirname(this.#pathOf(planId)), { recursive: true, force: true })
+  }
+
+  /** Wholly or not at all. */
+  async replace(planId: string, lines: AsyncIterable<string>): Promise<void> {
+    const path = this.#pathOf(planId)
+    const draft = `${path}.draft`
+    await mkdir(dirname(path), { recursive: true, mode: 0o700 })
+    try {
+      await writeFile(draft, lines, { mode: 0o600 })
+      await rename(draft, path)
+    } finally {
+      await rm(draft, { force: true })
+    }
+  }
+
+  #pathOf(planId: string): string {
+    // An imported id comes from a file, and must not lead out of the folder.
+    if (!/^[\w-]+$/.test(planId)) throw new PlanchartError('INVALID_INPUT', `${JSON.stringify(planId)} is no plan id`)
+    return join(this.#folder, planId, 'log.ndjson')
+  }
+}
+
+/** Writes are synchronous, so a command that prints faster than the disk takes it waits, and nothing piles up. */
+class LogFile implements Sink {
+  readonly limitBytes = LIMITS.logBytes
   readonly #path: string
   #fd: number | undefined
-  #bytes = 0
-  readonly #tail: Buffer[] = []
-  #tailBytes = 0
-  #isCut = false
   #failure: string | undefined
 
   constructor(path: string) {
     this.#path = path
   }
 
-  append(entry: LogEntry): void {
-    const line = Buffer.from(toLine(entry))
-    this.#bytes += line.length
-    if (this.#bytes <= HEAD_BYTES) return this.#write(line)
-
-    this.#tail.push(line)
-    this.#tailBytes += line.length
-    if (this.#tailBytes > TAIL_BYTES && !this.#isCut) {
-      this.#isCut = true
-      // Written now, so that the gap is explained even if the process dies before the tail is stored.
-      const text = `\n[The log ${OVER_LIMIT}. Output is omitted here, up to its last part.]\n`
-      this.#write(toLine({ ...entry, stream: 'log', text }))
-    }
-    while (this.#tailBytes > TAIL_BYTES) this.#tailBytes -= this.#tail.shift()?.length ?? 0
-  }
-
-  /** Says what was lost, in words that read on from "The log". */
-  close(): string[] {
-    for (const line of this.#tail.splice(0)) this.#write(line)
+  close(): string | undefined {
     try {
       if (this.#fd !== undefined) closeSync(this.#fd)
     } catch (error) {
       this.#failure ??= (error as Error).message
     }
-    if (this.#failure !== undefined) return [`is incomplete, because it could not be written: ${this.#failure}`]
-    return this.#isCut ? [`${OVER_LIMIT}, so only its start and its end are kept`] : []
+    return this.#failure
   }
 
-  #write(line: Buffer | string): void {
+  write(line: string): void {
     // After a failure the file may end in half a line, which would spoil the next one.
     if (this.#failure !== undefined) return
     try {

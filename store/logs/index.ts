@@ -1,11 +1,10 @@
-import { createReadStream } from 'node:fs'
-import { mkdir, rename, rm, writeFile } from 'node:fs/promises'
-import { dirname, join } from 'node:path'
-import { StringDecoder } from 'node:string_decoder'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { PlanchartError } from '../../machines/errors.ts'
 import type { Secrets } from '../secrets.ts'
+import type { Store } from '../store.ts'
+import { StoreShelf } from './documents.ts'
 import { fromLine, type LogEntry, type LogSource, type LogStream, toLine } from './entry.ts'
+import { FileShelf } from './file.ts'
+import type { Shelf } from './shelf.ts'
 import { LogWriter } from './writer.ts'
 
 export type { LogEntry, LogSource, LogStream, LogWriter }
@@ -19,33 +18,29 @@ export interface ReadOptions {
   signal?: AbortSignal
 }
 
-const POLL_MS = 50
-
-/** What plans print: one NDJSON file each, outside the journal, so that any process can read it at any time. */
+/** What plans print. It lies outside the journal, so that any process can read it at any time. */
 export class Logs {
-  readonly #folder: string
+  readonly #shelf: Shelf
 
-  constructor(dataDir: string) {
-    this.#folder = join(dataDir, 'logs')
+  /** They are files in the data folder, unless other machines share the store and so have to find them there. */
+  constructor(dataDir: string, store?: Store) {
+    this.#shelf = store?.isShared ? new StoreShelf(store) : new FileShelf(dataDir)
   }
 
-  /** Touches no file before the first write. `onEntry` sees every entry, also those past the limit. */
+  /** Stores nothing before the first write. `onEntry` sees every entry, also those past the limit. */
   open(planId: string, source: LogSource, secrets: Secrets, onEntry?: (entry: LogEntry) => void): LogWriter {
-    return new LogWriter(this.#pathOf(planId), source, secrets, onEntry)
+    return new LogWriter(this.#shelf.open(planId), source, secrets, onEntry)
   }
 
   /** Oldest first. */
   async *read(planId: string, { step, follow, signal }: ReadOptions = {}): AsyncGenerator<LogEntry> {
-    const path = this.#pathOf(planId)
-    const decoder = new StringDecoder()
-    let offset = 0
+    const readOn = this.#shelf.reader(planId)
     let unfinished = ''
     while (!signal?.aborted) {
       // Asked before reading, so that the last pass sees everything that was written before the end.
       const isLastPass = (await follow?.until()) ?? true
-      for await (const chunk of chunksOf(path, offset)) {
-        offset += chunk.length
-        const lines = (unfinished + decoder.write(chunk)).split('\n')
+      for await (const text of readOn()) {
+        const lines = (unfinished + text).split('\n')
         unfinished = lines.pop() ?? ''
         for (const entry of lines.map(fromLine)) {
           if (signal?.aborted) return
@@ -53,40 +48,17 @@ export class Logs {
         }
       }
       if (isLastPass) return
-      await sleep(POLL_MS)
+      await sleep(this.#shelf.pollMs)
     }
   }
 
   async remove(planId: string): Promise<void> {
-    await rm(dirname(this.#pathOf(planId)), { recursive: true, force: true })
+    await this.#shelf.remove(planId)
   }
 
-  /** Replaces a plan's log with entries that were read elsewhere, wholly or not at all. */
+  /** Replaces a plan's log with entries that were read elsewhere. */
   async restore(planId: string, entries: Iterable<LogEntry> | AsyncIterable<LogEntry>): Promise<void> {
-    const path = this.#pathOf(planId)
-    const draft = `${path}.draft`
-    await mkdir(dirname(path), { recursive: true, mode: 0o700 })
-    try {
-      await writeFile(draft, linesOf(entries), { mode: 0o600 })
-      await rename(draft, path)
-    } finally {
-      await rm(draft, { force: true })
-    }
-  }
-
-  #pathOf(planId: string): string {
-    // An imported id comes from a file, and must not lead out of the folder.
-    if (!/^[\w-]+$/.test(planId)) throw new PlanchartError('INVALID_INPUT', `${JSON.stringify(planId)} is no plan id`)
-    return join(this.#folder, planId, 'log.ndjson')
-  }
-}
-
-async function* chunksOf(path: string, start: number): AsyncGenerator<Buffer> {
-  try {
-    yield* createReadStream(path, { start })
-  } catch (cause) {
-    const { code, message } = cause as NodeJS.ErrnoException
-    if (code !== 'ENOENT') throw new PlanchartError('IO_ERROR', `The log ${path} cannot be read: ${message}`, { cause })
+    await this.#shelf.replace(planId, linesOf(entries))
   }
 }
 

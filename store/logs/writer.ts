@@ -1,8 +1,9 @@
 import { StringDecoder } from 'node:string_decoder'
 import type { Masker, Secrets } from '../secrets.ts'
+import { BoundedLog } from './bounded.ts'
 import type { LogEntry, LogSource, LogStream } from './entry.ts'
-import { LogFile } from './file.ts'
 import { PrintableStream } from './printable.ts'
+import type { Sink } from './shelf.ts'
 
 const MAX_PIECE_BYTES = 64 * 1024
 const TAIL_LENGTH = 4096
@@ -14,9 +15,14 @@ interface Stages {
   masker: Masker
 }
 
+function incomplete(failure: string): string {
+  return `is incomplete, because it could not be written: ${failure}`
+}
+
 /** Takes the output of one try. It never throws: what goes wrong is reported by `close`. */
 export class LogWriter {
-  readonly #file: LogFile
+  readonly #sink: Sink
+  readonly #log: BoundedLog
   readonly #source: LogSource
   readonly #secrets: Secrets
   readonly #onEntry: ((entry: LogEntry) => void) | undefined
@@ -24,8 +30,9 @@ export class LogWriter {
   #tail = ''
   #isClosed = false
 
-  constructor(path: string, source: LogSource, secrets: Secrets, onEntry?: (entry: LogEntry) => void) {
-    this.#file = new LogFile(path)
+  constructor(sink: Sink, source: LogSource, secrets: Secrets, onEntry?: (entry: LogEntry) => void) {
+    this.#sink = sink
+    this.#log = new BoundedLog(sink)
     this.#source = source
     this.#secrets = secrets
     this.#onEntry = onEntry
@@ -56,7 +63,19 @@ export class LogWriter {
       this.#record(stream, masker.push(cleaner.push(decoder.end()) + cleaner.rest()) + masker.rest())
     }
     this.#streams.clear()
-    return this.#file.close().map((loss) => `The log of "${this.#source.label}" ${loss}`)
+    const cut = this.#log.close()
+    const failure = this.#sink.close()
+    return this.#warnings(failure === undefined ? cut : incomplete(failure))
+  }
+
+  /** After `close`: resolves when readers can see all of it, with a warning if they never will. */
+  async stored(): Promise<string[]> {
+    const failure = await this.#sink.stored?.()
+    return this.#warnings(failure && incomplete(failure))
+  }
+
+  #warnings(loss: string | undefined): string[] {
+    return loss ? [`The log of "${this.#source.label}" ${loss}`] : []
   }
 
   #stagesOf(stream: LogStream): Stages {
@@ -72,7 +91,7 @@ export class LogWriter {
     if (text === '') return
     const entry: LogEntry = { at: new Date().toISOString(), ...this.#source, stream, text }
     this.#tail = (this.#tail + text).slice(-TAIL_LENGTH)
-    this.#file.append(entry)
+    this.#log.append(entry)
     try {
       this.#onEntry?.(entry)
     } catch {

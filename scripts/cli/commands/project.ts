@@ -6,9 +6,20 @@ import { bold, done } from '../render/text.ts'
 
 const create: Command = {
   usage: 'create <name>',
-  summary: 'register a repository or a plain folder',
-  flags: [flag('--path <dir>', 'its folder').makeOptionMandatory(), include, automationProfile, update],
-  examples: ['project create site --path .', 'project create site --path . --include .env --update'],
+  summary: 'register a repository, a plain folder or a git remote',
+  flags: [
+    flag('--path <dir>', 'its folder'),
+    flag('--remote <url>', 'its git remote, in place of a folder'),
+    flag('--branch <name>', "the remote's branch, if not its default one"),
+    include,
+    automationProfile,
+    update,
+  ],
+  examples: [
+    'project create site --path .',
+    'project create site --path . --include .env --update',
+    'project create site --remote git@example.com:team/site.git --branch main',
+  ],
   isQuick: true,
   async run(session, { update, ...input }: ProjectInput & { update?: true }) {
     const runtime = await session.runtime()
@@ -40,7 +51,7 @@ const show: Command = {
     const data = await (await session.runtime()).projects.get(name)
     const facts = {
       Project: [bold(data.name)],
-      Path: data.path,
+      ...(data.remote ? { Remote: data.remote, Branch: data.branch } : { Path: data.path }),
       Include: data.include,
       Profile: data.automationProfile,
     }
@@ -55,7 +66,11 @@ const forget: Command = {
   isQuick: true,
   async run(session, { name }: { name: string }) {
     const data = await (await session.runtime()).projects.delete(name)
-    return { data, show: () => done(`Forgot the project ${data.name}. Its folder, ${data.path}, is untouched.`) }
+    return {
+      data,
+      show: () =>
+        done(`Forgot the project ${data.name}. Its ${data.remote ? 'remote' : 'folder'}, ${data.path}, is untouched.`),
+    }
   },
 }
 

@@ -13,10 +13,15 @@ export async function checkNewBranch(project: Project, name: string): Promise<Pr
   const branches = await repo.git.lines(['for-each-ref', '--format=%(refname:lstrip=2)', 'refs/heads'])
   // The current branch is no ref until its first commit.
   const { branch: current } = await readHead(repo)
-  const taken = [...branches, ...(current === null ? [] : [current])].find(
+  refuseTaken([...branches, ...(current === null ? [] : [current])], name)
+  return repo
+}
+
+export function refuseTaken(branches: string[], name: string): void {
+  const taken = branches.find(
     (branch) => branch === name || branch.startsWith(`${name}/`) || name.startsWith(`${branch}/`),
   )
-  if (taken === undefined) return repo
+  if (taken === undefined) return
   const clash = taken === name ? '' : `, and git cannot have "${name}" beside it`
   throw new PlanchartError(
     'ALREADY_EXISTS',
@@ -31,14 +36,19 @@ export async function checkBranchAt(path: string, name: string, env: Env): Promi
 
 async function checkName({ root, repo }: Project, name: string): Promise<ProjectRepo> {
   if (!repo) throw new PlanchartError('INVALID_INPUT', `${root} is not a git repository, so it cannot have a branch.`)
+  await checkBranchName(repo.git, name)
+  return repo
+}
+
+export async function checkBranchName(git: Git, name: string): Promise<string> {
   if (
     /^-|^HEAD$|^@$/.test(name) ||
     name.includes('\0') ||
-    !(await repo.git.holds(['check-ref-format', `refs/heads/${name}`]))
+    !(await git.holds(['check-ref-format', `refs/heads/${name}`]))
   ) {
     throw new PlanchartError('INVALID_INPUT', `${JSON.stringify(name)} is not a valid name for a git branch.`)
   }
-  return repo
+  return name
 }
 
 /** Publishing again adds a commit, so that the branch can be pushed without force. */
@@ -76,7 +86,7 @@ export async function publishBranch(
   const hasStart =
     tip !== null && start !== null && (await store.git.holds(['merge-base', '--is-ancestor', start, tip]))
   const parents = [tip, hasStart ? null : start].filter((parent) => parent !== null)
-  const { commit } = await commitAsUser(store, repo, { tree, parents, message })
+  const { commit } = await commitAsUser(store, repo.git, { tree, parents, message })
   await store.keep([commit], 'published')
   await deliverCommit(store, repo, commit)
   await moveRef(store, repo, { name, from: tip, to: commit })

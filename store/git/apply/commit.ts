@@ -3,6 +3,7 @@ import { WorkError } from '../../../machines/errors.ts'
 import type { ApplyIntent } from '../../../machines/files.ts'
 import { shareLargeFiles, sharePacks } from '../borrow.ts'
 import { flush } from '../disk.ts'
+import type { Git } from '../git.ts'
 import { commitTree, type ObjectStore, OUR_IDENTITY } from '../object-store.ts'
 import type { ProjectRepo } from '../project.ts'
 import { writePack } from '../transfer.ts'
@@ -12,16 +13,16 @@ export type RefMove = NonNullable<ApplyIntent['ref']>
 /** Makes a commit in the store as the user would make it in the project: with their name, and signed if they sign. */
 export async function commitAsUser(
   store: ObjectStore,
-  repo: ProjectRepo,
+  userGit: Git,
   { tree, parents, message }: { tree: string; parents: string[]; message: string },
 ): Promise<{ commit: string; warnings: string[] }> {
   const [hasAuthor, hasCommitter, signs] = await Promise.all([
-    repo.git.holds(['var', 'GIT_AUTHOR_IDENT']),
-    repo.git.holds(['var', 'GIT_COMMITTER_IDENT']),
-    repo.git.text(['config', '--type=bool', '--get', 'commit.gpgSign'], { allow: [1] }),
+    userGit.holds(['var', 'GIT_AUTHOR_IDENT']),
+    userGit.holds(['var', 'GIT_COMMITTER_IDENT']),
+    userGit.text(['config', '--type=bool', '--get', 'commit.gpgSign'], { allow: [1] }),
   ])
   const known = hasAuthor && hasCommitter
-  const git = store.redirect(repo.git).with({ env: known ? {} : OUR_IDENTITY })
+  const git = store.redirect(userGit).with({ env: known ? {} : OUR_IDENTITY })
   const args = signs === 'true' ? ['--gpg-sign', tree] : [tree]
   const commit = await commitTree(git, args, parents, message).catch((cause: Error) => {
     throw new WorkError('resource', `The commit could not be made. ${cause.message}`, {

@@ -92,7 +92,7 @@ async function planCommit(
     await editIndex(git, changes)
     return git.text(['write-tree'])
   })
-  const { commit, warnings } = await commitAsUser(store, repo, { tree, parents: parentsAt(head), message })
+  const { commit, warnings } = await commitAsUser(store, repo.git, { tree, parents: parentsAt(head), message })
   return { ref: { name: head.ref, from: head.commit, to: commit }, warnings }
 }
 
@@ -114,7 +114,8 @@ async function prepareBranch(
 
   const { merged, sameTree } = await keepMerged(store, tree, start, revision)
   const filesChanged = (await diffTrees(store, start, tree)).length
-  const made = filesChanged > 0 ? await commitAsUser(store, repo, { tree, parents: parentsAt(head), message }) : null
+  const made =
+    filesChanged > 0 ? await commitAsUser(store, repo.git, { tree, parents: parentsAt(head), message }) : null
   const ref = made && { name: `refs/heads/${name}`, from: null, to: made.commit }
   const intent = { token: randomUUID(), files: null, ref, branch: made && name, filesChanged }
   const warnings = made?.warnings ?? [`The plan changes nothing, so the branch "${name}" was not made.`]

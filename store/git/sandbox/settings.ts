@@ -15,6 +15,14 @@ const INHERITED = [
 
 export type Setting = [key: string, value: string]
 
+/** A push does not carry git-lfs's large files, so on a remote its pointers are left as pointers. */
+export const REMOTE_SETTINGS: Setting[] = [
+  ['filter.lfs.process', ''],
+  ['filter.lfs.clean', ''],
+  ['filter.lfs.smudge', ''],
+  ['filter.lfs.required', 'false'],
+]
+
 /** Gives a new git folder the project's settings. A plain folder has none, and its files keep their bytes. */
 export async function inheritSettings(repo: ProjectRepo | undefined, gitDir: string): Promise<void> {
   await mkdir(join(gitDir, 'info'), { recursive: true })
