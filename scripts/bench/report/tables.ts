@@ -1,0 +1,41 @@
+import { type Figure, type Findings, isMet, type Result, type Target } from '../findings.ts'
+import { quantity } from './numbers.ts'
+
+function figureCells({ label, unit, median, min, max, runs }: Figure): string[] {
+  const spread = runs === 1 ? 'one run' : `${quantity(min)}–${quantity(max)} in ${runs} runs`
+  return [label, `${quantity(median)} ${unit}`, spread]
+}
+
+function targetCells(target: Target): string[] {
+  const { label, value, unit, sense, bound, isAim } = target
+  const [met, missed] = isAim ? ['reached', 'not yet'] : ['pass', 'miss']
+  const goal = `${isAim ? 'next aim ' : ''}${sense} ${bound}${unit}`
+  return [label, `${quantity(value)}${unit}`, goal, isMet(target) ? met : missed]
+}
+
+export function terminalText(name: string, { work, figures, targets, skipped }: Findings): string {
+  const rows = [...figures.map(figureCells), ...targets.map(targetCells)]
+  const widthOf = (column: number): number => Math.max(...rows.map((cells) => cells[column]?.length ?? 0))
+  const lines = rows.map((cells) => `  ${cells.map((cell, column) => cell.padEnd(widthOf(column))).join('  ')}`)
+  if (skipped) lines.push(`  Skipped: ${skipped}`)
+  return [`${name}: ${work}`, ...lines.map((line) => line.trimEnd()), ''].join('\n')
+}
+
+/** Each piece of work is named on the first of its lines only. */
+function table(headings: string[], results: Result[], linesOf: (result: Result) => string[][]): string {
+  const lines = results.flatMap((result) =>
+    linesOf(result).map((cells, index) => [index === 0 ? result.work : '', ...cells]),
+  )
+  return [headings, headings.map(() => '---'), ...lines].map((cells) => `| ${cells.join(' | ')} |`).join('\n')
+}
+
+export function targetTable(results: Result[]): string {
+  return table(['Work', 'Measure', 'Result', 'Target', 'Verdict'], results, ({ targets }) => targets.map(targetCells))
+}
+
+export function figureTable(results: Result[]): string {
+  return table(['Work', 'Of', 'Median', 'Spread'], results, ({ figures, skipped }) => [
+    ...figures.map(figureCells),
+    ...(skipped ? [[`Skipped: ${skipped}`, '', '']] : []),
+  ])
+}
