@@ -40,9 +40,9 @@ async function runWriting(...files: number[]) {
 
 test('a checkpoint takes a few git processes however many files changed, and one if none did', async () => {
   const { perCheckpoint } = await runWriting(1, 1, 50, 50, 0)
-  console.log('GIT', perCheckpoint)
   expect(perCheckpoint.pop()).toBe(1)
   expect(Math.min(...perCheckpoint)).toBeGreaterThan(0)
+  expect(perCheckpoint.shift()).toBeLessThanOrEqual(6)
   expect(Math.max(...perCheckpoint)).toBeLessThanOrEqual(5)
 })
 
@@ -51,8 +51,7 @@ test('a rollback takes a few git processes', async () => {
   const target = await checkpointOf(plan, 0)
   started()
   expect((await plan.rollback(target)).rollbackSummary.filesReverted).toBe(1)
-  const n = started(); console.log('ROLLBACK', n)
-  expect(n).toBeLessThanOrEqual(20)
+  expect(started()).toBeLessThanOrEqual(10)
 })
 
 test('a plan with no project never starts git', async () => {

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest'
 import { World } from '../support/world.ts'
 
 const ROOT = join(import.meta.dirname, '../..')
-const LIGHT = ['fastest-levenshtein', 'ms', 'nanostores', 'ulid', 'xstate']
+const LIGHT = ['fastest-levenshtein', 'nanostores', 'ulid', 'xstate']
 
 /** The hooks see what is imported, and the cache shows what was required. */
 const HOOKS = `import { appendFileSync } from 'node:fs'
@@ -19,11 +19,12 @@ test("`import 'planchart'` loads no database, git, parser, schema or model libra
   const world = new World({ git: false })
   world.write('hooks.mjs', HOOKS, world.root)
   const watcher = world.write('watcher.cjs', WATCHER, world.root)
-  execFileSync(process.execPath, ['--require', watcher, '--input-type=module', '-e', "import 'planchart'"], { cwd: ROOT })
+  execFileSync(process.execPath, ['--require', watcher, '--input-type=module', '-e', "import 'planchart'"], {
+    cwd: ROOT,
+  })
 
   const files = world.noted()
   const packages = new Set(files.flatMap((file) => /.*node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(file)?.[1] ?? []))
-  console.log(packages)
   expect(files.join('\n')).toContain('/dist/')
   expect([...packages].filter((name) => !LIGHT.includes(name))).toEqual([])
 })

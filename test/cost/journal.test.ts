@@ -74,7 +74,6 @@ test('plans that run together share their batches', async () => {
   const run = async () => (await runtime.plans.use('job')).execute()
   const outcomes = await Promise.all(Array.from({ length: 50 }, run))
   expect(outcomes.map(({ lastCompletedStep }) => lastCompletedStep)).toEqual(Array(50).fill(9))
-  console.log('TOGETHER', counts)
   // Alone, their steps would take 500. How they fall into groups varies, so the bound is loose.
-  expect(counts.batches).toBeLessThan(250)
+  expect(counts.batches).toBeLessThan(150)
 })

@@ -38,7 +38,7 @@ export async function runSteps({ driver, warmUp, workload, ...options }: StepsJo
     return outputs[index]
   }
 
-  const { open } = (await import(driver)) as { open(options: EngineOptions): Promise<Engine> }
+  const { open } = (await import(driver)) as { open: (options: EngineOptions) => Promise<Engine> }
   const engine = await open({ ...options, step })
 
   async function measure({ plans, steps, outputBytes = 0 }: Workload): Promise<number> {

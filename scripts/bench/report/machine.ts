@@ -18,7 +18,11 @@ function fileSystem(): string {
 export function describeMachine({ settings }: Lab): string {
   const { version } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8')) as { version: string }
   const peers = [...NAMED_PEERS.map((name) => [name, PEER_VERSIONS[name]]), ['PostgreSQL', versionOf('initdb')]]
-  const versions = [['Planchart', version], ['Node', process.versions.node], ['git', versionOf('git')]]
+  const versions = [
+    ['Planchart', version],
+    ['Node', process.versions.node],
+    ['git', versionOf('git')],
+  ]
     .concat(settings.peers ? (peers as string[][]) : [])
     .filter(([, found]) => found)
     .map((pair) => pair.join(' '))
