@@ -56,6 +56,15 @@ async function linkTo({ name, path, remote: url, branch }: Project): Promise<Pro
   return { name, identity, repository: storeName(path, identity.git?.fingerprint) }
 }
 
+async function checkSameProject(planId: string, link: ProjectLink, wanted: Project): Promise<void> {
+  if ((await recognize(link, wanted)) === 'same') return
+  const whose = `plan ${planId}, which works on ${link.name}`
+  throw new PlanchartError(
+    'ALREADY_EXISTS',
+    `The key belongs to ${whose}. ${wanted.path} is another repository, so use another key`,
+  )
+}
+
 /** Makes and finds plans. */
 export class Plans {
   readonly #services: Services
@@ -161,7 +170,12 @@ export class Plans {
   /** A plan that is asked for by its key follows its project and its action file to wherever they are now. */
   async #follow(entry: Entry, wanted: Project | null): Promise<Entry> {
     const { body: plan } = entry
-    if (!wanted || !plan.project || isFinal(plan) || !isAtRest(plan)) return entry
+    if (!wanted || !plan.project) return entry
+    if (isFinal(plan) || !isAtRest(plan)) {
+      // Or a key that is used twice by mistake would report the second repository as done.
+      if (wanted.name !== plan.project.name) await checkSameProject(plan.id, plan.project, wanted)
+      return entry
+    }
     const { catalog } = this.#services
     const [registered, action] = await Promise.all([
       catalog.projects.find(plan.project.name),
@@ -170,13 +184,7 @@ export class Plans {
     const moved = registered && registered.path !== wanted.path ? { from: registered.path, to: wanted.path } : undefined
     const actionFile = action?.file ?? plan.actionFile
     if (isDeepStrictEqual([moved, actionFile], [plan.project.moved, plan.actionFile])) return entry
-    if (moved && (await recognize(plan.project, wanted)) !== 'same') {
-      const whose = `plan ${plan.id}, which works on ${plan.project.name}`
-      throw new PlanchartError(
-        'ALREADY_EXISTS',
-        `The key belongs to ${whose}. ${wanted.path} is another repository, so use another key`,
-      )
-    }
+    if (moved) await checkSameProject(plan.id, plan.project, wanted)
     return (await this.#dispatcher.perform(plan.id, { name: 'relocate', moved, actionFile })).entry
   }
 

@@ -39,3 +39,12 @@ test('a key goes on after a replan, and says that a cancelled plan cannot', asyn
   expect(refused.messages[0].text).toContain('was cancelled, so it cannot go on. Use another key')
   expect(at(refused.data)).toBe('execute/cancelled')
 })
+
+test("an applied plan's key does not pass another repository off as done", async () => {
+  const shell = new Shell()
+  const job = shell.job({ steps: steps('touch new') }, '--key', 'k', '--apply')
+  await shell.json(0, ...job)
+  shell.write('other/README.md', '', shell.root)
+  const { messages } = await shell.json(4, ...job, '--project', `${shell.root}/other`)
+  expect(messages[0].text).toContain('is another repository, so use another key')
+})
