@@ -45,7 +45,8 @@ const sync: Command = {
     const onward = nextCommands.filter(
       (command) => state !== 'constrained' || !command.includes(` sync ${outcome.planId}`),
     )
-    return moved(session, outcome, done("The sandbox holds the project's latest state", ...onward))
+    const source = outcome.parentPlanId ? 'parent' : 'project'
+    return moved(session, outcome, done(`The sandbox holds the ${source}'s latest state`, ...onward))
   },
 }
 

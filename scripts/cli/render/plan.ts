@@ -75,7 +75,10 @@ function whatIsSafe({ phase, state, project, lastCompletedStep, errorDetails }: 
 }
 
 function failure(plan: PlanView, message: string, details: ErrorDetails): Text[] {
-  const isMendedInSandbox = details.errorCategory === 'validation' || details.errorCategory === 'merge_conflict'
+  const { errorCategory, exceptionType } = details
+  // A child's conflict is resolved in the child's sandbox, which `sync` names.
+  const isMendedInSandbox =
+    errorCategory === 'validation' || (errorCategory === 'merge_conflict' && exceptionType !== 'ChildFailed')
   return [
     ...linesOf(message),
     ...tail(details),
