@@ -1,6 +1,6 @@
 import type { Child, Children } from '../../machines/action.ts'
 import type { NewPlan } from '../../machines/create.ts'
-import { PlanchartError } from '../../machines/errors.ts'
+import { PlanchartError, WorkError } from '../../machines/errors.ts'
 import { isWanted } from '../../machines/family.ts'
 import { LIMITS } from '../../machines/limits.ts'
 import { define, insert } from '../owner/create.ts'
@@ -11,10 +11,16 @@ export interface Enlisted extends Child {
   planId: string
 }
 
+function advise(error: unknown): never {
+  if (!(error instanceof PlanchartError && error.code === 'NOT_FOUND')) throw error
+  const hint = "Register the child's action with `planchart action create --config FILE`, then retry."
+  throw new WorkError('execution', error.message, { hint })
+}
+
 async function blueprint(work: Work, child: Child, mode: Children['mode']): Promise<Omit<NewPlan, 'id'>> {
   const { plan, services, tenure } = work
   const { actions, profiles } = services.catalog
-  const registered = await (tenure.isReloaded ? actions.reread(child.action) : actions.get(child.action))
+  const registered = await (tenure.isReloaded ? actions.reread(child.action) : actions.get(child.action)).catch(advise)
   const { automationProfile } = registered
   const { step } =
     automationProfile === undefined ? ({ step: 'auto' } as const) : await profiles.choose(automationProfile)

@@ -62,3 +62,10 @@ test("a held child holds its parent, which names the child's approval first", as
   expect(await shell.text('plan', 'resume', childId)).toContain(`1 file merged into plan ${data.plan_id}`)
   expect(at((await shell.json(0, ...job)).data)).toBe('execute/complete')
 })
+
+test("a child's action that is not registered is named, with the way to register it", async () => {
+  const shell = new Shell()
+  const { data } = await shell.json(1, 'plan', 'execute', await shell.unstarted({ steps: [brood(child('db'))] }))
+  expect(data.error_message).toContain('There is no action named local/leaf')
+  expect(data.error_details.recovery_hint).toContain('planchart action create --config FILE')
+})
