@@ -21,11 +21,11 @@ async function serve(world: World, paceMs: number) {
 
   async function call(path: string, init: RequestInit = {}) {
     const response = await fetch(url + path, init)
-    return { status: response.status, ...((await response.json()) as any) }
+    return { status: response.status, ...JSON.parse(await response.text()) }
   }
 
   async function listen(after = 0) {
-    const events: any[] = []
+    const events: Record<string, unknown>[] = []
     const { body } = await fetch(`${url}/events`, { headers: { 'last-event-id': String(after) } })
     let rest = ''
     const write = (text: string) => {
@@ -54,9 +54,9 @@ test('the chat server streams, outlives a kill in mid-turn, undoes a turn and me
   expect(await cutOff).toBe('cut off')
 
   const second = await serve(world, 0)
-  const { events, hears } = await second.listen(heard.events.findLast(({ sequence }) => sequence).sequence)
+  const { events, hears } = await second.listen(Number(heard.events.findLast(({ sequence }) => sequence)?.sequence))
   await until(() => events.some(({ to }) => to === 'execute/complete'))
-  expect(events.filter(({ type }) => /^step\.(started|discarded|completed)/.test(type))).toMatchObject([
+  expect(events.filter(({ type }) => /^step\.(started|discarded|completed)/.test(String(type)))).toMatchObject([
     { type: 'step.discarded', stepIndex: 1, try: 1 },
     { type: 'step.started', stepIndex: 1, try: 2 },
     { type: 'step.completed', stepIndex: 1, output: 'That is note 2.' },
