@@ -22,9 +22,10 @@ test('publishing a row replaces that row, and keeps the other rows and the rest 
   publish('single', result('One', [9000, 2000, 3000, 900], 'a server'), world.project)
 
   const page = world.read('docs/performance.md')
-  expect(page).toContain('| One | Speed | 2.5× | ≥ 2× | pass |\n| Many | Speed | 1.5× | ≥ 2× | miss |\n\n')
-  expect(page).toContain('| One | Planchart | 2,500 steps/s | 900–9,000 in 4 runs |')
-  expect(page).toContain('Measured on a server (`single`).\n\nMeasured on a laptop (`concurrent`).')
+  const unpadded = page?.replaceAll(/ +/g, ' ')
+  expect(unpadded).toContain('| One | Speed | 2.5× | ≥ 2× | pass |\n| Many | Speed | 1.5× | ≥ 2× | miss |\n\n')
+  expect(unpadded).toContain('| One | Planchart | 2,500 steps/s | 900–9,000 in 4 runs |')
+  expect(unpadded).toContain('Measured on a server (`single`).\n\nMeasured on a laptop (`concurrent`).')
   expect(outsideMarkers(page)).toEqual(outsideMarkers(PAGE))
   expect(world.read('docs/images/performance.svg')).toMatch(/2,500 steps\/s[^]*1,500 steps\/s/)
 })

@@ -13,10 +13,14 @@ function targetCells(target: Target): string[] {
   return [label, `${quantity(value)}${unit}`, goal, isMet(target) ? met : missed]
 }
 
+function aligned(rows: string[][]): string[][] {
+  const widthOf = (column: number): number => Math.max(...rows.map((cells) => cells[column]?.length ?? 0))
+  return rows.map((cells) => cells.map((cell, column) => cell.padEnd(widthOf(column))))
+}
+
 export function terminalText(name: string, { work, figures, targets, skipped }: Findings): string {
   const rows = [...figures.map(figureCells), ...targets.map(targetCells)]
-  const widthOf = (column: number): number => Math.max(...rows.map((cells) => cells[column]?.length ?? 0))
-  const lines = rows.map((cells) => `  ${cells.map((cell, column) => cell.padEnd(widthOf(column))).join('  ')}`)
+  const lines = aligned(rows).map((cells) => `  ${cells.join('  ')}`)
   if (skipped) lines.push(`  Skipped: ${skipped}`)
   return [`${name}: ${work}`, ...lines.map((line) => line.trimEnd()), ''].join('\n')
 }
@@ -26,7 +30,10 @@ function table(headings: string[], results: Result[], linesOf: (result: Result) 
   const lines = results.flatMap((result) =>
     linesOf(result).map((cells, index) => [index === 0 ? result.work : '', ...cells]),
   )
-  return [headings, headings.map(() => '---'), ...lines].map((cells) => `| ${cells.join(' | ')} |`).join('\n')
+  const [head = [], ...body] = aligned([headings, ...lines])
+  return [head, head.map(({ length }) => '-'.repeat(length)), ...body]
+    .map((cells) => `| ${cells.join(' | ')} |`)
+    .join('\n')
 }
 
 export function targetTable(results: Result[]): string {
