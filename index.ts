@@ -11,6 +11,7 @@ export type {
   UsageInput,
   Validator,
 } from './actors/actor.ts'
+export { detectActor } from './actors/agents/detect.ts'
 export type { Artifact, Diff, DiffOptions, RollbackReport } from './actors/api/changes.ts'
 export type { CorrectionImpact, DecisionReport, Explanation } from './actors/api/decisions.ts'
 export type { ApplyOptions, CorrectOptions, Outcome, PlanHandle, RetryOptions } from './actors/api/handle.ts'
@@ -45,6 +46,7 @@ export type { Profile } from './machines/profiles.ts'
 export type { JournalEvent } from './machines/records.ts'
 export type { ErrorDetails, ErrorReport, PlanView, WaitingFor } from './machines/view.ts'
 export type { RegisteredAction } from './store/catalog/actions.ts'
+export type { ActorInput, Prices, RegisteredActor } from './store/catalog/actor-types.ts'
 export type { ProfileInput } from './store/catalog/profiles.ts'
 export type { Project, ProjectInput } from './store/catalog/projects.ts'
 export type { ActionInput, ChildInput, ChildrenInput, StepInput } from './store/input/types.ts'

@@ -1,9 +1,12 @@
 import type { Action, Step } from '../machines/action.ts'
 import { PlanchartError, WorkError } from '../machines/errors.ts'
-import type { Role } from '../machines/gate.ts'
+import type { Facts, Role } from '../machines/gate.ts'
 import { LISTED_STEPS } from '../machines/history.ts'
+import type { Actors } from '../store/catalog/actors.ts'
+import { builtinActor } from '../store/catalog/builtin-actors.ts'
 import { qualify } from '../store/input/names.ts'
 import type { Actor } from './actor.ts'
+import { type Player, playerOf } from './agents/player.ts'
 
 export const SHELL = 'builtin/shell'
 
@@ -27,11 +30,15 @@ function rolesOf(actor: Actor | undefined): Role[] {
   return ROLES.filter((role) => typeof actor?.[role] === 'function')
 }
 
-/** The actors that a runtime can call on. */
+type Description = Pick<Facts['actors'][number], 'roles' | 'problem'> & Pick<Player, 'unpriced' | 'program'>
+
+/** The actors that a runtime can call on: the host's, then the catalog's, then those that are built in. */
 export class Cast {
   readonly #hosted = new Map<string, Actor>()
+  readonly #catalog: Actors
 
-  constructor(actors: Record<string, Actor>) {
+  constructor(actors: Record<string, Actor>, catalog: Actors) {
+    this.#catalog = catalog
     for (const [given, actor] of Object.entries(actors)) {
       const name = qualify(given, 'actor')
       if (name.startsWith('builtin/')) {
@@ -44,23 +51,31 @@ export class Cast {
     }
   }
 
-  async find(name: string): Promise<Actor | undefined> {
-    return this.#hosted.get(name)
+  async find(name: string): Promise<Player | undefined> {
+    const hosted = this.#hosted.get(name)
+    if (hosted) return hosted
+    const registered = (await this.#catalog.find(name)) ?? builtinActor(name)
+    return registered && playerOf(registered)
   }
 
   /** The gate has seen to those that the plan had then, but a step may have been added since. */
-  async get(name: string, role: Role): Promise<Actor> {
+  async get(name: string, role: Role): Promise<Player> {
     const actor = await this.find(name)
     if (actor && rolesOf(actor).includes(role)) return actor
     throw new WorkError('execution', `Actor ${name} ${actor ? `cannot ${role}` : 'is not registered'}`)
   }
 
   /** What the gate needs to know of an actor. Its roles are null if it is not registered. */
-  async describe(name: string): Promise<{ roles: Role[] | null; unpriced?: string }> {
+  async describe(name: string): Promise<Description> {
     const builtin = BUILTIN_ROLES.get(name)
     if (builtin) return { roles: builtin }
-    const actor = await this.find(name)
-    return { roles: actor ? rolesOf(actor) : null, unpriced: actor?.unpriced }
+    try {
+      const actor = await this.find(name)
+      return { roles: actor ? rolesOf(actor) : null, unpriced: actor?.unpriced, program: actor?.program }
+    } catch (error) {
+      if (!(error instanceof WorkError)) throw error
+      return { roles: null, problem: error.message }
+    }
   }
 
   /** Who is asked to mend a failed validation, if anyone is. */

@@ -3,12 +3,13 @@ import type { Cause } from '../machines/failure.ts'
 import { printable } from '../store/logs/printable.ts'
 import type { Secrets } from '../store/secrets.ts'
 import { categoryOf, retryAfterMsOf } from './classify/category.ts'
-import { attempt, cluesOf, isText } from './classify/clues.ts'
+import { attempt, cluesOf, get, isText } from './classify/clues.ts'
 import { messageOf, stackOf, typeOf } from './classify/describe.ts'
 
 const MAX_TYPE_LENGTH = 200
 const MAX_MESSAGE_LENGTH = 4000
 const MAX_TRACEBACK_LENGTH = 8000
+const MODEL_CATEGORIES = new Set<unknown>(['transient', 'provider', 'execution'])
 
 interface Known {
   category: ErrorCategory
@@ -43,8 +44,13 @@ export function classify(thrown: unknown, mode: string, secrets: Secrets): Cause
   }
 }
 
+/** A module actor that imports `planchart/ai` has a WorkError class of its own. */
+function isFromAnotherCopy(thrown: unknown): thrown is Known {
+  return get(thrown, 'name') === 'WorkError' && MODEL_CATEGORIES.has(get(thrown, 'category'))
+}
+
 function known(thrown: unknown): Known | undefined {
-  if (thrown instanceof WorkError) return thrown
+  if (thrown instanceof WorkError || isFromAnotherCopy(thrown)) return thrown
   if (!(thrown instanceof PlanchartError)) return undefined
   return { category: thrown.code === 'IO_ERROR' || thrown.code === 'STORE_BUSY' ? 'resource' : 'execution' }
 }

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path'
 import { LIMITS } from '../machines/limits.ts'
 import type { Actions } from '../store/catalog/actions.ts'
+import type { Actors } from '../store/catalog/actors.ts'
 import { openCatalog } from '../store/catalog/index.ts'
 import type { Profiles } from '../store/catalog/profiles.ts'
 import type { Projects } from '../store/catalog/projects.ts'
@@ -25,6 +26,8 @@ export interface Runtime {
   /** The data folder, as an absolute path. */
   readonly dataDir: string
   readonly actions: Actions
+  /** Those that are registered in the data folder. The host's own come first, and are not among them. */
+  readonly actors: Actors
   readonly projects: Projects
   readonly automationProfiles: Profiles
   readonly invariants: Invariants
@@ -53,9 +56,10 @@ function commandLine({ dataDir }: RuntimeOptions): Runtime['commandLine'] {
 }
 
 function assemble(options: RuntimeOptions, internals: Internals): Services {
-  const cast = new Cast(options.actors ?? {})
   const dataDir = resolve(options.dataDir ?? defaultDataDir())
   const store = options.store ?? levelStore(dataDir, { thread: options.thread })
+  const catalog = openCatalog(store)
+  const cast = new Cast(options.actors ?? {}, catalog.actors)
   const clock = options.clock ?? systemClock
   const spell = commandLine(options)
   return {
@@ -67,7 +71,7 @@ function assemble(options: RuntimeOptions, internals: Internals): Services {
     env: options.env,
     exec: options.exec,
     journal: new Journal(store),
-    catalog: openCatalog(store),
+    catalog,
     feed: new Feed(store),
     logs: new Logs(dataDir, store),
     validators: new Map(Object.entries(options.validations ?? {})),
@@ -99,6 +103,7 @@ export function openRuntime(options: RuntimeOptions, internals: Partial<Internal
   return {
     dataDir: services.dataDir,
     actions: services.catalog.actions,
+    actors: services.catalog.actors,
     projects: services.catalog.projects,
     automationProfiles: services.catalog.profiles,
     invariants: new Invariants(services),

@@ -9,8 +9,8 @@ export type Role = 'strategize' | 'execute'
 export interface Facts {
   action: 'active' | 'archived' | 'missing'
   argumentProblem: string | null
-  /** The actors that the plan still needs, each with the roles it can play (null: not registered). */
-  actors: { name: string; needed: Role; roles: Role[] | null }[]
+  /** The actors that the plan still needs, each with the roles it can play (null: not registered, or a `problem`). */
+  actors: { name: string; needed: Role; roles: Role[] | null; problem?: string }[]
   programs: { name: string; found: boolean }[]
   /** Null if there is no git, or no project to need it. */
   git: { text: string; supported: boolean } | null
@@ -36,9 +36,9 @@ const GUARDS = {
     argumentProblem !== null && `The arguments do not fit the action; mend it and reload. ${argumentProblem}`,
   ],
   actors: ({ actors }) =>
-    actors.map(({ name, needed, roles }) =>
+    actors.map(({ name, needed, roles, problem }) =>
       roles === null
-        ? `Actor ${name} is not registered; register it, or name another and reload.`
+        ? (problem ?? `Actor ${name} is not registered; register it, or name another and reload.`)
         : !roles.includes(needed) && `Actor ${name} cannot ${needed}; name another and reload.`,
     ),
   tools: ({ programs, git }, plan) => [

@@ -33,9 +33,11 @@ const REFUSED = oneOf(
   'AI_NoSuchToolError AI_InvalidToolInputError',
 )
 const TOO_LONG = /prompt is too long|maximum context length/i
+// The vendors' clients pass on a bare SyntaxError, and only its stack says that it came from a response.
+const UNREADABLE_BODY = /^ +at parseJSONFromBytes /m
 
 /** The first test that fits wins. A spent quota comes first, because it looks like a rate limit. */
-export function categoryOf({ tags, status = 0, exitCodes, messages, has }: Clues): ErrorCategory {
+export function categoryOf({ tags, status = 0, exitCodes, messages, stacks, has }: Clues): ErrorCategory {
   const is = (known: Set<string>): boolean => tags.some((tag) => known.has(tag))
 
   if (is(QUOTA) || status === 402 || NO_CREDIT.test(messages)) return 'provider'
@@ -47,7 +49,7 @@ export function categoryOf({ tags, status = 0, exitCodes, messages, has }: Clues
   if (is(NETWORK) || is(BUSY) || NO_RESPONSE.test(messages) || exitCodes.includes(TEMPORARY_FAILURE)) return 'transient'
   // The caller's own mistake, though it wraps the same error as a reply that fits no schema.
   if (tags.includes('AI_InvalidPromptError')) return 'execution'
-  return is(REFUSED) ? 'provider' : 'execution'
+  return is(REFUSED) || UNREADABLE_BODY.test(stacks) ? 'provider' : 'execution'
 }
 
 /** How long the server asked us to wait. */

@@ -6,6 +6,7 @@ export interface Clues {
   status: number | undefined
   exitCodes: unknown[]
   messages: string
+  stacks: string
   header: (name: string) => string | undefined
   has: (key: string) => boolean
 }
@@ -25,6 +26,7 @@ export function cluesOf(thrown: unknown): Clues {
     status: all('status', 'statusCode').find(isErrorStatus),
     exitCodes: all('exitCode', 'status', 'code'),
     messages: messages.map((message) => message.slice(0, MAX_MESSAGE_LENGTH)).join('\n'),
+    stacks: all('stack').filter(isText).join('\n'),
     header: (name) =>
       all('responseHeaders', 'headers')
         .map((headers) => headerOf(headers, name))

@@ -1,8 +1,10 @@
 import { stat } from 'node:fs/promises'
 import { resolve } from 'node:path'
+import type { Action, Step } from '../../machines/action.ts'
 import { PlanchartError, WorkError } from '../../machines/errors.ts'
 import type { Invariant } from '../../machines/invariants.ts'
 import { isAtRest, isFinal, type Phase, type Plan, type State } from '../../machines/plan.ts'
+import { BUILTIN_PROFILES } from '../../machines/profiles.ts'
 import { writeArchive } from '../../store/archive/file.ts'
 import { type ArchiveRecord, type Contents, packRecords } from '../../store/archive/records.ts'
 import { filesIn, sandboxOf } from '../../store/folders.ts'
@@ -35,10 +37,16 @@ export function summaryOf({ id, action, phase, state }: Plan): PlanSummary {
   return { planId: id, action, phase, state }
 }
 
+function actorsNamedIn(action: Action, planned: Step[] = []): string[] {
+  const ofSteps = [...action.steps, ...planned].map(({ actor }) => actor)
+  return [action.strategyActor, action.executionActor, action.fixActor, ...ofSteps].filter((name) => name !== undefined)
+}
+
 /** One run of `export`. */
 class Exporter {
   readonly plans: Plan[] = []
   readonly warnings: string[] = []
+  readonly #actorNames = new Set<string>()
   readonly #services: Services
   readonly #dispatcher: Dispatcher
 
@@ -72,7 +80,8 @@ class Exporter {
       const advice = `Let it finish, or if it was cut short, run ${spellFor(planId)('resume')}`
       throw new PlanchartError('ILLEGAL_STATE', `Plan ${planId} is half-way through writing to its project. ${advice}`)
     }
-    await journal.history(entry)
+    const { definition, line } = await journal.history(entry)
+    for (const name of actorsNamedIn(definition.action, line.steps.slice())) this.#actorNames.add(name)
     if (plan.project) return this.#withEdits(entry)
     const scratch = filesIn(sandboxOf(dataDir, plan))
     if (!isFinal(plan) && (await namesIn(scratch)).length > 0) {
@@ -118,7 +127,7 @@ class Exporter {
 
   /** An entry that is damaged can be made again by hand, which a plan cannot. */
   async #catalog(): Promise<Contents['catalog']> {
-    const { actions, projects, invariants } = this.#services.catalog
+    const { actions, actors, projects, profiles, invariants } = this.#services.catalog
     const gather = async <Value>(reads: Promise<Value | Value[] | undefined>[]): Promise<Value[]> => {
       const leaveOut = (error: unknown): undefined => {
         if (!isDamage(error)) throw error
@@ -133,9 +142,20 @@ class Exporter {
       plan: new Set(this.plans.map(({ id }) => id)),
     }
     const bearsOnThem = ({ scope, target }: Invariant): boolean => (names[scope] as Set<unknown>).has(target)
-    return {
+    const used = {
       actions: await gather([...names.action].map((name) => actions.find(name))),
       projects: await gather([...names.project].map((name) => projects.find(name))),
+    }
+    const actorNames = new Set([...this.#actorNames, ...used.actions.flatMap((action) => actorsNamedIn(action))])
+    const profileNames = new Set([
+      ...this.plans.map(({ profile }) => profile.name),
+      ...[...used.actions, ...used.projects].flatMap(({ automationProfile }) => automationProfile ?? []),
+    ])
+    for (const { name } of BUILTIN_PROFILES) profileNames.delete(name)
+    return {
+      ...used,
+      actors: await gather([...actorNames].map((name) => actors.find(name))),
+      profiles: await gather([...profileNames].map((name) => profiles.find(name))),
       invariants: (await gather<Invariant>([invariants.list()])).filter(bearsOnThem),
     }
   }

@@ -62,11 +62,13 @@ export async function gatherFacts(work: Work): Promise<Report> {
     Promise.all(neededActors(work).map(async ([name, needed]) => ({ name, needed, ...(await cast.describe(name)) }))),
   ])
   const { requires, validations } = definition.action
+  // A host that wraps commands may run an agent CLI where this PATH does not reach.
+  const programs = new Set([...requires, ...(services.exec ? [] : actors.flatMap(({ program }) => program ?? []))])
   const facts: Facts = {
     action: registered ? (registered.archived ? 'archived' : 'active') : 'missing',
     argumentProblem: argumentProblem(definition),
     actors,
-    programs: requires.map((name) => ({ name, found: findProgram(name, work.env) !== undefined })),
+    programs: [...programs].map((name) => ({ name, found: findProgram(name, work.env) !== undefined })),
     profileExists: profile !== undefined,
     pools,
     unpriced: [...new Set(actors.flatMap(({ unpriced }) => unpriced ?? []))],

@@ -35,7 +35,7 @@ function runBuiltin(work: Work, { run, children }: Step, task: StepTask): Promis
 async function runActor(work: Work, name: string, step: Step, task: StepTask): Promise<Yield> {
   const { cast, journal } = work.services
   const [actor, input] = await Promise.all([cast.get(name, 'execute'), loadInput()])
-  const attempt = new Try(work, { mode: modeOf(actor), ...task })
+  const attempt = new Try(work, { mode: modeOf(actor), ...task, timeoutMs: task.timeoutMs ?? actor.timeoutMs })
   const asked: Omit<Yield, 'output'> = { added: [] }
   let spawning: Promise<unknown> = Promise.resolve()
 

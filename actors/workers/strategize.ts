@@ -64,7 +64,7 @@ export async function strategize(work: Work): Promise<Report> {
   const decisions: Decided[] = []
   const { steps, ...reasons } = await inCopy(work, (cwd) => {
     const task = { title: `Strategist ${action.strategyActor}`, label: 'strategize', mode: modeOf(actor), cwd }
-    const attempt = new Try(work, task)
+    const attempt = new Try(work, { ...task, timeoutMs: actor.timeoutMs })
     const context = contextOf(attempt, input, (decided) => decisions.push(decided))
     return attempt.run(async () => input.parseStrategy(await actor.strategize?.(context)))
   })

@@ -1,8 +1,10 @@
 import { z } from 'zod'
 import type { Invariant } from '../../machines/invariants.ts'
 import { PHASES, type Plan, STATES } from '../../machines/plan.ts'
+import type { Profile } from '../../machines/profiles.ts'
 import type { JournalEvent } from '../../machines/records.ts'
 import type { RegisteredAction } from '../catalog/actions.ts'
+import type { RegisteredActor } from '../catalog/actor-types.ts'
 import type { Project } from '../catalog/projects.ts'
 import type { LogEntry } from '../logs/index.ts'
 
@@ -13,7 +15,13 @@ export interface Contents {
   /** A piece of the git pack that holds the plan's checkpoints, in base64. */
   pack: string
   log: LogEntry
-  catalog: { actions: RegisteredAction[]; projects: Project[]; invariants: Invariant[] }
+  catalog: {
+    actions: RegisteredAction[]
+    projects: Project[]
+    invariants: Invariant[]
+    actors?: RegisteredActor[]
+    profiles?: Profile[]
+  }
 }
 
 export type Kind = keyof Contents
@@ -54,5 +62,7 @@ export const SHAPES: Record<Kind, z.ZodType> = {
     actions: z.array(z.object({ name: z.string(), file: z.string().nullable() })),
     projects: z.array(z.object({ name: z.string(), path: z.string(), include: z.array(z.string()) })),
     invariants: z.array(z.object({ id: ulid, text: z.string(), scope: z.string(), target: z.string().nullable() })),
+    actors: z.array(z.object({ name: z.string(), type: z.enum(['llm', 'command', 'module']) })).optional(),
+    profiles: z.array(z.object({ name: z.string() })).optional(),
   }),
 }

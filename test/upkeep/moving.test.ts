@@ -40,7 +40,13 @@ test('a plan goes on, goes back and applies on a fresh clone', async () => {
   expect(statSync(file).mode & 0o777).toBe(0o600)
   renameSync(world.project, `${world.project}.gone`)
 
-  const added = { actions: ['local/job'], projects: ['local/app'], invariants: [rule.id] }
+  const added = {
+    actions: ['local/job'],
+    projects: ['local/app'],
+    invariants: [rule.id],
+    actors: [],
+    automationProfiles: [],
+  }
   expect(await there.import(file, { projects })).toEqual({
     file,
     imported: [summary],

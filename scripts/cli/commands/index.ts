@@ -1,5 +1,6 @@
 import type { Command, Group } from '../command.ts'
 import { action } from './action.ts'
+import { actor } from './actor.ts'
 import { automationProfile } from './automation-profile.ts'
 import { invariant } from './invariant.ts'
 import { correct, explain, tree } from './plan-decisions.ts'
@@ -23,4 +24,4 @@ const plan: Group = {
 }
 
 export const COMMANDS: Command[] = [run, ...upkeep]
-export const GROUPS: Group[] = [plan, action, project, invariant, automationProfile]
+export const GROUPS: Group[] = [plan, action, actor, project, invariant, automationProfile]

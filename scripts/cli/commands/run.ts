@@ -1,13 +1,14 @@
 import { PlanchartError, type PlanHandle } from '../../../index.ts'
 import type { Command } from '../command.ts'
 import { flag, include, landing, type NewPlanFlags, newPlan } from '../flags.ts'
+import { type PromptFlags, planForPrompt, promptFlags } from '../prompt.ts'
 import { standing } from '../render/plan.ts'
 import { bold, dim, indent, next } from '../render/text.ts'
 import type { Session } from '../session.ts'
 import { changes, isReadyToApply, work, worked } from '../work.ts'
 
-interface Input extends NewPlanFlags {
-  file: string
+interface Input extends NewPlanFlags, PromptFlags {
+  file?: string
   project: string
   include?: string[]
   apply?: true
@@ -21,8 +22,15 @@ async function planFor(session: Session, input: Input): Promise<PlanHandle> {
   if (!input.apply && (branch ?? message) !== undefined) {
     throw new PlanchartError('INVALID_INPUT', `--${branch === undefined ? 'message' : 'branch'} needs --apply`)
   }
-  const { actions, projects, plans } = await session.runtime()
+  if ((file === undefined) === (input.prompt === undefined)) {
+    throw new PlanchartError('INVALID_INPUT', 'Give either an action file or --prompt\nSee: planchart run --help')
+  }
   const options = { args, key, labels, apply: { branch, message } }
+  if (file === undefined) return planForPrompt(session, input, { path: folder, include }, options)
+  const stray = promptFlags.find((option) => option.attributeName() in input)
+  if (stray)
+    throw new PlanchartError('INVALID_INPUT', `${stray.long} needs --prompt. With an action file, put it there`)
+  const { actions, projects, plans } = await session.runtime()
   await plans.checkFile(file, { path: folder, include }, options)
   const action = await actions.load(file, { update: true })
   const project = await projects.at(folder, { include })
@@ -30,9 +38,10 @@ async function planFor(session: Session, input: Input): Promise<PlanHandle> {
 }
 
 export const run: Command = {
-  usage: 'run <file>',
-  summary: 'run an action file on a project, and offer to apply the result',
+  usage: 'run [file]',
+  summary: 'run an action file or a prompt on a project, and offer to apply the result',
   flags: [
+    ...promptFlags,
     flag('--project <dir>', 'the folder to work on').default('.', 'the current one'),
     include,
     ...newPlan,
@@ -41,6 +50,7 @@ export const run: Command = {
   ],
   examples: [
     'run bump.yaml --arg version=1.2.0',
+    'run --prompt "Add a --json flag to the list command" --check "npm test"',
     'run tidy.yaml --project ../site --include .env --apply --branch tidy',
     'run nightly.yaml --key nightly-42 --label team=web --apply',
   ],

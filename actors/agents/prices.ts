@@ -1,0 +1,26 @@
+import type { Prices, RegisteredCommand, RegisteredModel } from '../../store/catalog/actor-types.ts'
+import { builtinActor } from '../../store/catalog/builtin-actors.ts'
+import type { UsageInput } from '../actor.ts'
+
+const PRICES_LINE = 'prices: { input: 3, output: 15 }   # put in your own, for a million tokens'
+
+/** A cost that was reported beats one that is worked out. */
+export function priced(usage: UsageInput, prices: Prices | undefined): UsageInput {
+  if (!prices || usage.cost !== undefined) return usage
+  const { inputTokens = 0, outputTokens = 0 } = usage
+  return { ...usage, cost: (inputTokens * prices.input + outputTokens * prices.output) / 1_000_000 }
+}
+
+/** How to give an actor prices. One that needs no file is given the whole of one. */
+export function pricesAdvice(actor: RegisteredModel | RegisteredCommand): string {
+  const { name, type } = actor
+  const hasFile = JSON.stringify(actor) !== JSON.stringify(builtinActor(name))
+  const program =
+    actor.type === 'llm'
+      ? []
+      : [`argv: ${JSON.stringify(actor.argv)}`, `prompt_via: ${actor.promptVia}`, `output: ${actor.output}`]
+  const lines = hasFile ? [PRICES_LINE] : [`name: ${name}`, `type: ${type}`, ...program, PRICES_LINE]
+  const what = hasFile ? 'Add this line to its file' : 'Put these lines in a file'
+  const then = 'run `planchart actor add --config FILE --update`, and retry'
+  return `Actor ${name} has no prices. ${what}, ${then}:\n${lines.map((line) => `  ${line}\n`).join('')}`
+}

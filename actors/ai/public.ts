@@ -1,0 +1,2 @@
+export { type MeterOptions, meteredModel } from './meter.ts'
+export { type ModelActorOptions, modelActor } from './model-actor.ts'

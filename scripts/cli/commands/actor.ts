@@ -1,0 +1,86 @@
+import type { RegisteredActor } from '../../../index.ts'
+import type { Command, Group } from '../command.ts'
+import { flag, update } from '../flags.ts'
+import { fields, table } from '../render/table.ts'
+import { bold, dim, done, type Text } from '../render/text.ts'
+import { brief, duration } from '../render/words.ts'
+
+function whatRuns(actor: RegisteredActor): string {
+  if (actor.type === 'command')
+    return actor.argv.map((word) => (/^\S+$/.test(word) ? word : JSON.stringify(word))).join(' ')
+  return actor.type === 'llm' ? actor.model : actor.path
+}
+
+function describe(actor: RegisteredActor): Text[] {
+  const prices = actor.type === 'module' ? undefined : actor.prices
+  return fields({
+    Actor: [bold(actor.name)],
+    Type: actor.type,
+    Runs: whatRuns(actor),
+    ...(actor.type === 'llm' && {
+      Instructions: actor.systemPrompt?.trim(),
+      Tools: actor.tools && (actor.tools.join(', ') || 'none'),
+      'Max turns': actor.maxTurns?.toString(),
+    }),
+    ...(actor.type === 'command' && {
+      'Prompt via': actor.promptVia,
+      Output: actor.output,
+      Steps: actor.allowRun && 'may hold commands',
+    }),
+    Prices: prices && `${prices.input} in and ${prices.output} out, for a million tokens`,
+    Timeout: actor.timeoutMs !== undefined && duration(actor.timeoutMs),
+  })
+}
+
+const add: Command = {
+  usage: 'add',
+  summary: 'register an actor from a YAML or JSON file',
+  flags: [flag('--config <file>', 'the actor file').makeOptionMandatory(), update],
+  examples: ['actor add --config coder.yaml', 'actor add --config coder.yaml --update'],
+  isQuick: true,
+  async run(session, { config, update }: { config: string; update?: true }) {
+    const data = await (await session.runtime()).actors.load(config, { update })
+    return { data, show: () => done(`Registered the actor ${data.name}`) }
+  },
+}
+
+const list: Command = {
+  usage: 'list',
+  summary: 'list the actors',
+  examples: ['actor list'],
+  isQuick: true,
+  async run(session) {
+    const actors = await (await session.runtime()).actors.list()
+    const rows = actors.map((actor) => [actor.name, actor.type, brief(whatRuns(actor))])
+    const note = dim('Any anthropic/<model> or openai/<model> is an actor too.')
+    return { data: { actors }, show: () => [...table(['actor', 'type', 'runs'], rows, ''), '', note] }
+  },
+}
+
+const show: Command = {
+  usage: 'show <name>',
+  summary: 'show an actor',
+  examples: ['actor show builtin/codex'],
+  isQuick: true,
+  async run(session, { name }: { name: string }) {
+    const data = await (await session.runtime()).actors.get(name)
+    return { data, show: () => describe(data) }
+  },
+}
+
+const remove: Command = {
+  usage: 'remove <name>',
+  summary: 'remove an actor; plans that need it wait until it is added again',
+  examples: ['actor remove coder'],
+  isQuick: true,
+  async run(session, { name }: { name: string }) {
+    const data = await (await session.runtime()).actors.remove(name)
+    return { data, show: () => done(`Removed the actor ${data.name}`) }
+  },
+}
+
+export const actor: Group = {
+  name: 'actor',
+  summary: 'register the models, agent CLIs and modules that do the work',
+  sections: { Commands: [add, list, show, remove] },
+}

@@ -1,0 +1,68 @@
+import type { Duration } from '../input/types.ts'
+
+export const PROVIDERS = ['anthropic', 'openai'] as const
+export const FILE_TOOLS = ['list', 'search', 'read', 'write', 'edit'] as const
+export const TOOLS = [...FILE_TOOLS, 'shell'] as const
+export const OUTPUT_FORMATS = ['text', 'claude-code', 'codex', 'gemini', 'aider'] as const
+
+export type Provider = (typeof PROVIDERS)[number]
+export type ToolName = (typeof TOOLS)[number]
+export type OutputFormat = (typeof OUTPUT_FORMATS)[number]
+
+/** For a million tokens, in the currency of the budget's `maxCost`. */
+export interface Prices {
+  input: number
+  output: number
+}
+
+export interface ModelSettings {
+  /** Added to the instructions for each role. */
+  systemPrompt?: string
+  /** Default: all but `'shell'`. A strategist gets only those that read. */
+  tools?: readonly ToolName[]
+  /** The most model calls in one step. Default: 50. */
+  maxTurns?: number
+  prices?: Prices
+}
+
+interface LlmFields extends ModelSettings {
+  type: 'llm'
+  /** `anthropic/<model>` or `openai/<model>`. Default: the actor's name. */
+  model?: string
+}
+
+interface CommandFields {
+  type: 'command'
+  argv: readonly string[]
+  /** Default: `'stdin'`. As an argument, the prompt comes last. */
+  promptVia?: 'stdin' | 'argument'
+  /** Whose way of printing replies and usage the program has. Default: `'text'`. */
+  output?: OutputFormat
+  /** As a strategist, it may give steps a `run` command. */
+  allowRun?: boolean
+  /** For a program that prints tokens and no cost. */
+  prices?: Prices
+}
+
+interface ModuleFields {
+  type: 'module'
+  /** A JavaScript file whose default export is an actor. */
+  path: string
+}
+
+/** An actor as a host writes it: the keys of an actor file, in camelCase. */
+export type ActorInput = (LlmFields | CommandFields | ModuleFields) & {
+  name: string
+  /** For a model, of each call. For the others, of each step that has none of its own. */
+  timeout?: Duration
+}
+
+interface Registered {
+  name: string
+  timeoutMs?: number
+}
+
+export type RegisteredModel = Registered & LlmFields & { model: string }
+export type RegisteredCommand = Registered & CommandFields & Required<Pick<CommandFields, 'promptVia' | 'output'>>
+export type RegisteredModule = Registered & ModuleFields
+export type RegisteredActor = RegisteredModel | RegisteredCommand | RegisteredModule
