@@ -6,6 +6,8 @@ import { nextEntry } from '../../store/entries.ts'
 import { bindArguments } from '../../store/input/arguments.ts'
 import type { Entry } from '../../store/journal.ts'
 import type { Services } from '../services.ts'
+import { loadApi } from '../tracing/api.ts'
+import { withOrigin } from '../tracing/origin.ts'
 
 /** A plan's own copy of an action, with its arguments checked. */
 export function define(
@@ -24,7 +26,9 @@ export async function commitNew(
   key: string | null,
 ): Promise<Entry | undefined> {
   const dated = records.map((record) => ({ at: plan.timestamps.createdAt, ...record }))
-  const { entry, events } = nextEntry({ revision: 0, sequence: 0, key }, plan, dated, null)
+  const api = loadApi()
+  const body = api ? withOrigin(await api, plan) : plan
+  const { entry, events } = nextEntry({ revision: 0, sequence: 0, key }, body, dated, null)
   return (await journal.append(entry, events)) ? entry : undefined
 }
 

@@ -5,6 +5,8 @@ import type { Entry } from '../../store/journal.ts'
 import { Mailbox } from '../../store/mailbox.ts'
 import type { Owner } from '../../store/store.ts'
 import type { Services } from '../services.ts'
+import { loadApi } from '../tracing/api.ts'
+import { PlanTrace } from '../tracing/plan-trace.ts'
 import { type Command, carryOut, isNote, reachesOwner, vet } from './commands.ts'
 import { settleChildren } from './family.ts'
 import { HeldPlan, Overtaken } from './held-plan.ts'
@@ -140,6 +142,8 @@ export class Dispatcher implements Host {
   async #takeUp(entry: Entry): Promise<Tenure> {
     const services = this.#services
     const held = new HeldPlan(services, entry, await services.journal.history(entry))
+    const api = loadApi()
+    if (api) held.trace = new PlanTrace(await api)
     const tenure: Tenure = {
       services,
       held,

@@ -7,6 +7,7 @@ import { next, type Transition, transitionOf } from '../../machines/snapshot.ts'
 import { type DatedRecord, nextEntry } from '../../store/entries.ts'
 import type { Entry } from '../../store/journal.ts'
 import type { Services } from '../services.ts'
+import type { PlanTrace } from '../tracing/plan-trace.ts'
 
 /** Someone else wrote the plan first, so this process's copy is stale and nothing more of it may be written. */
 export class Overtaken extends PlanchartError {
@@ -31,6 +32,8 @@ export class HeldPlan {
   failure: Error | undefined
   /** The chart's actor, while the plan has a slot. Without one, no worker runs. */
   actor: AnyActorRef | undefined
+  /** Set while an OpenTelemetry SDK is registered. */
+  trace: PlanTrace | undefined
 
   readonly #services: Services
   readonly #listeners = new Set<() => void>()
@@ -99,6 +102,7 @@ export class HeldPlan {
     this.#isReleased = true
     await this.#committed
     await this.#disown().catch((error: Error) => this.fail(error))
+    this.trace?.end(this.plan, this.failure !== undefined)
   }
 
   async #disown(): Promise<void> {
@@ -112,6 +116,7 @@ export class HeldPlan {
 
   #take({ plan, records }: Transition, at: string): void {
     this.plan = plan
+    this.trace?.follow(plan)
     for (const record of records) {
       this.#records.push({ at, ...record })
       if (record.type === 'plan.warning') this.warnings.push(record.message)

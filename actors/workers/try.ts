@@ -4,6 +4,7 @@ import { PlanchartError, WorkError } from '../../machines/errors.ts'
 import type { Plan } from '../../machines/plan.ts'
 import type { Chunk } from '../../store/live/feed.ts'
 import type { LogWriter } from '../../store/logs/index.ts'
+import { classify } from '../classify.ts'
 import { sleep, systemClock } from '../clock.ts'
 import { ProcessGroups } from '../commands/index.ts'
 import { enter, ownerMarker } from '../owner/files.ts'
@@ -112,6 +113,8 @@ export class Try {
     const { work, task } = this
     const { clock } = work.services
     await work.durable()
+    const span = work.tenure.held.trace?.startTry(work.plan, task, this.number)
+    let failure: string | undefined
     let outcome!: Promise<Value>
     let timer: unknown
     try {
@@ -122,12 +125,14 @@ export class Try {
         }
         work.onStop = halt
         if (task.timeoutMs) timer = clock.setTimeout(() => halt(this.#timeout()), task.timeoutMs)
-        outcome = (async () => body())()
+        outcome = (async () => (span ? span.around(body) : body()))()
         outcome.then(resolve, reject)
       })
     } catch (thrown) {
+      if (span && !work.isStopped) failure = classify(thrown, task.mode, work.secrets).category
       throw new TryFailed(thrown, task.mode, task.retry)
     } finally {
+      span?.end(failure)
       work.onStop = undefined
       if (timer !== undefined) clock.clearTimeout(timer)
       if (this.#isHalted || this.#dependents.size > 0) await this.#windDown(outcome)

@@ -23,10 +23,11 @@ const PUSH = ['push', '--porcelain', '--no-follow-tags', '--no-signed']
 const DENIED =
   /authentication failed|could not read (username|password)|permission denied \(|permission to .* denied|access denied|host key verification failed|returned error: 40[13]|HTTP 40[13]/i
 const PASSING =
-  /could not resolve|(failed to|unable to|couldn't) connect|connection (refused|reset|closed)|timed out|too slow|unreachable|no route|hung up|early EOF|unexpected disconnect|empty reply|(recv|send) failure|RPC failed|returned error: (408|429|5\d\d)|\.lock': File exists|it was stopped/i
+  /connection (refused|reset|closed)|timed out|too slow|unreachable|no route|hung up|early EOF|unexpected disconnect|empty reply|(recv|send) failure|RPC failed|returned error: (408|429|5\d\d)|\.lock': File exists|it was stopped/i
+const UNREACHED = /^(fatal|ssh): .*(could not resolve|(failed to|unable to|couldn't) connect|connect to host)/im
 const OUTRUN = /\((fetch first|non-fast-forward)\)|but expected|reference already exists|incorrect old value/
 
-/** The remote has answered a push with no, so it is certain that nothing was written. */
+/** The remote has answered a push with no, or was never reached, so it is certain that nothing was written. */
 export class Rejected extends WorkError {
   /** A ref is no longer where the push took it to be. */
   isOutrun = false
@@ -75,6 +76,7 @@ export class Connection {
       const hint = 'Give git credentials that need no prompt, such as a credential helper or an ssh key. Then retry.'
       throw new Rejected('authentication', message, { output, hint })
     }
+    if (UNREACHED.test(output)) throw new Rejected('transient', message, { output })
     const category = PASSING.test(output) ? 'transient' : 'resource'
     // "remote failure" means that the remote's verdict never came.
     if (!refusals.some((line) => line.includes('rejected]'))) throw new WorkError(category, message, { output })

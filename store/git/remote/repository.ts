@@ -19,7 +19,7 @@ const NOT_THERE = /not our ref|couldn't find remote ref|nonexistent object/
  */
 export class RemoteRepository extends Repository {
   readonly #remote: Remote
-  /** The token of an apply that the remote has said no to, which leaves nothing to settle. */
+  /** The token of an apply that is known not to have landed, which leaves nothing to settle. */
   #rejected: string | undefined
 
   constructor(options: RepositoryOptions, remote: RemoteOptions) {
