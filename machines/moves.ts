@@ -2,21 +2,27 @@ import type { Request } from './events.ts'
 import { isHeldForApproval, type Plan, positionOf } from './plan.ts'
 import { accepts } from './snapshot.ts'
 
+const MOVES = [
+  'strategize',
+  'execute',
+  'apply',
+  'retry',
+  'resume',
+  'pause',
+  'rollback',
+  'replan',
+  'sync',
+  'cancel',
+  'extend',
+  'prompt',
+  'correct',
+] as const
+
 /** The commands that move a plan. */
-export type Move =
-  | 'strategize'
-  | 'execute'
-  | 'apply'
-  | 'retry'
-  | 'resume'
-  | 'pause'
-  | 'rollback'
-  | 'replan'
-  | 'sync'
-  | 'cancel'
-  | 'extend'
-  | 'prompt'
-  | 'correct'
+export type Move = (typeof MOVES)[number]
+
+/** The moves that would do something now, each with its event in the chart. `reload` is `retry`'s option. */
+export type LegalMoves = Partial<Record<Move | 'reload', Request['type']>>
 
 type Way = Request['type'] | 'nothing'
 
@@ -46,4 +52,10 @@ function waysToGoOn(plan: Plan): Way[] {
 /** The event that a move sends in this state; `'nothing'` if it is done already, and undefined if it is not legal. */
 export function wayOf(move: Move, plan: Plan): Way | undefined {
   return waysOf(move, plan).find((way) => way === 'nothing' || accepts(plan, way))
+}
+
+export function legalMoves(plan: Plan): LegalMoves {
+  const ways = MOVES.map((move): [string, Way | undefined] => [move, wayOf(move, plan)])
+  if (accepts(plan, 'RELOAD')) ways.push(['reload', 'RELOAD'])
+  return Object.fromEntries(ways.filter(([, way]) => way && way !== 'nothing'))
 }

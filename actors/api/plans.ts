@@ -16,6 +16,7 @@ import type { Services } from '../services.ts'
 import { type ApplyOptions, PlanHandle } from './handle.ts'
 import { entriesWith } from './listing.ts'
 import { familyView } from './reports.ts'
+import { type PlanChanges, watchPlans } from './watch-plans.ts'
 
 export interface UseOptions {
   /** At most one. With none, steps run in a scratch folder and git is not used. */
@@ -165,6 +166,16 @@ export class Plans {
       plans: await Promise.all(newest.map((entry) => familyView(this.#services, this.#dispatcher, entry))),
       damaged,
     }
+  }
+
+  /**
+   * Every plan, newest first and in pages, and then those that change, in this process or any other.
+   * It ends with the signal, or when the runtime closes.
+   *
+   * @example for await (const { plans } of runtime.plans.watch({ signal })) plans.forEach(render)
+   */
+  watch({ signal }: { signal?: AbortSignal } = {}): AsyncGenerator<PlanChanges, void> {
+    return watchPlans(this.#services, this.#dispatcher, signal)
   }
 
   /** A plan that is asked for by its key follows its project and its action file to wherever they are now. */

@@ -1,4 +1,5 @@
 import type { ReadableAtom } from 'nanostores'
+import { type LegalMoves, legalMoves } from '../../machines/moves.ts'
 import { isAtRest } from '../../machines/plan.ts'
 import type { JournalEvent } from '../../machines/records.ts'
 import type { PlanView } from '../../machines/view.ts'
@@ -67,6 +68,11 @@ export class PlanReader {
   async status(): Promise<reports.Status> {
     const entry = await this.read()
     return { ...(await this.viewOf(entry)), stepUsage: await reports.stepUsage(this.services, entry) }
+  }
+
+  /** What the chart would take now, for a host that enables its own controls. */
+  async moves(): Promise<LegalMoves> {
+    return legalMoves((await this.read()).body)
   }
 
   async resumeSummary(): Promise<reports.ResumeSummary> {

@@ -21,7 +21,7 @@ export function define(
 
 /** Resolves undefined if another plan has the key. */
 export async function commitNew(
-  { journal }: Services,
+  { journal, feed }: Services,
   { plan, records }: Transition,
   key: string | null,
 ): Promise<Entry | undefined> {
@@ -29,7 +29,9 @@ export async function commitNew(
   const api = loadApi()
   const body = api ? withOrigin(await api, plan) : plan
   const { entry, events } = nextEntry({ revision: 0, sequence: 0, key }, body, dated, null)
-  return (await journal.append(entry, events)) ? entry : undefined
+  if (!(await journal.append(entry, events))) return undefined
+  feed.publish(plan.id, { kind: 'commit', entry, events })
+  return entry
 }
 
 /** Stores a new plan; or, if another has the key, gives that one. */

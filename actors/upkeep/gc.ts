@@ -56,6 +56,7 @@ class Collector {
     for (const { planId } of this.#request.dryRun ? [] : this.#report.removed) {
       await this.#clearElsewhere(planId)
       await journal.remove(planId)
+      this.#services.feed.publish(planId, { kind: 'stale' })
       await fault('gc.removed-plan')
     }
     await this.#sweep(damage.some(({ planId }) => planId === null))

@@ -83,7 +83,7 @@ async function admit(
   placement: Placement | undefined,
   warnings: string[],
 ): Promise<Plan> {
-  const { logs, journal, fault } = services
+  const { logs, journal, feed, fault } = services
   const home = body.project && placement && fits(body.project, placement) ? placement : undefined
   const { plan, records } = arrivalOf(services, body, home)
   if (pack.length > 0) await repositoryOf(services, plan).unpack(pack)
@@ -94,7 +94,10 @@ async function admit(
   await fault('import.stored-files')
 
   const arrival = nextEntry({ revision: 0, sequence: events.length, key }, plan, records, null)
-  if (await journal.append(arrival.entry, [...events, ...arrival.events])) return plan
+  if (await journal.append(arrival.entry, [...events, ...arrival.events])) {
+    feed.publish(plan.id, { kind: 'stale' })
+    return plan
+  }
   throw new PlanchartError('ALREADY_EXISTS', `Another plan took the key "${key}" while ${plan.id} was being imported.`)
 }
 

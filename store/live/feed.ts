@@ -20,11 +20,14 @@ export type Notice =
   | { kind: 'closed' }
 
 type Follower = (notice: Notice) => void
+/** The id is null for a notice that concerns every plan. */
+type Overseer = (planId: string | null, notice: Notice) => void
 
 /** Tells those who follow a plan what happens to it, here or elsewhere. */
 export class Feed {
   readonly #store: Store
   readonly #followers = new Map<string, Set<Follower>>()
+  readonly #overseers = new Set<Overseer>()
   #unsubscribe: (() => void) | undefined
   #isClosed = false
 
@@ -39,17 +42,22 @@ export class Feed {
     }
     const followers = this.#followers.get(planId) ?? new Set()
     this.#followers.set(planId, followers.add(follower))
-    this.#unsubscribe ??= this.#store.subscribe((change) => {
-      if (change.kind === 'plan') this.publish(change.id, { kind: 'stale' })
-      if (change.kind === 'unknown') this.#tellAll({ kind: 'stale' })
-    })
+    this.#listen()
     return () => {
       if (followers.delete(follower) && followers.size === 0) this.#followers.delete(planId)
     }
   }
 
+  followAll(overseer: Overseer): () => void {
+    if (this.#isClosed) overseer(null, { kind: 'closed' })
+    else this.#listen()
+    this.#overseers.add(overseer)
+    return () => void this.#overseers.delete(overseer)
+  }
+
   publish(planId: string, notice: Notice): void {
     for (const follower of this.#followers.get(planId) ?? []) follower(notice)
+    for (const overseer of this.#overseers) overseer(planId, notice)
   }
 
   close(): void {
@@ -58,7 +66,15 @@ export class Feed {
     this.#tellAll({ kind: 'closed' })
   }
 
+  #listen(): void {
+    this.#unsubscribe ??= this.#store.subscribe((change) => {
+      if (change.kind === 'plan') this.publish(change.id, { kind: 'stale' })
+      if (change.kind === 'unknown') this.#tellAll({ kind: 'stale' })
+    })
+  }
+
   #tellAll(notice: Notice): void {
+    for (const overseer of this.#overseers) overseer(null, notice)
     for (const planId of this.#followers.keys()) this.publish(planId, notice)
   }
 }
