@@ -9,6 +9,8 @@ export interface Result {
   /** For people, a line each. It is not called for JSON or YAML. */
   show: () => Text[] | Promise<Text[]>
   exitCode?: number
+  /** For a command that goes on once its result has been printed, as a server does. */
+  linger?: () => Promise<void>
 }
 
 /** One command. To add another, declare it in its group's file. */

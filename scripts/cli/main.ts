@@ -24,7 +24,7 @@ export async function main(argv: string[], io: Io): Promise<number> {
   } catch (error) {
     result = await refuse(error, session)
   }
-  await session.close()
+  if (!result.linger) await session.close()
 
   const { format, messages, stdout, stderr } = session
   const exitCode = session.interruption.exitCode ?? result.exitCode ?? EXIT.ok
@@ -35,8 +35,9 @@ export async function main(argv: string[], io: Io): Promise<number> {
   // A reader that has seen enough, such as `head`, is no fault. A full disk is.
   const fault = stdout.failure?.code === 'EPIPE' ? undefined : stdout.failure
   if (fault) stderr.print([`The result could not be written: ${fault.message}`])
+  if (result.linger) await result.linger().finally(() => session.close())
   await stderr.flushed()
-  return fault ? exitCode || EXIT.failed : exitCode
+  return fault ? exitCode || EXIT.failed : (session.interruption.exitCode ?? exitCode)
 }
 
 async function perform({ command, input }: Invocation, session: Session, { env }: Io): Promise<Result> {

@@ -11,6 +11,7 @@ import { forward, recovery } from './plan-work.ts'
 import { project } from './project.ts'
 import { run } from './run.ts'
 import { upkeep } from './upkeep.ts'
+import { visualizer } from './visualizer.ts'
 
 const plan: Group = {
   name: 'plan',
@@ -23,5 +24,5 @@ const plan: Group = {
   },
 }
 
-export const COMMANDS: Command[] = [run, ...upkeep]
+export const COMMANDS: Command[] = [run, ...visualizer, ...upkeep]
 export const GROUPS: Group[] = [plan, action, actor, project, invariant, automationProfile]

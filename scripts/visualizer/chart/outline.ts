@@ -1,0 +1,57 @@
+import type { AnyStateNode } from 'xstate'
+import { GUARD_NAMES, type GuardName, type Phase, planMachine } from '../../../machines/index.ts'
+
+/** A state with none below it, such as `execute/queued/checking` or `apply/applied`. */
+export interface Leaf {
+  id: string
+  final: boolean
+}
+
+export interface Transition {
+  from: string
+  event: string
+  to: string
+}
+
+/** The production chart as plain data. Bookkeeping events, which any state takes and none is left by, are not in it. */
+export interface Outline {
+  initial: string
+  states: Leaf[]
+  transitions: Transition[]
+  guards: GuardName[]
+}
+
+export function phaseOf(id: string): Phase {
+  return id.split('/')[0] as Phase
+}
+
+export function nameOf(id: string): string {
+  return id.split('/')[1] as string
+}
+
+function leavesOf(node: AnyStateNode): AnyStateNode[] {
+  const children = Object.values(node.states)
+  return children.length > 0 ? children.flatMap(leavesOf) : [node]
+}
+
+function idOnEntering(node: AnyStateNode): string {
+  const [initial] = node.type === 'compound' ? node.initial.target : []
+  return initial ? idOnEntering(initial) : node.path.join('/')
+}
+
+function transitionsOf(node: AnyStateNode): Transition[] {
+  return [...node.transitions].flatMap(([event, candidates]) => {
+    const targets = new Set(candidates.map(({ target }) => idOnEntering(target?.[0] ?? node)))
+    return [...targets].map((to) => ({ from: idOnEntering(node), event, to }))
+  })
+}
+
+export function outline(): Outline {
+  const leaves = leavesOf(planMachine.root)
+  return {
+    initial: idOnEntering(planMachine.root),
+    states: leaves.map((node) => ({ id: idOnEntering(node), final: node.type === 'final' })),
+    transitions: leaves.flatMap(transitionsOf),
+    guards: GUARD_NAMES,
+  }
+}

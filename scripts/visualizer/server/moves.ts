@@ -1,0 +1,39 @@
+import type { Outcome, PlanHandle, PlanView } from '../../../index.ts'
+import { HttpError } from './http.ts'
+
+type Body = Record<string, unknown>
+
+/** The library checks every argument and option, and whether the move is legal. */
+const MOVES: Record<string, (plan: PlanHandle, body: Body) => Promise<Outcome>> = {
+  execute: (plan) => plan.execute(),
+  resume: (plan) => plan.resume(),
+  sync: (plan) => plan.sync(),
+  retry: (plan, options) => plan.retry(options),
+  pause: (plan, options) => plan.pause(options),
+  cancel: (plan, options) => plan.cancel(options),
+  apply: (plan, options) => plan.apply(options),
+  prompt: (plan, { text, ...options }) => plan.prompt(text as string, options),
+  rollback: (plan, { checkpointId, ...options }) => plan.rollback(String(checkpointId), options),
+}
+
+function isWorking({ substate }: PlanView): boolean {
+  return substate === 'working' || substate === 'finishing'
+}
+
+/**
+ * Resolves with the outcome, or with nothing once the move has set the plan to work. That may go on for hours,
+ * and a browser has only a few connections to wait on.
+ */
+export async function move(plan: PlanHandle, name: string, body: Body): Promise<Partial<Outcome>> {
+  const perform = Object.hasOwn(MOVES, name) ? MOVES[name] : undefined
+  if (!perform) throw new HttpError(404, `There is no move "${name}". Try one of ${Object.keys(MOVES).join(', ')}.`)
+  const before = await plan.status()
+  let unlisten = (): void => {}
+  const started = new Promise<Partial<Outcome>>((resolve) => {
+    unlisten = plan.$view.listen((view) => {
+      const isNews = name === 'pause' ? view.substate !== before.substate : !isWorking(before)
+      if (isNews && isWorking(view)) resolve({})
+    })
+  })
+  return Promise.race([perform(plan, body), started]).finally(unlisten)
+}
