@@ -23,6 +23,7 @@ export type { CheckpointReport, ErrorsReport, ResumeSummary, Status, StepReport 
 export type { PlanChanges } from './actors/api/watch-plans.ts'
 export type { Clock } from './actors/clock.ts'
 export type { Launch, RuntimeOptions } from './actors/options.ts'
+export type { Reach } from './actors/owner/commands.ts'
 export { createRuntime, type Runtime } from './actors/runtime.ts'
 export type {
   DoctorReport,

@@ -50,19 +50,21 @@ export interface Runtime {
 
 const INTERNALS: Internals = { fault: () => {}, graceMs: 5000, patienceMs: 30_000 }
 
-function commandLine({ dataDir }: RuntimeOptions): Runtime['commandLine'] {
+function commandLine({ dataDir, store }: RuntimeOptions): Runtime['commandLine'] {
   const suffix = dataDir === undefined ? [] : ['--data-dir', shellQuote(resolve(dataDir))]
+  if (store?.address) suffix.unshift('--store', shellQuote(store.address))
   return (...words) => ['planchart', ...words, ...suffix].join(' ')
 }
 
-function assemble(options: RuntimeOptions, internals: Internals): Services {
-  const dataDir = resolve(options.dataDir ?? defaultDataDir())
+export function assemble(options: RuntimeOptions, internals: Partial<Internals> = {}): Services {
+  const dataDir = resolve(options.dataDir ?? defaultDataDir(), options.store?.subfolder ?? '')
   const store = options.store ?? levelStore(dataDir, { thread: options.thread })
   const catalog = openCatalog(store)
   const cast = new Cast(options.actors ?? {}, catalog.actors)
   const clock = options.clock ?? systemClock
   const spell = commandLine(options)
   return {
+    ...INTERNALS,
     ...internals,
     dataDir,
     store,
@@ -88,7 +90,7 @@ function assemble(options: RuntimeOptions, internals: Internals): Services {
 /** `createRuntime`, with the fault points and deadlines that tests need. */
 export function openRuntime(options: RuntimeOptions, internals: Partial<Internals> = {}): Runtime {
   checkOptions(options)
-  const services = assemble(options, { ...INTERNALS, ...internals })
+  const services = assemble(options, internals)
   const dispatcher = new Dispatcher(services, options.concurrency ?? 256)
   let closing: Promise<void> | undefined
 

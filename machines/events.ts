@@ -40,10 +40,11 @@ export type Reversion = Pick<Plan, 'head' | 'baseId' | 'nextStep'>
 export type Request =
   | { type: 'START'; goal: Plan['goal'] }
   | { type: 'ADVANCE'; goal: Plan['goal']; apply?: ApplyRequest }
-  | { type: 'RETRY' }
+  | { type: 'RETRY'; goal?: Plan['goal'] }
   | { type: 'RESUME'; as?: 'retry' | 'recovery'; goal?: Plan['goal'] }
   | { type: 'PAUSE'; now: boolean; keep?: boolean; reason: 'command' | 'shutdown' }
-  | { type: 'INTERRUPT'; message: string }
+  /** `isBlameless`: none of the plan's own work was running, so it cannot have been what killed its owner. */
+  | { type: 'INTERRUPT'; message: string; isBlameless?: boolean }
   | { type: 'ROLLBACK'; to: Restoration; as?: 'fork' }
   | { type: 'EXTEND'; steps: PlannedStep[] }
   | { type: 'PROMPT'; text: string }

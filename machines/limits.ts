@@ -9,6 +9,8 @@ export const LIMITS = {
   stepOutputBytes: MIB,
   hostDetailsBytes: 64 * 1024,
   newFileBytes: 100 * MIB,
+  /** A plan that has been at work through this many deaths of its host, with no progress between, may be the cause. */
+  crashes: 3,
   childDepth: 5,
   childrenPerStep: 10_000,
   logBytes: 64 * MIB,

@@ -3,6 +3,7 @@ import type { Failure } from './failure.ts'
 import type { ParentLink } from './family.ts'
 import type { Applied, ApplyIntent, ApplyMode, ProjectIdentity, RemoteBranch, Revision } from './files.ts'
 import type { JsonObject } from './json.ts'
+import { LIMITS } from './limits.ts'
 import type { Profile } from './profiles.ts'
 
 export const PHASES = ['strategize', 'execute', 'apply'] as const
@@ -164,6 +165,11 @@ export function isHeldForApproval(plan: Pick<Plan, 'state' | 'pausedFor'>): bool
 /** At rest only because its host closed or died. */
 export function isLeftByHost({ state, pausedFor, error }: Plan): boolean {
   return state === 'paused' ? pausedFor === 'shutdown' : state === 'errored' && error?.category === 'interrupted'
+}
+
+/** Left by its host, and not under suspicion of having killed it. */
+export function isRecoverable(plan: Plan): boolean {
+  return isLeftByHost(plan) && (plan.state === 'paused' || plan.crashes < LIMITS.crashes)
 }
 
 /** With the time that it has been in `processing` so far. */

@@ -1,6 +1,6 @@
-import { isAtRest, isLeftByHost, type Plan } from '../machines/plan.ts'
+import { isAtRest, isLeftByHost, isRecoverable, type Plan } from '../machines/plan.ts'
 import type { JournalEvent, JournalRecord } from '../machines/records.ts'
-import { descendantsTerm, type Entry, IN_HAND, LEFT_BY_HOST, termsOf } from './journal.ts'
+import { descendantsTerm, type Entry, FOR_WORKERS, IN_HAND, LEFT_BY_HOST, termsOf, WITH_WORKER } from './journal.ts'
 import type { Owner } from './store.ts'
 
 export type DatedRecord = JournalRecord & { at: string }
@@ -11,6 +11,7 @@ export function nextEntry(
   plan: Plan,
   records: DatedRecord[],
   owner: Owner | null,
+  isDetached = false,
 ): { entry: Entry; events: JournalEvent[] } {
   const events = records.map((record, index) => ({ sequence: previous.sequence + index + 1, ...record }))
   const updatedAt = records.at(-1)?.at ?? plan.timestamps.updatedAt
@@ -19,6 +20,9 @@ export function nextEntry(
   terms.push(...(plan.parent?.ancestors ?? []).map(descendantsTerm))
   if (owner || !isAtRest(plan)) terms.push(IN_HAND)
   if (isLeftByHost(plan)) terms.push(LEFT_BY_HOST)
+  if (isDetached && (owner || !isAtRest(plan) || isRecoverable(plan))) {
+    terms.push(!owner && plan.substate === 'starting' ? FOR_WORKERS : WITH_WORKER)
+  }
   const entry: Entry = {
     id: plan.id,
     revision: previous.revision + 1,

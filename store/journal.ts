@@ -25,6 +25,17 @@ export const IN_HAND = 'in-hand'
 /** Found on every plan that is at rest only because its host closed or died. */
 export const LEFT_BY_HOST = 'left-by-host'
 
+/** Found on a detached plan that waits for a worker to take it. */
+export const FOR_WORKERS = 'for-workers'
+
+/** Found on a detached plan that is, or was last seen, in some process's hands. */
+export const WITH_WORKER = 'with-worker'
+
+/** Whether it is for the workers to carry the plan on. */
+export function isDetached({ terms }: Entry): boolean {
+  return terms.includes(FOR_WORKERS) || terms.includes(WITH_WORKER)
+}
+
 /** Found on a plan's children, and on theirs. */
 export function descendantsTerm(planId: string): string {
   return `under:${planId}`

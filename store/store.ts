@@ -81,6 +81,10 @@ export interface Store {
   readonly self: Owner
   /** True if other machines use this store, each with a data folder of its own. */
   readonly isShared?: boolean
+  /** @internal What suggested commands must give as `--store`, if anything. It holds no password. */
+  readonly address?: string
+  /** @internal The part of the data folder that is this store's, so that `gc` never takes another store's files. */
+  readonly subfolder?: string
   /** @internal Only a store that workers can serve has one. */
   readonly queue?: Queue
   /** False once that handle has closed or its process has died. */

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util'
 import { type ErrorCode, PlanchartError } from '../../machines/errors.ts'
-import { hasFailed, isAtRest, positionOf } from '../../machines/plan.ts'
+import { hasFailed, isAtRest, type Plan, positionOf } from '../../machines/plan.ts'
 import { accepts } from '../../machines/snapshot.ts'
-import type { Entry } from '../../store/journal.ts'
-import type { Command } from '../owner/commands.ts'
+import { type Entry, isDetached } from '../../store/journal.ts'
+import type { Command, Reach } from '../owner/commands.ts'
 import type { Dispatcher } from '../owner/dispatcher.ts'
 import type { Services } from '../services.ts'
 
@@ -18,9 +18,15 @@ async function isOutdated({ catalog, journal }: Services, entry: Entry): Promise
   return !isDeepStrictEqual((await journal.history(entry)).definition.action, action)
 }
 
+/** For a plan that has executed already, going through apply is just applying. */
+export function executing(plan: Plan, { through }: Reach): Command {
+  const isApply = through === 'apply' && positionOf(plan) === 'execute/complete'
+  return isApply ? { name: 'apply', request: plan.applyRequest } : { name: 'execute' }
+}
+
 /** A plan that is paused in execute is never resumed, for that would approve a step or pass over a question. */
-function onward({ body: plan }: Entry): Command {
-  if (!hasFailed(plan)) return { name: plan.phase === 'apply' ? 'resume' : 'execute' }
+function onward({ body: plan }: Entry, reach: Reach): Command {
+  if (!hasFailed(plan)) return plan.phase === 'apply' ? { name: 'resume' } : executing(plan, reach)
   return plan.error?.category === 'interrupted'
     ? { name: 'resume' }
     : { name: 'retry', reload: false, fromStart: false }
@@ -31,16 +37,18 @@ export async function carryOn(
   services: Services,
   dispatcher: Dispatcher,
   found: Entry,
+  { detach, through = detach ? 'execute' : undefined }: Reach,
 ): Promise<{ entry: Entry; warnings: string[] }> {
   const { body: plan } = found
-  if (plan.state === 'applied') return { entry: found, warnings: [] }
+  const isUnderWay = detach && isDetached(found) && !isAtRest(plan)
+  if (plan.state === 'applied' || isUnderWay) return { entry: found, warnings: [] }
   if (plan.state === 'cancelled') {
     const advice = found.key === null ? 'Make a new plan' : 'Use another key to start again'
     throw new PlanchartError('ILLEGAL_STATE', `Plan ${plan.id} was cancelled, so it cannot go on. ${advice}`)
   }
   const warnings: string[] = []
   async function perform(command: Command): Promise<Entry> {
-    const done = await dispatcher.perform(plan.id, command)
+    const done = await dispatcher.perform(plan.id, { ...command, detach, through })
     warnings.push(...done.warnings)
     return done.entry
   }
@@ -56,7 +64,7 @@ export async function carryOn(
     return undefined
   }
 
-  const command = onward(found)
+  const command = onward(found, { through })
   // After a failure it always reloads, since the action that was mended may be a child's.
   const shouldReload = command.name === 'retry' || (isAtRest(plan) && (await isOutdated(services, found)))
   const entry = (shouldReload && (await reload())) || (await perform(command))

@@ -9,10 +9,10 @@ import { checkJson } from '../../store/input/json.ts'
 import { loadInput } from '../../store/input/load.ts'
 import type { StepInput } from '../../store/input/types.ts'
 import type { Entry } from '../../store/journal.ts'
-import { type Command, vet } from '../owner/commands.ts'
+import { type Command, type Reach, vet } from '../owner/commands.ts'
 import { conflictsOf } from '../owner/files.ts'
 import { listedSteps } from '../owner/going-back.ts'
-import { carryOn } from './carry-on.ts'
+import { carryOn, executing } from './carry-on.ts'
 import { findCheckpoint, previewRollback, publish, type RollbackReport } from './changes.ts'
 import { type CorrectionImpact, findDecision, previewCorrection } from './decisions.ts'
 import { fork } from './fork.ts'
@@ -42,11 +42,16 @@ export interface CorrectOptions {
   dryRun?: boolean
 }
 
-export interface RetryOptions {
+export interface RetryOptions extends Reach {
   /** Take the action's current definition, from its file if it came from one. */
   reload?: boolean
   /** Roll back to before the first step, and run them all again. */
   fromStart?: boolean
+}
+
+/** Most calls have no options, and need not load the schemas. */
+async function parseReach(options: Reach | undefined): Promise<Reach> {
+  return options === undefined ? {} : (await loadInput()).parseOptions('reach', options)
 }
 
 /**
@@ -68,35 +73,38 @@ export class PlanHandle extends PlanReader {
   }
 
   /** Runs the steps and validations in the sandbox, after choosing the steps if that is still to do. */
-  execute(): Promise<Outcome> {
-    return this.#perform({ name: 'execute' })
+  async execute(options?: Reach): Promise<Outcome> {
+    const reach = await parseReach(options)
+    const command: Command = reach.through ? executing((await this.read()).body, reach) : { name: 'execute' }
+    return this.#perform({ ...command, ...reach })
   }
 
   /** Merges the result into the project, wholly or not at all. */
-  async apply(options: ApplyOptions = {}): Promise<Outcome> {
-    const { expectCheckpoint, ...request } = (await loadInput()).parseOptions('apply', options)
+  async apply(options: ApplyOptions & Pick<Reach, 'detach'> = {}): Promise<Outcome> {
+    const { expectCheckpoint, detach, ...request } = (await loadInput()).parseOptions('apply', options)
     const expectedId =
       expectCheckpoint && findCheckpoint(this.services, this.id, await this.#history(), expectCheckpoint).checkpointId
-    return this.#perform({ name: 'apply', request, expectedId })
+    return this.#perform({ name: 'apply', request, expectedId, detach })
   }
 
   /** Goes on from the first unfinished step after a failure, as a new attempt. */
   async retry(options: RetryOptions = {}): Promise<Outcome> {
-    const { reload = false, fromStart = false } = (await loadInput()).parseOptions('retry', options)
-    return this.#perform({ name: 'retry', reload, fromStart })
+    const { reload = false, fromStart = false, ...reach } = (await loadInput()).parseOptions('retry', options)
+    return this.#perform({ name: 'retry', reload, fromStart, ...reach })
   }
 
   /** Goes on from the first unfinished step after a pause, a crash or a failure. It approves a step that is held. */
-  resume(): Promise<Outcome> {
-    return this.#perform({ name: 'resume' })
+  async resume(options?: Reach): Promise<Outcome> {
+    return this.#perform({ name: 'resume', ...(await parseReach(options)) })
   }
 
   /**
    * For a plan that was found by its key: executes, resumes, retries or does nothing, as its state requires, and takes
    * up a mended action where it can. It approves no step, answers no question, and starts no apply of its own.
    */
-  async carryOn(): Promise<Outcome> {
-    const { entry, warnings } = await carryOn(this.services, this.dispatcher, await this.read())
+  async carryOn(options?: Reach): Promise<Outcome> {
+    const reach = await parseReach(options)
+    const { entry, warnings } = await carryOn(this.services, this.dispatcher, await this.read(), reach)
     return { ...(await this.viewOf(this.see(entry))), warnings }
   }
 

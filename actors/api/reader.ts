@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import type { ReadableAtom } from 'nanostores'
 import { type LegalMoves, legalMoves } from '../../machines/moves.ts'
 import { isAtRest } from '../../machines/plan.ts'
@@ -9,10 +10,14 @@ import { type LiveView, liveView } from '../../store/live/view-store.ts'
 import { type WatchEvent, type WatchOptions, watch } from '../../store/live/watch.ts'
 import type { LogEntry } from '../../store/logs/index.ts'
 import type { Dispatcher } from '../owner/dispatcher.ts'
+import { standingOf } from '../owner/standing.ts'
 import type { Services } from '../services.ts'
 import { type Artifact, artifacts, type Diff, type DiffOptions, diff } from './changes.ts'
 import { type DecisionReport, type Explanation, explain, tree } from './decisions.ts'
 import * as reports from './reports.ts'
+
+/** An owner that dies says nothing, so waiting means looking. */
+const WAIT_POLL_MS = 250
 
 export interface LogOptions {
   /** Only this step's, counting from 0. */
@@ -73,6 +78,17 @@ export class PlanReader {
   /** What the chart would take now, for a host that enables its own controls. */
   async moves(): Promise<LegalMoves> {
     return legalMoves((await this.read()).body)
+  }
+
+  /** Resolves when the plan is at rest and has been let go, whoever runs it and however often it changes hands. */
+  async wait(options: { signal?: AbortSignal } = {}): Promise<PlanView> {
+    const { signal } = (await loadInput()).parseOptions('wait', options)
+    for (let pauseMs = 10; ; pauseMs = Math.min(2 * pauseMs, WAIT_POLL_MS)) {
+      const entry = await this.read()
+      const isLetGo = isAtRest(entry.body) && (await standingOf(this.services.store, entry)).kind !== 'owned'
+      if (isLetGo) return this.viewOf(entry)
+      await sleep(pauseMs, undefined, { signal })
+    }
   }
 
   async resumeSummary(): Promise<reports.ResumeSummary> {

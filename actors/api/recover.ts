@@ -1,4 +1,5 @@
 import { PlanchartError } from '../../machines/errors.ts'
+import { LIMITS } from '../../machines/limits.ts'
 import { isAtRest, isLeftByHost } from '../../machines/plan.ts'
 import type { PlanView } from '../../machines/view.ts'
 import { type Entry, IN_HAND, LEFT_BY_HOST } from '../../store/journal.ts'
@@ -6,9 +7,6 @@ import type { Dispatcher } from '../owner/dispatcher.ts'
 import type { Services } from '../services.ts'
 import { entriesWith } from './listing.ts'
 import { familyView } from './reports.ts'
-
-/** A plan that has been at work through this many deaths of its host, with no progress between, may be the cause. */
-const MAX_CRASHES = 3
 
 export interface Recovery {
   /** Each as it is now, at rest. */
@@ -25,7 +23,7 @@ export async function recover(services: Services, dispatcher: Dispatcher): Promi
     const { entry } = await dispatcher.perform(found.id, { name: 'adopt' })
     // A child is carried on by its parent.
     if (!isLeftByHost(entry.body) || entry.body.parent) return
-    if (entry.body.crashes >= MAX_CRASHES) recovery.abandoned.push(await familyView(services, dispatcher, entry))
+    if (entry.body.crashes >= LIMITS.crashes) recovery.abandoned.push(await familyView(services, dispatcher, entry))
     else
       recovery.resumed.push(
         await familyView(services, dispatcher, (await dispatcher.perform(found.id, { name: 'recover' })).entry),

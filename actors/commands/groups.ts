@@ -7,6 +7,10 @@ import { hasVariable, listProcesses, type ProcessRow, send } from './process-tab
 const GRACE_MS = 5000
 const MAX_POLL_MS = 100
 
+function notesIn(dataDir: string): string {
+  return join(dataDir, 'run', 'groups')
+}
+
 /** The process groups that a plan has running. Each is noted on disk, so that a later owner can end it. */
 export class ProcessGroups {
   readonly #folder: string
@@ -15,9 +19,19 @@ export class ProcessGroups {
 
   /** `graceMs` is how long a process has between SIGTERM and SIGKILL. */
   constructor(dataDir: string, planId: string, { graceMs = GRACE_MS }: { graceMs?: number } = {}) {
-    this.#folder = join(dataDir, 'run', 'groups')
+    this.#folder = notesIn(dataDir)
     this.#prefix = `${planId}.`
     this.#graceMs = graceMs
+  }
+
+  /** Every group that is noted in a data folder, by the id of its plan. */
+  static notedIn(dataDir: string): Map<string, number[]> {
+    const noted = new Map<string, number[]>()
+    for (const name of existsSync(notesIn(dataDir)) ? readdirSync(notesIn(dataDir)) : []) {
+      const [, planId, group] = /^(\w+)\.(\d+)$/.exec(name) ?? []
+      if (planId) noted.set(planId, [...(noted.get(planId) ?? []), Number(group)])
+    }
+    return noted
   }
 
   /** The note need not be synced: what loses it also ends the processes. */
@@ -37,15 +51,23 @@ export class ProcessGroups {
     this.#forget(group)
   }
 
+  /** Kills those of these groups that are still the ones that were noted, and drops their notes. */
+  async endNoted(groups: number[]): Promise<void> {
+    for (const group of groups) {
+      if (this.#hasSameLeader(group)) await this.finish(group)
+      else this.#forget(group)
+    }
+  }
+
   /**
    * Ends what an owner that died left running: its noted groups and, on Linux, whatever has
    * `PLANCHART_OWNER=<marker>` in its environment. Resolves when all of it is gone.
+   * An owner that clears up after itself gives no `noted`, since by now the notes may be a successor's.
    */
-  async endLeftovers(marker: string): Promise<void> {
+  async endLeftovers(marker: string, noted: number[] = this.#noted()): Promise<void> {
     const isMarked = ({ pid }: ProcessRow): boolean => hasVariable(pid, `PLANCHART_OWNER=${marker}`)
     const table = listProcesses()
     const spared = lineage(table)
-    const noted = this.#noted()
     // The number alone proves nothing, since it may have been given out again. Its leader or a member must vouch.
     const groups = noted.filter(
       (group) => this.#hasSameLeader(group) || table.some((row) => row.group === group && isMarked(row)),

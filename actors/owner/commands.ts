@@ -11,14 +11,25 @@ import { accepts } from '../../machines/snapshot.ts'
 import { checkJson } from '../../store/input/json.ts'
 import { actorOf, SHELL } from '../cast.ts'
 import type { Services } from '../services.ts'
+import { take } from './detached.ts'
 import { takeMerge } from './family.ts'
 import { checkApplyMode, currentCommit, parentCommit, projectOf } from './files.ts'
 import { type Correction, checkRestorable, correctionOf, retry, rollbackTo } from './going-back.ts'
 import { warn } from './sandbox.ts'
 import type { Tenure } from './tenure.ts'
 
+/** How a move that starts work is carried out. */
+export interface Reach {
+  /** Hand the work to the cluster's workers, and resolve as soon as that is on disk. */
+  detach?: boolean
+  /** Go on through this phase, whatever the automation profile would ask first. */
+  through?: 'execute' | 'apply'
+}
+
 /** A checked call on a plan. It is plain data, so that it can be sent to the process that owns the plan. */
-export type Command =
+export type Command = Reach & Call
+
+type Call =
   | { name: 'strategize' | 'execute' | 'resume' | 'sync' }
   | { name: 'apply'; request: ApplyRequest; expectedId?: string }
   | { name: 'retry'; reload: boolean; fromStart: boolean }
@@ -36,6 +47,8 @@ export type Command =
   | { name: 'merge'; childId: string; onto: string; commit: string | null }
   /** Resume on behalf of a host that went away. */
   | { name: 'recover' }
+  /** Run a detached plan, as its worker. */
+  | { name: 'take' }
   /** Only settle what a crash left. */
   | { name: 'adopt' }
   /** Only checkpoint the edits that were made by hand. */
@@ -64,6 +77,7 @@ function moveOf(command: Gist, plan: Plan): Move | undefined {
     case 'annotate':
     case 'relocate':
     case 'merge':
+    case 'take':
     case 'adopt':
     case 'save':
       return undefined
@@ -87,9 +101,9 @@ export function vet(command: Gist, plan: Plan, { spellFor }: Services): boolean 
   throw new PlanchartError('ILLEGAL_STATE', explainRefusal(move, plan, spellFor))
 }
 
-function start({ held }: Tenure, phase: 'strategize' | 'execute'): void {
+function start({ held }: Tenure, phase: 'strategize' | 'execute', goal?: Plan['goal']): void {
   const type = wayOf(phase, held.plan) as 'START' | 'ADVANCE' | 'RESUME' | 'nothing'
-  if (type !== 'nothing') held.send({ type, goal: { phase, stop: phase === 'strategize' } })
+  if (type !== 'nothing') held.send({ type, goal: goal ?? { phase, stop: phase === 'strategize' } })
 }
 
 function extend({ held }: Tenure, steps: Step[]): void {
@@ -150,18 +164,19 @@ async function intervene({ held, services }: Tenure, command: Command, request: 
 /** Sends the events that a vetted command stands for. */
 export async function carryOut(tenure: Tenure, command: Command): Promise<void> {
   const { held, sandbox } = tenure
+  const goal = command.through && { phase: command.through, stop: false }
   switch (command.name) {
     case 'strategize':
     case 'execute':
-      return start(tenure, command.name)
+      return start(tenure, command.name, goal)
     case 'apply':
       return apply(tenure, command)
     case 'resume':
-      return held.send({ type: 'RESUME' })
+      return held.send({ type: 'RESUME', goal })
     case 'recover':
       return held.send({ type: 'RESUME', as: 'recovery' })
     case 'retry':
-      return retry(tenure, command)
+      return retry(tenure, { ...command, goal })
     case 'sync':
       return sync(tenure)
     case 'extend':
@@ -203,6 +218,8 @@ export async function carryOut(tenure: Tenure, command: Command): Promise<void> 
       return held.send({ type: 'ANNOTATE', details: command.details })
     case 'relocate':
       return held.send({ type: 'RELOCATE', moved: command.moved, actionFile: command.actionFile })
+    case 'take':
+      return take(tenure)
     case 'save':
       return sandbox.saveEdits()
     case 'adopt':

@@ -1,18 +1,19 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { PlanchartError } from '../../machines/errors.ts'
 import { isAtRest } from '../../machines/plan.ts'
-import type { Entry } from '../../store/journal.ts'
+import { type Entry, isDetached } from '../../store/journal.ts'
 import { Mailbox } from '../../store/mailbox.ts'
-import type { Owner } from '../../store/store.ts'
+import type { Change, Owner } from '../../store/store.ts'
 import type { Services } from '../services.ts'
 import { loadApi } from '../tracing/api.ts'
 import { PlanTrace } from '../tracing/plan-trace.ts'
 import { type Command, carryOut, isNote, reachesOwner, vet } from './commands.ts'
+import { announce, queueOf } from './detached.ts'
 import { settleChildren } from './family.ts'
 import { HeldPlan, Overtaken } from './held-plan.ts'
 import { adopt } from './orphans.ts'
 import { Sandbox } from './sandbox.ts'
-import { asInterrupted, describeOwner, standingOf } from './standing.ts'
+import { asInterrupted, asRequeued, describeOwner, type Standing, standingOf } from './standing.ts'
 import { Supervisor } from './supervisor.ts'
 import type { Host, Tenure } from './tenure.ts'
 import { Turns } from './turns.ts'
@@ -35,6 +36,7 @@ export class Dispatcher implements Host {
   readonly #mailbox: Mailbox<{ planId: string; command: Command }, Result>
   readonly #tenures = new Map<string, Tenure>()
   readonly #turns = new Turns()
+  #unsubscribe: (() => void) | undefined
   #isClosed = false
 
   constructor(services: Services, concurrency: number) {
@@ -50,9 +52,13 @@ export class Dispatcher implements Host {
 
   /** A plan as readers see it. This writes nothing. */
   async read(planId: string, known?: Entry): Promise<Entry> {
+    return asRequeued(await this.#read(planId, known))
+  }
+
+  async #read(planId: string, known?: Entry): Promise<Entry> {
     const { journal, store } = this.#services
     for (let entry = known ?? this.peek(planId) ?? (await journal.read(planId)); ; ) {
-      if (isAtRest(entry.body) || (await standingOf(store, entry)).kind === 'owned') return entry
+      if (isAtRest(entry.body) || (await standingOf(store, entry)).kind !== 'orphaned') return entry
       const atHand = this.peek(planId)
       if (atHand) return atHand
       // An owner that finished and left since the first read looks just like one that died.
@@ -62,9 +68,10 @@ export class Dispatcher implements Host {
     }
   }
 
-  /** Resolves when the plan is at rest, or, for a command that only makes a note, when that is on disk. */
+  /** Resolves when the plan is at rest, or, for a command that makes a note or detaches, when that is on disk. */
   async perform(planId: string, command: Command): Promise<Result> {
     const { patienceMs, journal, stamp } = this.#services
+    if (command.detach) await queueOf(this.#services.store)
     const deadline = Date.now() + patienceMs
     for (;;) {
       const attempt = await this.#turns.take(planId, () => this.#attempt(planId, command))
@@ -73,6 +80,7 @@ export class Dispatcher implements Host {
 
       const { owner, entry } = attempt
       if (isAtRest(entry.body) && Date.now() < deadline) await sleep(RETRY_MS)
+      else if (!isAtRest(entry.body) && seeksOwner(command)) return { entry, warnings: [] }
       else if (isAtRest(entry.body) || !reachesOwner(command)) throw this.#ownedBy(owner, planId)
       else {
         const isStillOwner = async (): Promise<boolean> => (await journal.read(planId)).owner?.token === owner.token
@@ -88,24 +96,40 @@ export class Dispatcher implements Host {
     return this.#supervisor.withoutSlot(tenure, signal, wait)
   }
 
+  /** Lets every running step finish, and waits until its plan is let go. */
+  async drain(): Promise<void> {
+    const finish = async (planId: string): Promise<void> => {
+      const tenure = await this.#turns.take(planId, () => this.#pause(planId, false))
+      if (tenure) await this.#seeOut(tenure)
+    }
+    await Promise.all(this.#inHand().map(finish))
+  }
+
   /** Pauses every plan that is at work, and waits until all are let go. */
   async close(): Promise<void> {
     this.#isClosed = true
-    const planIds = new Set([...this.#tenures.keys(), ...this.#turns.keys()])
-    await Promise.all([...planIds].map((planId) => this.#turns.take(planId, () => this.#shutDown(planId))))
+    const shutDown = async (planId: string): Promise<void> => {
+      const tenure = await this.#pause(planId, true)
+      if (tenure) await this.#end(tenure)
+    }
+    await Promise.all(this.#inHand().map((planId) => this.#turns.take(planId, () => shutDown(planId))))
+    this.#unsubscribe?.()
     await this.#mailbox.close()
   }
 
-  async #shutDown(planId: string): Promise<void> {
+  #inHand(): string[] {
+    return [...new Set([...this.#tenures.keys(), ...this.#turns.keys()])]
+  }
+
+  async #pause(planId: string, now: boolean): Promise<Tenure | undefined> {
     const tenure = this.#tenures.get(planId)
-    if (!tenure) return
-    const { held } = tenure
-    await held.until((plan) => plan.substate !== 'committing')
-    if (!held.failure && !isAtRest(held.plan)) {
-      // A pause that a person asked for is not one that recovery should undo.
-      held.send({ type: 'PAUSE', now: true, reason: held.plan.substate === 'finishing' ? 'command' : 'shutdown' })
-    }
-    await this.#end(tenure)
+    await tenure?.held.until((plan) => plan.substate !== 'committing')
+    if (!tenure || isOver(tenure)) return tenure
+    const { substate, pausedFor, awaitsChildren } = tenure.held.plan
+    // A pause that a person asked for is not one that recovery should undo.
+    const reason = substate === 'finishing' && pausedFor === 'command' ? 'command' : 'shutdown'
+    tenure.held.send({ type: 'PAUSE', now: now || awaitsChildren, reason })
+    return tenure
   }
 
   #ownedBy(owner: Owner, planId: string, remark = ''): PlanchartError {
@@ -123,9 +147,9 @@ export class Dispatcher implements Host {
 
     const current = this.#tenures.get(planId)
     if (current && !isOver(current)) {
-      if (command.name === 'adopt') return { result: { entry: current.held.entry, warnings: [] } }
+      if (seeksOwner(command)) return { result: { entry: current.held.entry, warnings: [] } }
       if (!reachesOwner(command)) throw this.#ownedBy(store.self, planId)
-      return this.#run(current, command, false)
+      return this.#run(current, command, 'owned')
     }
     if (current) await this.#end(current)
 
@@ -134,9 +158,10 @@ export class Dispatcher implements Host {
     if (standing.kind === 'owned') return { owner: standing.owner, entry }
     const isOrphan = standing.kind === 'orphaned'
     if (isOrphan && (await journal.read(planId)).revision !== entry.revision) return undefined
-    const hasWork = vet(command, (isOrphan ? asInterrupted(entry) : entry).body, this.#services)
+    if (command.name === 'take' && !isDetached(entry)) return { result: { entry, warnings: [] } }
+    const hasWork = vet(command, (isOrphan ? asRequeued(asInterrupted(entry)) : entry).body, this.#services)
     if (!hasWork && !isOrphan) return { result: { entry, warnings: [] } }
-    return this.#run(await this.#takeUp(entry), command, isOrphan)
+    return this.#run(await this.#takeUp(entry), command, standing.kind)
   }
 
   async #takeUp(entry: Entry): Promise<Tenure> {
@@ -156,13 +181,21 @@ export class Dispatcher implements Host {
     // Whatever happens to it has to be carried down to its children before it is let go.
     if (held.plan.hasChildren) held.pin()
     this.#mailbox.open()
+    if (services.store.isShared) this.#unsubscribe ??= services.store.subscribe((change) => this.#dropLapsed(change))
     this.#tenures.set(entry.id, tenure)
     return tenure
   }
 
-  async #run(tenure: Tenure, command: Command, isOrphan: boolean): Promise<Attempt | undefined> {
+  /** Nothing that these plans do can be recorded any more, so their steps are stopped at once. */
+  #dropLapsed({ kind }: Change): void {
+    if (kind !== 'unknown') return
+    for (const { held } of this.#tenures.values()) if (held.hasLapsed) held.fail(new Overtaken(held.plan.id))
+  }
+
+  async #run(tenure: Tenure, command: Command, found: Standing['kind']): Promise<Attempt | undefined> {
     const { held } = tenure
-    const isNew = isOrphan || isAtRest(held.plan)
+    const [isNew, isOrphan] = [found !== 'owned', found === 'orphaned']
+    const isHandedOver = (): boolean => isNew && held.isDetached && command.name !== 'take'
     const earlierWarnings = held.warnings.length
     const result = (): Result => {
       if (held.failure) throw held.failure
@@ -170,18 +203,21 @@ export class Dispatcher implements Host {
     }
     try {
       if (isOrphan) await adopt(tenure)
+      if (isNew && isAtRest(held.plan)) held.isDetached = command.detach === true
       // Settling a crashed apply may have finished the very work that the command was to carry on.
       const isDone = isOrphan && held.plan.state === 'applied' && !reachesOwner(command)
       if (!isDone && (!isOrphan || vet(command, held.plan, this.#services))) await carryOut(tenure, command)
-      if (isNew && !isAtRest(held.plan)) this.#supervisor.admit(tenure)
+      if (isNew && !isAtRest(held.plan) && !isHandedOver()) this.#supervisor.admit(tenure)
       await held.durable()
     } catch (error) {
+      // A command that is refused hands nothing over.
+      if (command.detach && isAtRest(held.plan)) held.isDetached = false
       if (isNew || isOver(tenure)) await this.#end(tenure)
       if (isNew && error instanceof Overtaken) return undefined
       throw error
     }
 
-    if (isOver(tenure)) await this.#end(tenure)
+    if (isOver(tenure) || isHandedOver()) await this.#end(tenure)
     else if (!isNote(command)) return { result: this.#seeOut(tenure).then(result) }
     return { result: result() }
   }
@@ -200,13 +236,20 @@ export class Dispatcher implements Host {
     try {
       if (held.plan.hasChildren) await settleChildren(tenure)
       if (isAtRest(held.plan)) await sandbox.tidy()
+      held.requeue()
     } catch (error) {
       held.fail(error as Error)
     }
     await held.release()
     this.#tenures.delete(held.plan.id)
     if (held.failure) this.#services.feed.publish(held.plan.id, { kind: 'stale' })
+    if (held.isDetached) await announce(this.#services.store, held.entry)
   }
+}
+
+/** All that these want is that the plan has a live owner. */
+function seeksOwner({ name }: Command): boolean {
+  return name === 'adopt' || name === 'take'
 }
 
 function isOver({ held }: Tenure): boolean {

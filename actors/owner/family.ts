@@ -1,7 +1,7 @@
 import { PlanchartError } from '../../machines/errors.ts'
 import { isWanted } from '../../machines/family.ts'
 import type { Checkpoint, History } from '../../machines/history.ts'
-import { isAtRest, isFinal } from '../../machines/plan.ts'
+import { isAtRest, isFinal, isRecoverable } from '../../machines/plan.ts'
 import { descendantsTerm, type Entry } from '../../store/journal.ts'
 import type { Store } from '../../store/store.ts'
 import { entriesWith } from '../api/listing.ts'
@@ -51,10 +51,12 @@ export async function takeMerge(
 /** Carries what has happened to a plan down to its children. Each does the same for its own. */
 export async function settleChildren({ held, host, services, wasAtWork }: Tenure): Promise<void> {
   await held.durable()
+  // The children of a plan that only changes workers go on meanwhile.
+  const hasStopped = held.isDetached ? isAtRest(held.plan) && !isRecoverable(held.plan) : wasAtWork
   const commandFor = ({ body: child }: Entry): Command | undefined => {
     if (isFinal(child) || !child.parent) return undefined
     if (!isWanted(child.parent, held.plan)) return { name: 'cancel', reason: 'Its parent no longer needs it.' }
-    if (wasAtWork && !isAtRest(child)) return { name: 'pause', now: true, keep: false }
+    if (hasStopped && !isAtRest(child)) return { name: 'pause', now: true, keep: false }
     return undefined
   }
   const settle = async (stored: Entry): Promise<void> => {

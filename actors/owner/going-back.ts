@@ -3,6 +3,7 @@ import { decisionsIn } from '../../machines/decisions.ts'
 import { PlanchartError } from '../../machines/errors.ts'
 import type { Request } from '../../machines/events.ts'
 import { type History, LISTED_STEPS } from '../../machines/history.ts'
+import type { Plan } from '../../machines/plan.ts'
 import type { Definition } from '../../machines/records.ts'
 import { firstChangedStep, restorationOf, reversionOf, revise } from '../../machines/revise.ts'
 import { accepts } from '../../machines/snapshot.ts'
@@ -81,7 +82,10 @@ function isCutShort({ definition, line }: History): boolean {
 }
 
 /** A retry may first go back to the start, and may take the action's current definition. */
-export async function retry(tenure: Tenure, options: { reload: boolean; fromStart: boolean }): Promise<void> {
+export async function retry(
+  tenure: Tenure,
+  options: { reload: boolean; fromStart: boolean; goal?: Plan['goal'] },
+): Promise<void> {
   const { held, sandbox, services } = tenure
   const { history } = held
   const base = options.fromStart ? held.plan.baseId : null
@@ -99,5 +103,6 @@ export async function retry(tenure: Tenure, options: { reload: boolean; fromStar
   const revised = listed && !isCutShort(history) ? revise(history.line, listed) : null
   if (reloaded) held.send({ type: 'RELOAD', ...reloaded, revised })
   tenure.isReloaded = options.reload
-  held.send(accepts(held.plan, 'RETRY') ? { type: 'RETRY' } : { type: 'RESUME', as: 'retry' })
+  const { goal } = options
+  held.send(accepts(held.plan, 'RETRY') ? { type: 'RETRY', goal } : { type: 'RESUME', as: 'retry', goal })
 }

@@ -2,10 +2,11 @@ import type { AnyActorRef } from 'xstate'
 import { PlanchartError } from '../../machines/errors.ts'
 import type { Unstamped } from '../../machines/events.ts'
 import type { History } from '../../machines/history.ts'
-import { isAtRest, type Plan } from '../../machines/plan.ts'
+import { isAtRest, isRecoverable, type Plan } from '../../machines/plan.ts'
 import { next, type Transition, transitionOf } from '../../machines/snapshot.ts'
 import { type DatedRecord, nextEntry } from '../../store/entries.ts'
-import type { Entry } from '../../store/journal.ts'
+import { type Entry, isDetached } from '../../store/journal.ts'
+import type { Owner } from '../../store/store.ts'
 import type { Services } from '../services.ts'
 import type { PlanTrace } from '../tracing/plan-trace.ts'
 
@@ -34,6 +35,10 @@ export class HeldPlan {
   actor: AnyActorRef | undefined
   /** Set while an OpenTelemetry SDK is registered. */
   trace: PlanTrace | undefined
+  /** It is for the workers to carry on. */
+  isDetached: boolean
+  /** Who this process was when it took the plan up. */
+  readonly owner: Owner
 
   readonly #services: Services
   readonly #listeners = new Set<() => void>()
@@ -48,6 +53,18 @@ export class HeldPlan {
     this.plan = entry.body
     this.entry = entry
     this.history = history
+    this.isDetached = isDetached(entry)
+    this.owner = services.store.self
+  }
+
+  /** Others have taken this process for dead since it took the plan up. */
+  get hasLapsed(): boolean {
+    return this.owner.token !== this.#services.store.self.token
+  }
+
+  /** Puts a detached plan that has lost its worker back in line for another. */
+  requeue(): void {
+    if (this.isDetached && isRecoverable(this.plan)) this.send({ type: 'RESUME', as: 'recovery' })
   }
 
   send(unstamped: Unstamped): void {
@@ -88,7 +105,7 @@ export class HeldPlan {
   /** Keeps other processes off the plan from now until it is released. */
   claim(): Promise<void> {
     this.pin()
-    if (this.entry.owner?.token !== this.#services.store.self.token) this.#schedule()
+    if (this.entry.owner?.token !== this.owner.token) this.#schedule()
     return this.durable()
   }
 
@@ -106,10 +123,9 @@ export class HeldPlan {
   }
 
   async #disown(): Promise<void> {
-    const { journal, store } = this.#services
     // A write that was reported as failed may have landed all the same.
-    const entry = this.failure ? await journal.read(this.plan.id) : this.entry
-    if (entry.owner?.token !== store.self.token) return
+    const entry = this.failure ? await this.#services.journal.read(this.plan.id) : this.entry
+    if (entry.owner?.token !== this.owner.token) return
     this.entry = entry
     await this.#write(entry.body, [])
   }
@@ -139,12 +155,14 @@ export class HeldPlan {
   }
 
   async #write(plan: Plan, records: DatedRecord[]): Promise<void> {
-    const { store, journal, feed, fault } = this.#services
+    const { journal, feed, fault } = this.#services
     // A plan that leaves nothing to tidy is let go in the commit that brings it to rest.
-    const isOurs = !this.#isReleased && (!isAtRest(plan) || plan.writing !== null || this.#pins > 0)
-    const { entry, events } = nextEntry(this.entry, plan, records, isOurs ? store.self : null)
+    // A detached one is let go in the commit that starts it, unless this is the worker that has claimed it.
+    const isBusy = !isAtRest(plan) && !this.isDetached
+    const isOurs = !this.#isReleased && (isBusy || plan.writing !== null || this.#pins > 0)
+    const { entry, events } = nextEntry(this.entry, plan, records, isOurs ? this.owner : null, this.isDetached)
     await fault('commit.before')
-    if (!(await journal.append(entry, events))) throw new Overtaken(plan.id)
+    if (this.hasLapsed || !(await journal.append(entry, events))) throw new Overtaken(plan.id)
     this.entry = entry
     this.history.add(events)
     feed.publish(plan.id, { kind: 'commit', entry, events })

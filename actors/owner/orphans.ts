@@ -32,4 +32,5 @@ export async function adopt(tenure: Tenure): Promise<void> {
   await settleApply(tenure)
   if (!isAtRest(held.plan)) held.send(interruptionOf(orphan))
   await sandbox.tidy()
+  held.requeue()
 }

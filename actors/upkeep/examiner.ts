@@ -5,7 +5,7 @@ import type { History } from '../../machines/history.ts'
 import { isFinal, type Plan, positionOf } from '../../machines/plan.ts'
 import { sandboxesOf, sandboxOf } from '../../store/folders.ts'
 import { Checkout, identifyProject, isSameProject } from '../../store/git/index.ts'
-import type { Entry } from '../../store/journal.ts'
+import { type Entry, isDetached } from '../../store/journal.ts'
 import type { Dispatcher } from '../owner/dispatcher.ts'
 import { repositoryOf, travels } from '../owner/files.ts'
 import { asInterrupted } from '../owner/standing.ts'
@@ -61,7 +61,7 @@ export class Examiner {
     const history = await this.#services.journal.history(entry)
     const custody = await custodyOf(this.#services, this.#dispatcher, entry)
     const { body: plan } = custody === 'orphaned' ? asInterrupted(entry) : entry
-    const orphan = custody === 'orphaned' ? this.#orphan(entry.body, plan) : undefined
+    const orphan = custody === 'orphaned' ? this.#orphan(entry, plan) : undefined
     if (!plan.project || !this.#hasGit) return [orphan]
     const checkpoints = await this.#checkpoints(plan, history)
     const sandbox = custody === 'free' && !checkpoints ? await this.#sandbox(plan) : undefined
@@ -72,8 +72,9 @@ export class Examiner {
     return nextCommands(plan, this.#services.spellFor)[0] ?? this.#services.spell('gc')
   }
 
-  #orphan(stored: Plan, seen: Plan): Problem {
-    const command = this.#next(seen)
+  #orphan(entry: Entry, seen: Plan): Problem {
+    const { body: stored } = entry
+    const command = isDetached(entry) ? this.#services.spell('worker') : this.#next(seen)
     if (stored.applyIntent) {
       const message =
         `Plan ${stored.id} was cut short while writing to project ${stored.project?.name}, which may be partly ` +

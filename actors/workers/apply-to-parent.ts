@@ -1,4 +1,4 @@
-import { WorkError } from '../../machines/errors.ts'
+import { type PlanchartError, WorkError } from '../../machines/errors.ts'
 import { isWanted, type ParentLink } from '../../machines/family.ts'
 import type { Applied, Revision } from '../../machines/files.ts'
 import { sleep, systemClock } from '../clock.ts'
@@ -44,6 +44,9 @@ export async function applyToParent(work: Work, link: ParentLink, own: Revision 
     await work.durable()
     // The parent may be waiting for this plan to stop, so a stop must not wait for the parent.
     const offer = host.perform(link.planId, { name: 'merge', childId: work.plan.id, onto: head.id, commit })
-    await unlessAborted(offer, work.signal)
+    await unlessAborted(offer, work.signal).catch((error: unknown) => {
+      // The parent is changing hands, and its next owner gets the offer.
+      if ((error as PlanchartError).code !== 'PLAN_OWNED') throw error
+    })
   }
 }

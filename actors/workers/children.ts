@@ -9,7 +9,7 @@ import { type Enlisted, enlist } from './enlist.ts'
 import type { Try } from './try.ts'
 import { unlessAborted, type Work } from './work.ts'
 
-const POLL_MS = 100
+const POLL_MS = 200
 
 class ChildFailed extends WorkError {
   override readonly name = 'ChildFailed'
@@ -46,10 +46,14 @@ async function drive({ tenure }: Work, planId: string, signal: AbortSignal): Pro
     signal.throwIfAborted()
     const { body: child } = await tenure.host.read(planId)
     if (isFinal(child) || (hasTried && isAtRest(child))) return child
-    if (!isAtRest(child)) await sleep(systemClock, POLL_MS, signal)
-    else {
+    if (!isAtRest(child)) {
+      // A child that the workers have been running all along is having its go.
+      hasTried ||= tenure.held.isDetached
+      await sleep(systemClock, POLL_MS, signal)
+    } else {
       hasTried = true
-      await tenure.host.perform(planId, commandFor(child, tenure.isReloaded)).catch(async (error: unknown) => {
+      const command = { ...commandFor(child, tenure.isReloaded), detach: tenure.held.isDetached }
+      await tenure.host.perform(planId, command).catch(async (error: unknown) => {
         const code = error instanceof PlanchartError ? error.code : undefined
         // When the runtime closes, the parent is about to be paused as well.
         if (code === 'CLOSED') await unlessAborted(new Promise(() => {}), signal)

@@ -26,7 +26,9 @@ class CommandFailed extends WorkError {
 function environmentOf(attempt: Try): Launch['env'] {
   const { plan, history, env } = attempt.work
   // A plan that a step starts must not take the outer plan's arguments for its own.
-  const inherited = Object.entries(withoutGitVariables(env)).filter(([name]) => !name.startsWith('PLAN_ARG_'))
+  // Nor does a step get the store's URL, which may hold a password.
+  const isPassedOn = (name: string): boolean => !name.startsWith('PLAN_ARG_') && name !== 'PLANCHART_STORE'
+  const inherited = Object.entries(withoutGitVariables(env)).filter(([name]) => isPassedOn(name))
   return {
     ...Object.fromEntries(inherited),
     ...argumentVariables(history.definition.args),
@@ -53,7 +55,7 @@ async function launch(
     const wrapped = (await loadInput()).parseLaunch(await services.exec(chosen, view(services, tenure.held.entry)))
     chosen = { argv: wrapped.argv, cwd: wrapped.cwd ?? chosen.cwd, env: wrapped.env ?? chosen.env }
   }
-  const marked = { ...chosen.env, PLANCHART_OWNER: ownerMarker(services.store.self, plan.id) }
+  const marked = { ...chosen.env, PLANCHART_OWNER: ownerMarker(tenure.held.owner, plan.id) }
   return runCommand({ ...chosen, env: marked, input, signal, onOutput, groups: attempt.groups })
 }
 

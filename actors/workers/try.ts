@@ -138,7 +138,7 @@ export class Try {
       if (this.#isHalted || this.#dependents.size > 0) await this.#windDown(outcome)
       this.#isOver = true
       // A daemon leaves its process group, but keeps its environment.
-      if (this.#groups) await this.#groups.endLeftovers(ownerMarker(work.services.store.self, work.plan.id))
+      if (this.#groups) await this.#groups.endLeftovers(ownerMarker(work.tenure.held.owner, work.plan.id), [])
       if (this.#log) warn(work.tenure.held, [...this.#log.close(), ...(await this.#log.stored())])
     }
   }

@@ -32,8 +32,8 @@ export function recordError(plan: Plan, event: Mishap): Effect {
   return { set: { error, writing }, records: [{ type: 'error.recorded', error }] }
 }
 
-export function countCrash(plan: Plan): Effect {
-  return { set: { crashes: plan.crashes + 1, applyIntent: null } }
+export function countCrash(plan: Plan, { isBlameless }: EventOf<'INTERRUPT'>): Effect {
+  return { set: { crashes: plan.crashes + (isBlameless ? 0 : 1), applyIntent: null } }
 }
 
 export function scheduleRetry(plan: Plan, { at, cause, policy, jitter, inPlace }: EventOf<'FAILED'>): Effect {

@@ -59,7 +59,7 @@ export function carryOn(plan: Plan, event: EventOf<'RETRY' | 'RESUME'>): Effect 
     return combine(decision, { set: { retries: 0 } })
   }
   const attempt = plan.attempt + (how === 'retry' ? 1 : 0)
-  const goal = (event.type === 'RESUME' && event.goal) || { phase: plan.phase, stop: false }
+  const goal = event.goal ?? { phase: plan.phase, stop: false }
   const approved = plan.approved || isHeldForApproval(plan)
   const fixes = how === 'retry' && plan.error?.category === 'validation' ? 0 : plan.fixes
   return combine(intervene(plan, event, how), { set: { attempt, goal, approved, fixes, retries: 0, crashes: 0 } })

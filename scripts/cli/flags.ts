@@ -33,6 +33,7 @@ export function count(syntax: string, description: string): Option {
 }
 
 export const yes = flag('-y, --yes', 'do not ask first')
+export const detach = flag('--detach', 'hand the plan to the workers, and do not wait for it')
 export const update = flag('--update', 'replace the one that has this name')
 export const include = repeated('--include <glob>', 'copy these ignored files, such as .env, into the sandbox')
 export const automationProfile = flag(

@@ -5,6 +5,8 @@ import { type Io, SIGNALS, type Signal } from './io.ts'
 export class Interruption {
   /** Set once a signal has come. */
   exitCode: number | undefined
+  /** Takes the second signal, for a command that has a quicker way to stop than its first. */
+  onRepeat: (() => void) | undefined
   readonly #io: Io
   readonly #controller = new AbortController()
   readonly #listeners = SIGNALS.map((name) => [name, () => this.#take(name)] as const)
@@ -26,6 +28,9 @@ export class Interruption {
   }
 
   #take(name: Signal): void {
+    const { onRepeat } = this
+    this.onRepeat = undefined
+    if (onRepeat) return onRepeat()
     if (name === 'SIGINT' && this.signal.aborted) {
       this.#beforeExit()
       this.#io.exit(EXIT.interrupted)

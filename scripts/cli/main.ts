@@ -45,6 +45,7 @@ async function perform({ command, input }: Invocation, session: Session, { env }
     const message = `PLANCHART_FORMAT is "${env.PLANCHART_FORMAT}", and must be one of ${FORMATS.join(', ')}`
     throw new PlanchartError('INVALID_INPUT', message)
   }
+  if ('detach' in input) session.needCluster('--detach')
   const result = await command.run(session, input)
   if (session.isForPeople) session.stdout.print(await result.show())
   return result

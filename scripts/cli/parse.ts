@@ -73,7 +73,7 @@ export function parse(argv: string[]): Invocation {
     const node = parent.command(command.usage).description(command.summary)
     for (const option of command.flags ?? []) node.addOption(option)
     finish(node, command.examples).action(() => {
-      const { dataDir: _, format: __, ...flags } = node.opts()
+      const { dataDir: _, store: __, format: ___, ...flags } = node.opts()
       const args = node.registeredArguments.map((argument, index) => [argument.name(), node.processedArgs[index]])
       chosen = { command, input: { ...flags, ...Object.fromEntries(args) } }
     })
@@ -110,6 +110,8 @@ function answer({ code, exitCode, message }: CommanderError, printed: string, na
   }
   if (code === 'commander.help') throw new PlanchartError('INVALID_INPUT', `A command is needed.\n\n${printed}`)
   const problem = message
+    // What was not understood is quoted, and may be a mistyped `--store` with its password.
+    .replaceAll(/(postgres(?:ql)?:\/\/)[^\s']*/g, '$1…')
     .replace(/^error: (.)/, (_, first: string) => first.toUpperCase())
     .replace(/\n\((.*)\)$/, '. $1')
   throw new PlanchartError(

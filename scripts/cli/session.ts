@@ -1,4 +1,11 @@
-import { createRuntime, type ErrorCode, PlanchartError, type PlanHandle, type Runtime } from '../../index.ts'
+import {
+  createRuntime,
+  type ErrorCode,
+  PlanchartError,
+  type PlanHandle,
+  type Runtime,
+  type RuntimeOptions,
+} from '../../index.ts'
 import type { Message } from './envelope.ts'
 import { Declined } from './exit.ts'
 import { Interruption } from './interruption.ts'
@@ -20,10 +27,11 @@ export class Session {
   isWorking = false
 
   readonly #io: Io
-  readonly #open: () => Promise<Runtime>
+  readonly #options: RuntimeOptions
+  readonly #storeUrl: string | undefined
   #runtime: Promise<Runtime> | undefined
 
-  constructor(io: Io, { dataDir, format }: Settings, isQuick: boolean) {
+  constructor(io: Io, { dataDir, store, format }: Settings, isQuick: boolean) {
     const asked = format ?? toFormat(io.env.PLANCHART_FORMAT)
     this.format = asked ?? (io.stdout.isTTY && io.env.TERM !== 'dumb' ? 'rich' : 'plain')
     const screen = (stream: Output): Screen => {
@@ -33,7 +41,8 @@ export class Session {
     this.stdout = screen(io.stdout)
     this.stderr = screen(io.stderr)
     this.#io = io
-    this.#open = () => createRuntime({ dataDir, thread: !isQuick })
+    this.#options = { dataDir, thread: !isQuick }
+    this.#storeUrl = store ?? (io.env.PLANCHART_STORE || undefined)
     this.interruption = new Interruption(io, () => this.stderr.setStatus(null))
     this.interruption.signal.addEventListener('abort', () => void this.#stop())
   }
@@ -48,7 +57,21 @@ export class Session {
 
   runtime(): Promise<Runtime> {
     this.interruption.signal.throwIfAborted()
-    return (this.#runtime ??= this.#open())
+    return (this.#runtime ??= this.options().then(createRuntime))
+  }
+
+  /** What the command line asks of a runtime. Each call makes a new handle on the store. */
+  async options(): Promise<RuntimeOptions> {
+    if (this.#storeUrl === undefined) return this.#options
+    const { postgresStore } = await import('../../actors/cluster/public.ts')
+    return { ...this.#options, store: postgresStore(this.#storeUrl) }
+  }
+
+  /** Refuses before anything is asked or stored. */
+  needCluster(what: string): void {
+    if (this.#storeUrl !== undefined) return
+    const remedy = 'Give its URL with --store or PLANCHART_STORE.'
+    throw new PlanchartError('INVALID_INPUT', `${what} needs a PostgreSQL store, not the embedded one. ${remedy}`)
   }
 
   async plan(id: string): Promise<PlanHandle> {

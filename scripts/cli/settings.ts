@@ -8,11 +8,13 @@ export type Format = (typeof FORMATS)[number]
 /** What every command takes, before or after its name. */
 export interface Settings {
   dataDir?: string
+  store?: string
   format?: Format
 }
 
 export const SETTINGS: Option[] = [
   flag('--data-dir <dir>', 'where plans are kept (or PLANCHART_DATA_DIR)'),
+  flag('--store <url>', 'a PostgreSQL database to keep them in (or PLANCHART_STORE)'),
   flag('--format <format>', 'how to print results (or PLANCHART_FORMAT)').choices(FORMATS),
 ]
 

@@ -1,11 +1,11 @@
-import type { Outcome, PlanHandle } from '../../index.ts'
+import type { Outcome, PlanHandle, Reach } from '../../index.ts'
 import type { Result } from './command.ts'
 import { EXIT, exitCodeOfWork } from './exit.ts'
 import { Follower } from './follower.ts'
 import { heldStep } from './lookups.ts'
 import { fileList } from './render/changes.ts'
-import { headline, summary } from './render/plan.ts'
-import { plainly, type Text } from './render/text.ts'
+import { headline, standing, summary } from './render/plan.ts'
+import { indent, next, plainly, type Text } from './render/text.ts'
 import type { Session } from './session.ts'
 
 /** Makes a move that starts work, and shows that work on stderr until the plan is at rest. */
@@ -39,8 +39,8 @@ export function moved(session: Session, outcome: Outcome, lines: Text[] = summar
 export function worked(session: Session, plan: PlanHandle, outcome: Outcome): Result {
   const exitCode = exitCodeOfWork(outcome)
   if (exitCode !== EXIT.ok) {
-    const next = outcome.nextCommands.slice(0, 1).map((command) => `Next: ${command}`)
-    const text = [plainly(headline(outcome)), outcome.errorMessage ?? outcome.waitingFor?.question ?? [], next]
+    const advice = outcome.nextCommands.slice(0, 1).map((command) => `Next: ${command}`)
+    const text = [plainly(headline(outcome)), outcome.errorMessage ?? outcome.waitingFor?.question ?? [], advice]
       .flat()
       .join('\n')
     session.messages.push({ level: exitCode === EXIT.stoppedShort ? 'warn' : 'error', text })
@@ -48,6 +48,22 @@ export function worked(session: Session, plan: PlanHandle, outcome: Outcome): Re
   const show = async (): Promise<Text[]> =>
     summary(outcome, isReadyToApply(outcome) ? await changes(plan) : await heldStep(plan, outcome))
   return { ...moved(session, outcome), show, exitCode }
+}
+
+/** Makes a move that starts work: here, as far as rest, or with `detach` by handing it to the workers. */
+export async function start(
+  session: Session,
+  plan: PlanHandle,
+  { detach }: Reach,
+  move: () => Promise<Outcome>,
+): Promise<Result> {
+  if (!detach) return worked(session, plan, await work(session, plan, move))
+  const outcome = await move()
+  const isAtRest = outcome.substate === null || outcome.substate === 'waiting'
+  if (isAtRest) return worked(session, plan, outcome)
+  const wait = (await session.runtime()).commandLine('plan wait', plan.id)
+  const handedOver = { ...outcome, nextCommands: [wait, ...outcome.nextCommands] }
+  return moved(session, handedOver, [...standing(outcome), ...indent(next([wait]))])
 }
 
 export function isReadyToApply({ phase, state }: Outcome): boolean {

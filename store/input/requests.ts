@@ -94,9 +94,13 @@ export const parseListOptions = parser(
   }),
 )
 
+const reach = z.strictObject({ detach: flag, through: z.enum(['execute', 'apply']).optional() })
+
 const moveOptions = {
-  apply: applyOptions.safeExtend({ expectCheckpoint: label.optional() }).transform(toApplyRequest),
-  retry: z.strictObject({ reload: flag, fromStart: flag }),
+  reach,
+  wait: z.strictObject({ signal: z.instanceof(AbortSignal).optional() }),
+  apply: applyOptions.safeExtend({ expectCheckpoint: label.optional(), detach: flag }).transform(toApplyRequest),
+  retry: reach.extend({ reload: flag, fromStart: flag }),
   pause: z
     .strictObject({ now: flag, keep: flag })
     .refine(({ now, keep }) => now || !keep, 'cannot have keep without now'),

@@ -14,3 +14,9 @@ export function withoutPassword(url: string): string {
   const shown = String(new URLSearchParams(parameters.filter(([name]) => !/password/i.test(name))))
   return `${scheme}${user ? `${user}@` : ''}${host}${path}${shown && `?${shown}`}`
 }
+
+/** Named for the database alone, because a server has many names, and a failover gives it another. */
+export function subfolderOf(address: string): string {
+  const [, database = ''] = /\/\/[^/?]*\/([^?]*)/.exec(address) ?? []
+  return `postgres-${encodeURIComponent(database)}`
+}

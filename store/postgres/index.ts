@@ -1,8 +1,9 @@
 import { PlanchartError } from '../../machines/errors.ts'
 import type { Append, Owner, Store } from '../store.ts'
+import { subfolderOf } from './address.ts'
 import { connectionTo, Database } from './database.ts'
 import * as documents from './documents.ts'
-import { Lease } from './lease.ts'
+import { isLive, Lease } from './lease.ts'
 import { Notices } from './notices.ts'
 import * as plans from './plans.ts'
 import { PostgresQueue } from './queue.ts'
@@ -68,7 +69,7 @@ export function postgresStore(url: string, { leaseMs = 8000, outageMs = 60_000 }
 
   async function isAlive({ token }: Owner): Promise<boolean> {
     if (token === lease.owner.token) return true
-    return (await database.query('SELECT FROM planchart.live_leases WHERE token = $1', [token])).length > 0
+    return isLive(database, token)
   }
 
   async function append(request: Append): Promise<boolean> {
@@ -77,7 +78,9 @@ export function postgresStore(url: string, { leaseMs = 8000, outageMs = 60_000 }
     return use(async () => {
       if (lapsed.has(named)) return false
       if (named === writer.owner.token) await writer.take()
+      const sentAt = performance.now()
       const verdict = await write(database)
+      if (verdict === 'written' && named === writer.owner.token) await writer.confirm(sentAt)
       if (verdict === 'lapsed') replace(writer)
       return verdict === 'written'
     })
@@ -91,6 +94,8 @@ export function postgresStore(url: string, { leaseMs = 8000, outageMs = 60_000 }
 
   return {
     isShared: true,
+    address: url === process.env.PLANCHART_STORE ? undefined : database.address,
+    subfolder: subfolderOf(database.address),
     queue,
     get self() {
       return lease.owner

@@ -11,6 +11,10 @@ const TAKE = `
   WITH cleared AS (DELETE FROM planchart.leases WHERE token <> $1 AND renewed < now() - length - interval '1 day')
   INSERT INTO planchart.leases VALUES ($1, $2 * interval '1 millisecond', now()) ON CONFLICT DO NOTHING`
 
+export async function isLive(database: Database, token: string): Promise<boolean> {
+  return (await database.query('SELECT FROM planchart.live_leases WHERE token = $1', [token])).length > 0
+}
+
 /** One identity of a handle, which is alive for as long as it is renewed. Its token is what fences its writes. */
 export class Lease {
   readonly owner: Owner
@@ -35,6 +39,17 @@ export class Lease {
       this.#taken = undefined
       throw error
     }))
+  }
+
+  /**
+   * A process that froze while a write was on its way wakes up to news that is old, and would start a step on it.
+   * So after an answer that was slow to come, it asks until it has a fresh one.
+   */
+  async confirm(askedAt: number): Promise<void> {
+    for (let since = askedAt; performance.now() - since > this.#heartbeat.leaseMs / 2; ) {
+      since = performance.now()
+      if (!(await isLive(this.#database, this.owner.token))) return this.#onLapse()
+    }
   }
 
   /** If the server cannot be told, the lease runs out by itself. */

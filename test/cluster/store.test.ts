@@ -55,6 +55,19 @@ describe('leases', () => {
     await vi.waitFor(() => expect(store.self).not.toBe(owner), SOON)
   })
 
+  test('a handle that freezes during a write learns that it has lapsed before it acts on the answer', async () => {
+    const url = await emptyDatabase()
+    const store = openStore(url, { leaseMs: 600_000 })
+    const owner = store.self
+    await store.append(next(1, owner))
+    const lapse = 'BEGIN DELETE FROM planchart.leases; RETURN NULL; END'
+    await sql(url, `CREATE FUNCTION lapse() RETURNS trigger LANGUAGE plpgsql AS '${lapse}'`)
+    await sql(url, 'CREATE TRIGGER lapse AFTER UPDATE ON planchart.plans EXECUTE FUNCTION lapse()')
+    const clock = vi.spyOn(performance, 'now').mockReturnValueOnce(-600_000)
+    expect(await store.append(next(2, owner)).finally(() => clock.mockRestore())).toBe(true)
+    expect(store.self).not.toBe(owner)
+  })
+
   test('a handle that only reads takes none', async () => {
     const url = await emptyDatabase()
     const store = openStore(url)

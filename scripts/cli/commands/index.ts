@@ -2,6 +2,7 @@ import type { Command, Group } from '../command.ts'
 import { action } from './action.ts'
 import { actor } from './actor.ts'
 import { automationProfile } from './automation-profile.ts'
+import { wait, worker } from './cluster.ts'
 import { invariant } from './invariant.ts'
 import { correct, explain, tree } from './plan-decisions.ts'
 import { logs } from './plan-logs.ts'
@@ -17,12 +18,12 @@ const plan: Group = {
   name: 'plan',
   summary: 'run, recover, steer and inspect plans',
   sections: {
-    Run: forward,
+    Run: [...forward, wait],
     Recover: [...recovery, ...goingBack],
     Steer: [...steering, correct, ...stopping],
     Inspect: [...reports, logs, tree, explain],
   },
 }
 
-export const COMMANDS: Command[] = [run, ...visualizer, ...upkeep]
+export const COMMANDS: Command[] = [run, ...visualizer, ...upkeep, worker]
 export const GROUPS: Group[] = [plan, action, actor, project, invariant, automationProfile]

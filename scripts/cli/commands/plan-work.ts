@@ -1,10 +1,10 @@
-import type { ApplyOptions, PlanHandle, RetryOptions } from '../../../index.ts'
+import type { ApplyOptions, PlanHandle, Reach, RetryOptions } from '../../../index.ts'
 import type { Command, Result } from '../command.ts'
-import { automationProfile, flag, landing, type NewPlanFlags, newPlan, yes } from '../flags.ts'
+import { automationProfile, detach, flag, landing, type NewPlanFlags, newPlan, yes } from '../flags.ts'
 import { position, standing } from '../render/plan.ts'
 import { fields } from '../render/table.ts'
 import type { Session } from '../session.ts'
-import { changes, moved, work, worked } from '../work.ts'
+import { changes, moved, start } from '../work.ts'
 
 const use: Command = {
   usage: 'use <action> [project]',
@@ -20,14 +20,15 @@ const use: Command = {
   },
 }
 
-function phase(name: 'strategize' | 'execute', summary: string): Command {
+function phase(name: 'strategize' | 'execute', summary: string, flags?: Command['flags']): Command {
   return {
     usage: `${name} <id>`,
     summary,
+    flags,
     examples: [`plan ${name} 7QX4`],
-    async run(session, { id }: { id: string }) {
+    async run(session, { id, ...reach }: Reach & { id: string }) {
       const plan = await session.planToMove(id)
-      return worked(session, plan, await work(session, plan, () => plan[name]()))
+      return start(session, plan, reach, () => (reach.detach ? plan.execute(reach) : plan[name]()))
     },
   }
 }
@@ -40,9 +41,10 @@ const apply: Command = {
     flag('--no-commit', 'write the files, and leave them uncommitted').conflicts(['branch', 'message']),
     ...landing,
     flag('--expect-checkpoint <checkpoint>', 'refuse if the sandbox has moved since this one, which you reviewed'),
+    detach,
   ],
   examples: ['plan apply 7QX4', 'plan apply 7QX4 --yes --branch release --message "Release 1.2.0"'],
-  async run(session, input: ApplyOptions & { id: string; yes?: true; commit: boolean }) {
+  async run(session, input: ApplyOptions & Reach & { id: string; yes?: true; commit: boolean }) {
     const { id, yes, commit, ...options } = input
     const { branch } = options
     const plan = await session.planToMove(id)
@@ -50,7 +52,7 @@ const apply: Command = {
       const question = `Apply it to ${branch === undefined ? 'your project' : `a new branch, ${branch}`}?`
       await session.confirm(question, async () => standing(await plan.status(), await changes(plan)))
     }
-    return worked(session, plan, await work(session, plan, () => plan.apply({ ...options, noCommit: !commit })))
+    return start(session, plan, options, () => plan.apply({ ...options, noCommit: !commit }))
   },
 }
 
@@ -68,6 +70,7 @@ const retry: Command = {
     yes,
     flag('--reload', 'take the action as it is now, from its file if it has one'),
     flag('--from-start', 'first roll back to before the first step'),
+    detach,
   ],
   examples: ['plan retry 7QX4', 'plan retry 7QX4 --reload --yes'],
   async run(session, { id, yes, ...options }: RetryOptions & { id: string; yes?: true }) {
@@ -77,7 +80,7 @@ const retry: Command = {
       const reruns = `${options.fromStart ? 'Every step' : 'Unfinished work'} runs again, with any effects outside the sandbox.`
       await confirmRerun(session, plan, 'Retry', phase === 'apply' && !options.fromStart ? WRITES : reruns)
     }
-    return worked(session, plan, await work(session, plan, () => plan.retry(options)))
+    return start(session, plan, options, () => plan.retry(options))
   },
 }
 
@@ -99,21 +102,21 @@ async function resumeSummary(plan: PlanHandle): Promise<Result> {
 const resume: Command = {
   usage: 'resume <id>',
   summary: 'go on after a pause or a crash, or approve a held step',
-  flags: [yes, flag('--dry-run', 'only show where the plan would go on from')],
+  flags: [yes, flag('--dry-run', 'only show where the plan would go on from').conflicts('detach'), detach],
   examples: ['plan resume 7QX4', 'plan resume 7QX4 --dry-run'],
-  async run(session, { id, yes, dryRun }: { id: string; yes?: true; dryRun?: true }) {
+  async run(session, { id, yes, dryRun, ...reach }: Reach & { id: string; yes?: true; dryRun?: true }) {
     const plan = await session.planToMove(id)
     if (dryRun) return resumeSummary(plan)
     if (!yes && (await plan.status()).phase === 'apply' && (await plan.check('resume'))) {
       await confirmRerun(session, plan, 'Resume', WRITES)
     }
-    return worked(session, plan, await work(session, plan, () => plan.resume()))
+    return start(session, plan, reach, () => plan.resume(reach))
   },
 }
 
 export const forward = [
   use,
-  phase('execute', 'run the steps and validations in the sandbox'),
+  phase('execute', 'run the steps and validations in the sandbox', [detach]),
   apply,
   phase('strategize', 'only choose the steps'),
 ]

@@ -1,17 +1,18 @@
 import { PlanchartError, type PlanHandle } from '../../../index.ts'
 import type { Command } from '../command.ts'
-import { flag, include, landing, type NewPlanFlags, newPlan } from '../flags.ts'
+import { detach, flag, include, landing, type NewPlanFlags, newPlan } from '../flags.ts'
 import { type PromptFlags, planForPrompt, promptFlags } from '../prompt.ts'
 import { standing } from '../render/plan.ts'
 import { bold, dim, indent, next } from '../render/text.ts'
 import type { Session } from '../session.ts'
-import { changes, isReadyToApply, work, worked } from '../work.ts'
+import { changes, isReadyToApply, start, work, worked } from '../work.ts'
 
 interface Input extends NewPlanFlags, PromptFlags {
   file?: string
   project: string
   include?: string[]
   apply?: true
+  detach?: true
   branch?: string
   message?: string
 }
@@ -47,6 +48,7 @@ export const run: Command = {
     ...newPlan,
     flag('--apply', 'apply the result without asking'),
     ...landing,
+    detach,
   ],
   examples: [
     'run bump.yaml --arg version=1.2.0',
@@ -59,6 +61,10 @@ export const run: Command = {
     session.subject = plan
     const { action, project } = await plan.status()
     session.stderr.print([['Plan ', bold(plan.id), dim(`  ${action} on ${project}`)]])
+    if (input.detach) {
+      const reach = { detach: true, through: input.apply && 'apply' } as const
+      return start(session, plan, reach, () => plan.carryOn(reach))
+    }
 
     const executed = await work(session, plan, () => plan.carryOn())
     if (!isReadyToApply(executed)) return worked(session, plan, executed)

@@ -1,0 +1,144 @@
+import { PlanchartError } from '../../machines/errors.ts'
+import { LIMITS } from '../../machines/limits.ts'
+import { isAtRest } from '../../machines/plan.ts'
+import type { PlanView } from '../../machines/view.ts'
+import type { Queue, Ticket } from '../../store/queue.ts'
+import { view } from '../api/reports.ts'
+import { sleep, systemClock } from '../clock.ts'
+import { checkOptions, type RuntimeOptions } from '../options.ts'
+import { queueOf } from '../owner/detached.ts'
+import { Dispatcher } from '../owner/dispatcher.ts'
+import { assemble } from '../runtime.ts'
+import type { Services } from '../services.ts'
+import { Quarantine } from './quarantine.ts'
+import { endStrays } from './strays.ts'
+import { sweeper } from './sweep.ts'
+
+const SWEEP_MS = 1000
+const DEFAULT_CONCURRENCY = 4
+
+export interface WorkerOptions extends RuntimeOptions {
+  /** How many plans it runs at once. A plan that waits for its children is not counted. Default: 4. */
+  concurrency?: number
+  /** Told of each plan that it has brought to rest. */
+  onRest?: (plan: PlanView) => void
+  /** Told of faults that belong to no plan's work, such as a server that stays away. Default: a process warning. */
+  onError?: (error: Error) => void
+}
+
+export interface Worker {
+  /** Takes no more plans, lets running steps finish, puts their plans back in the queue, and closes. */
+  drain(): Promise<void>
+  /** As `drain`, but it stops the running steps. It may be called to cut a drain short. */
+  close(): Promise<void>
+}
+
+interface Listeners {
+  onRest: WorkerOptions['onRest']
+  onError: (error: Error) => void
+}
+
+/** One worker's life, from its first ticket until it has let go of everything. */
+class Shift {
+  readonly #services: Services
+  readonly #dispatcher: Dispatcher
+  readonly #listeners: Listeners
+  readonly #quarantine = new Quarantine()
+  readonly #ending = new AbortController()
+  #sweeping: Promise<void> | undefined
+  #stopTaking: (() => Promise<void>) | undefined
+  #ended: Promise<void> | undefined
+
+  constructor(services: Services, concurrency: number, listeners: Listeners) {
+    this.#services = services
+    this.#dispatcher = new Dispatcher(services, concurrency)
+    this.#listeners = listeners
+  }
+
+  async start(concurrency: number): Promise<void> {
+    const { store } = this.#services
+    const queue = await queueOf(store)
+    // A database that this release cannot use is refused now, and not with the first plan.
+    await store.list({ terms: [], limit: 1 })
+    const { onError } = this.#listeners
+    this.#stopTaking = await queue.consume({ concurrency, onError, take: (ticket) => this.#take(ticket) })
+    this.#sweeping = this.#keepSweeping(queue)
+  }
+
+  async end(isGentle: boolean): Promise<void> {
+    this.#ending.abort()
+    const taking = this.#stopTaking?.()
+    if (isGentle) await this.#dispatcher.drain()
+    await (this.#ended ??= this.#close(taking))
+  }
+
+  async #close(taking: Promise<void> | undefined): Promise<void> {
+    await this.#dispatcher.close()
+    await Promise.all([taking, this.#sweeping])
+    this.#services.feed.close()
+    await this.#services.store.close()
+  }
+
+  async #keepSweeping(queue: Queue): Promise<void> {
+    const sweep = sweeper(this.#services.store, queue)
+    for (const { signal } = this.#ending; !signal.aborted; ) {
+      await sweep().catch(this.#listeners.onError)
+      await endStrays(this.#services, this.#dispatcher).catch(this.#listeners.onError)
+      await sleep(systemClock, SWEEP_MS, signal)
+    }
+  }
+
+  async #take({ planId }: Ticket): Promise<void> {
+    const stored = await this.#services.journal.find(planId)
+    const plan = stored && (await this.#dispatcher.read(planId, stored)).body
+    if (plan?.substate !== 'starting') return
+    // Its last chance is taken alone, so that the plans beside one that kills its workers are not given up with it.
+    await this.#quarantine.run(plan.crashes >= LIMITS.crashes - 1, () => this.#run(planId))
+  }
+
+  /** Resolves when the plan no longer needs a slot. A parent that kept its slot could starve its own children. */
+  async #run(planId: string): Promise<void> {
+    if (this.#ending.signal.aborted) return
+    let unfollow = (): void => {}
+    const delegated = new Promise<void>((resolve) => {
+      unfollow = this.#services.feed.follow(planId, (notice) => {
+        if (notice.kind === 'commit' && notice.entry.body.awaitsChildren) resolve()
+      })
+    })
+    await Promise.race([delegated, this.#seeOut(planId)]).finally(unfollow)
+  }
+
+  async #seeOut(planId: string): Promise<void> {
+    try {
+      const { entry } = await this.#dispatcher.perform(planId, { name: 'take' })
+      if (isAtRest(entry.body)) this.#listeners.onRest?.(view(this.#services, entry))
+    } catch (error) {
+      if ((error as PlanchartError).code !== 'CLOSED') this.#listeners.onError(error as Error)
+    }
+  }
+}
+
+function warn(error: Error): void {
+  process.emitWarning(error.message, 'PlanchartWarning')
+}
+
+/**
+ * Runs the plans that are detached on a PostgreSQL store, with this process's actors and environment, until it is told to stop.
+ *
+ * @example
+ * const worker = await startWorker({ store: postgresStore(url), concurrency: 8, actors })
+ * process.once('SIGTERM', () => worker.drain())
+ */
+export async function startWorker({ onRest, onError = warn, ...options }: WorkerOptions): Promise<Worker> {
+  checkOptions(options)
+  if (typeof onError !== 'function' || !['function', 'undefined'].includes(typeof onRest)) {
+    throw new PlanchartError('INVALID_INPUT', 'options.onRest and options.onError must be functions')
+  }
+  const { concurrency = DEFAULT_CONCURRENCY } = options
+  const shift = new Shift(assemble(options), concurrency, { onRest, onError })
+  await shift.start(concurrency).catch(async (error: unknown) => {
+    await shift.end(false)
+    throw error
+  })
+  return { drain: () => shift.end(true), close: () => shift.end(false) }
+}
