@@ -38,7 +38,9 @@ async function replayOn(rig: Rig, variant: Variant, path: Path, epilogue?: Epilo
   await rig.open(variant)
   try {
     // The host attaches a key first, so that every later failure and success has one to lose.
-    await follow(rig, m, ['annotate', ...path])
+    await DRIVERS.annotate.drive(rig, m)
+    EXPECTATIONS.annotate.does(m)
+    await follow(rig, m, path)
     await epilogue?.(rig, m)
   } finally {
     await rig.clear()

@@ -4,7 +4,7 @@ import { replay } from './replay.ts'
 import { LABELS, VARIANTS } from './samples.ts'
 
 /** A new plan for each transition would spend its time on git's getting there. Long tours are hard to read. */
-const GOALS_PER_TOUR = 6
+const GOALS_PER_TOUR = 9
 
 const graphs = Object.values(VARIANTS).map((variant) => new Graph(variant))
 
