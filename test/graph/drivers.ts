@@ -50,6 +50,11 @@ function finishStep(rig: Rig, tokens = 0) {
   return rig.proceed()
 }
 
+/** An apply that has withdrawn is held in a validation, where whatever is thrown would only fail that. */
+async function passValidation(rig: Rig) {
+  if (rig.heldAt === 'validation') await rig.proceedTo('apply.locked')
+}
+
 const followUp: Call = ({ plan }, m) => plan.prompt(m.words, { run: true })
 
 export const DRIVERS: Record<Label, Driver> = {
@@ -143,8 +148,8 @@ export const DRIVERS: Record<Label, Driver> = {
     drive: (rig) => rig.proceedTo('validation').then(() => rig.asModel(() => rig.proceed(new Error('Tests fail')))),
   },
   EXECUTED: { drive: (rig) => rig.proceedTo('validation').then(() => rig.proceed()) },
-  FAILED: { drive: (rig) => rig.proceed(httpError(401)) },
-  'FAILED for now': { drive: (rig) => rig.proceed(httpError(503), 'backoff') },
+  FAILED: { drive: (rig) => passValidation(rig).then(() => rig.proceed(httpError(401))) },
+  'FAILED for now': { drive: (rig) => passValidation(rig).then(() => rig.proceed(httpError(503), 'backoff')) },
   'FAILED in one call': {
     drive(rig) {
       let calls = 0
@@ -158,6 +163,7 @@ export const DRIVERS: Record<Label, Driver> = {
   'FAILED to merge': {
     async drive(rig, m) {
       if (!m.variant.hasProject) return rig.proceed(new WorkError('merge_conflict', 'Both changed a file'))
+      await passValidation(rig)
       const rival = rig.world.write('step-0.txt', 'not what the plan wrote')
       await rig.proceed()
       rmSync(rival)

@@ -176,6 +176,10 @@ export class Rig {
     await act().finally(() => delete this.#worker.kind)
   }
 
+  get heldAt() {
+    return this.#hold?.point
+  }
+
   async proceedTo(point: string) {
     while (this.#hold && this.#hold.point !== point) await this.proceed()
   }
