@@ -69,8 +69,10 @@ export class Follower {
     // A step's children tell their stories before the step's own ends.
     if (event.type === 'step.completed' || event.type === 'error.recorded') await this.#catchUpChildren()
     if (event.type === 'decision.created' && event.decisionType === 'subplan_spawn') await this.#followNewChildren()
-    if (event.type === 'plan.warning' && this.#path.length === 0) this.#session.warn(event.message)
-    else this.progress.show(event)
+    if (event.type !== 'plan.warning') this.progress.show(event)
+    else if (this.#path.length === 0) this.#session.warn(event.message)
+    // A child does not repeat what has been said of the whole family.
+    else if (!this.#session.messages.some(({ text }) => text === event.message)) this.progress.show(event)
   }
 
   async #followNewChildren(): Promise<void> {
