@@ -83,7 +83,7 @@ export interface Plan {
   /** Its own, without its children's. The time of a spell in `processing` is added when that ends. */
   usage: Usage
   timestamps: Timestamps
-  /** The span that its spans hang from, in whichever process. Only a plan that was made under a tracer has one. */
+  /** The span that its spans hang from, wherever they run. Only a plan that was made under a tracer has one. */
   trace?: { traceId: string; spanId: string; traceFlags: number }
 
   phase: Phase
