@@ -53,6 +53,8 @@ async function ask(actor: RegisteredCommand, ctx: Context, parts: (string | unde
   )
   const { reply, usage, failure } = format.read(result)
   if (usage) ctx.reportUsage(priced(usage, prices))
+  if (format.reports === 'cost' && !prices && usage?.cost === undefined)
+    ctx.log('It reported no cost, so max_cost misses this run.')
   if (format.litter) await sweep(ctx, format.litter)
   if (result.exitCode !== 0 || failure !== undefined) throw failureOf(name, result, failure)
   return reply
