@@ -1,6 +1,21 @@
-// Loading some 170 small ES modules takes longer than `planchart plan status` does, so the build ends by pointing
-// the bin at a CommonJS bundle of our own code. Dependencies stay outside it, and `import()` still loads on demand.
+// Loading some 200 small ES modules takes longer than `planchart plan status` does, so the build ends by replacing each
+// entry point with a bundle of our own code. Dependencies stay outside, and `import()` still loads on demand.
 // A bundled module has another `import.meta.url`: find files through the package's `imports`, not by a relative URL.
+import manifest from './package.json' with { type: 'json' }
+
+const shared = { platform: 'node', external: /^[^./]/ }
+
+/** They are built together, so that each class exists once however a host reaches it. */
+const entryPoints = Object.values({ ...manifest.exports, ...manifest.imports })
+  .filter((file) => file.endsWith('.js'))
+  .map((file) => file.slice('./dist/'.length, -'.js'.length))
+
+const library = {
+  ...shared,
+  input: Object.fromEntries(entryPoints.map((name) => [name, `./${name}.ts`])),
+  output: { dir: 'dist', format: 'esm', chunkFileNames: 'bundle/[name].js' },
+}
+
 const BIN = `#!/usr/bin/env node
 import { createRequire } from 'node:module'
 
@@ -8,10 +23,10 @@ const { main } = createRequire(import.meta.url)('./bundle/main.cjs')
 process.exitCode = await main(process.argv.slice(2), process)
 `
 
-export default {
+/** CommonJS starts sooner still. */
+const cli = {
+  ...shared,
   input: './scripts/cli/main.ts',
-  platform: 'node',
-  external: /^[^./]/,
   output: {
     dir: 'dist/scripts/cli',
     format: 'cjs',
@@ -27,3 +42,5 @@ export default {
     },
   ],
 }
+
+export default [library, cli]
