@@ -12,6 +12,7 @@ import type { Entry } from '../../store/journal.ts'
 import { type Command, type Reach, vet } from '../owner/commands.ts'
 import { conflictsOf } from '../owner/files.ts'
 import { listedSteps } from '../owner/going-back.ts'
+import { asCall } from '../upkeep/exclusively.ts'
 import { carryOn, executing } from './carry-on.ts'
 import { findCheckpoint, previewRollback, publish, type RollbackReport } from './changes.ts'
 import { type CorrectionImpact, findDecision, previewCorrection } from './decisions.ts'
@@ -118,7 +119,7 @@ export class PlanHandle extends PlanReader {
   async rollback(checkpointId: string, options: { dryRun?: boolean } = {}): Promise<Outcome & RollbackReport> {
     const { dryRun } = (await loadInput()).parseOptions('rollback', options)
     const entry = await this.read()
-    const report = await previewRollback(this.services, entry, checkpointId)
+    const report = await asCall('work out the rollback', () => previewRollback(this.services, entry, checkpointId))
     const command = { name: 'rollback', checkpointId: report.rollbackSummary.checkpoint } as const
     return { ...(await (dryRun ? this.#rehearse(command, entry) : this.#perform(command))), ...report }
   }
@@ -172,7 +173,8 @@ export class PlanHandle extends PlanReader {
   async branch(name: string, options: { message?: string } = {}): Promise<{ branch: string; commit: string }> {
     const input = await loadInput()
     const { message } = input.parseOptions('branch', options)
-    return publish(this.services, await this.read(), input.parseWords('name', name), message)
+    const entry = await this.read()
+    return asCall('make the branch', () => publish(this.services, entry, input.parseWords('name', name), message))
   }
 
   /** Supersedes the strategy and every checkpoint, and waits to choose the steps again. */
@@ -205,7 +207,9 @@ export class PlanHandle extends PlanReader {
   }
 
   async #perform(command: Command): Promise<Outcome> {
-    const { entry, warnings } = await this.dispatcher.perform(this.id, command)
+    const { entry, warnings } = await asCall(`${command.name} the plan`, () =>
+      this.dispatcher.perform(this.id, command),
+    )
     return Object.assign(await this.viewOf(this.see(entry)), { warnings })
   }
 

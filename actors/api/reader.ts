@@ -12,6 +12,7 @@ import type { LogEntry } from '../../store/logs/index.ts'
 import type { Dispatcher } from '../owner/dispatcher.ts'
 import { standingOf } from '../owner/standing.ts'
 import type { Services } from '../services.ts'
+import { asCall } from '../upkeep/exclusively.ts'
 import { type Artifact, artifacts, type Diff, type DiffOptions, diff } from './changes.ts'
 import { type DecisionReport, type Explanation, explain, tree } from './decisions.ts'
 import * as reports from './reports.ts'
@@ -115,7 +116,7 @@ export class PlanReader {
 
   async diff(options: DiffOptions = {}): Promise<Diff> {
     const range = (await loadInput()).parseOptions('diff', options)
-    return diff(this.services, await this.read(), range)
+    return asCall('compare the files', async () => diff(this.services, await this.read(), range))
   }
 
   /** What commands printed and actors logged, oldest first. `streamLogs` gives the same without holding it all. */
@@ -153,7 +154,7 @@ export class PlanReader {
 
   /** The files that the plan has changed, each with the step that last changed it. */
   async artifacts(): Promise<{ artifacts: Artifact[] }> {
-    return artifacts(this.services, await this.read())
+    return asCall('compare the files', async () => artifacts(this.services, await this.read()))
   }
 
   /** @internal */

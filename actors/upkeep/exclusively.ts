@@ -9,7 +9,8 @@ export async function asCall<Value>(what: string, work: () => Promise<Value>): P
     return await work()
   } catch (cause) {
     if (!(cause instanceof WorkError || (cause instanceof Error && 'syscall' in cause))) throw cause
-    throw new PlanchartError('IO_ERROR', `Could not ${what}: ${cause.message}`, { cause })
+    const message = cause.message.startsWith('Could not') ? cause.message : `Could not ${what}: ${cause.message}`
+    throw new PlanchartError('IO_ERROR', message, { cause })
   }
 }
 

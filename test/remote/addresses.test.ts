@@ -94,7 +94,9 @@ test('a checkpoint outlasts a short outage, and a long one at the gate is transi
   fleet.git('config', '--global', `url.http://me:x@${host}/.insteadOf`, fleet.remote)
   const there = await fleet.machine('b').plans.get(plan.id)
   expect(await there.apply()).toMatchObject({ state: 'errored', errorDetails: { errorCategory: 'transient' } })
-  await expect(there.diff()).rejects.toThrow(/Could not read .*503/)
+  const refusal = { code: 'IO_ERROR', message: expect.stringMatching(/^Could not read .*503/) }
+  await expect(there.diff()).rejects.toMatchObject(refusal)
+  await expect(there.sync()).rejects.toMatchObject(refusal)
   expect((await fleet.machine('c').doctor()).findings).toMatchObject([{ check: 'checkpoints', command: null }])
 })
 
