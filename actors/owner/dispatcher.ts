@@ -234,11 +234,14 @@ export class Dispatcher implements Host {
     this.#supervisor.dismiss(tenure)
     await tenure.working
     try {
+      await held.durable()
       if (held.plan.hasChildren) await settleChildren(tenure)
       if (isAtRest(held.plan)) await sandbox.tidy()
       held.requeue()
     } catch (error) {
       held.fail(error as Error)
+      // Nothing else would stop them, and they must not work on under a parent that has given up.
+      if (held.plan.hasChildren) await settleChildren(tenure).catch(() => {})
     }
     await held.release()
     this.#tenures.delete(held.plan.id)

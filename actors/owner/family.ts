@@ -50,22 +50,26 @@ export async function takeMerge(
 
 /** Carries what has happened to a plan down to its children. Each does the same for its own. */
 export async function settleChildren({ held, host, services, wasAtWork }: Tenure): Promise<void> {
-  await held.durable()
+  // Children follow what is on disk. After a failed write that may be less than was sent, or another owner's.
+  const { body: plan, owner } = held.failure ? await services.journal.read(held.plan.id) : held.entry
+  if (held.failure && owner?.token !== services.store.self.token) return
   // The children of a plan that only changes workers go on meanwhile.
-  const hasStopped = held.isDetached ? isAtRest(held.plan) && !isRecoverable(held.plan) : wasAtWork
-  const commandFor = ({ body: child }: Entry): Command | undefined => {
+  const hasStopped = held.isDetached ? isAtRest(plan) && !isRecoverable(plan) : wasAtWork
+  const commandFor = ({ body: child, isUnrecorded }: Entry): Command | undefined => {
     if (isFinal(child) || !child.parent) return undefined
-    if (!isWanted(child.parent, held.plan)) return { name: 'cancel', reason: 'Its parent no longer needs it.' }
-    if (hasStopped && !isAtRest(child)) return { name: 'pause', now: true, keep: false }
-    return undefined
+    if (!isWanted(child.parent, plan)) return { name: 'cancel', reason: 'Its parent no longer needs it.' }
+    if (isUnrecorded) return { name: 'adopt' }
+    // Also one that reads as at rest, since the command that starts it may be on its way.
+    return hasStopped ? { name: 'pause', now: true, keep: false } : undefined
   }
   const settle = async (stored: Entry): Promise<void> => {
     const entry = await host.read(stored.id, stored)
-    const command = commandFor(entry) ?? (entry.isUnrecorded ? ({ name: 'adopt' } as const) : undefined)
+    const command = commandFor(entry)
     if (!command) return
     await host.perform(entry.id, command).catch((error: Error) => {
       // It came to rest by itself, or the runtime is closing and pauses it anyway.
       if (error instanceof PlanchartError && ['ILLEGAL_STATE', 'CLOSED'].includes(error.code)) return
+      if (held.failure) return
       held.send({ type: 'WARN', message: `Child plan ${entry.id} could not be stopped: ${error.message}` })
     })
   }

@@ -43,8 +43,8 @@ function commandFor(child: Plan, reload: boolean): Command {
 /** Gives a child one go, and gives it as it then rests. */
 async function drive({ tenure }: Work, planId: string, signal: AbortSignal): Promise<Plan> {
   for (let hasTried = false; ; ) {
-    signal.throwIfAborted()
     const { body: child } = await tenure.host.read(planId)
+    signal.throwIfAborted()
     if (isFinal(child) || (hasTried && isAtRest(child))) return child
     if (!isAtRest(child)) {
       // A child that the workers have been running all along is having its go.
