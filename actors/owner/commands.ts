@@ -13,7 +13,7 @@ import { actorOf, SHELL } from '../cast.ts'
 import type { Services } from '../services.ts'
 import { take } from './detached.ts'
 import { takeMerge } from './family.ts'
-import { checkApplyMode, currentCommit, parentCommit, projectOf } from './files.ts'
+import { checkApplyMode, currentCommit, parentCommit, projectOf, settledProject } from './files.ts'
 import { type Correction, checkRestorable, correctionOf, retry, rollbackTo } from './going-back.ts'
 import { warn } from './sandbox.ts'
 import type { Tenure } from './tenure.ts'
@@ -142,13 +142,14 @@ async function apply(tenure: Tenure, { request, expectedId }: Extract<Command, {
   held.send({ type: 'ADVANCE', goal: { phase: 'apply', stop: true }, apply: request })
 }
 
-async function sync({ held, sandbox, services }: Tenure): Promise<void> {
+async function sync(tenure: Tenure): Promise<void> {
+  const { held, sandbox, services } = tenure
   await sandbox.saveEdits()
   const { head, parent } = held.plan
   if (!head?.revision) return
   const { warnings, ...merged } = parent
     ? await sandbox.repository.syncWith(head.revision, await parentCommit(services, parent))
-    : await sandbox.repository.sync(head.revision, await projectOf(services, held.plan))
+    : await sandbox.repository.sync(head.revision, await settledProject(tenure))
   warn(held, warnings)
   if (merged.revision.base !== head.revision.base) held.send({ type: 'SYNC', merged })
 }

@@ -11,6 +11,7 @@ import { Checkout, identifyProject, isSameProject, RemoteRepository, Repository 
 import { fillProse } from '../../store/input/arguments.ts'
 import type { Owner } from '../../store/store.ts'
 import type { Services } from '../services.ts'
+import { settleCrashedApply } from './applying.ts'
 import type { Tenure } from './tenure.ts'
 
 /** Set as `PLANCHART_OWNER` on every process that we start for a plan, so that a successor can find them. */
@@ -61,6 +62,13 @@ export async function projectOf(services: Services, plan: Plan): Promise<Project
   throw new WorkError('resource', `Project ${project?.name} is no longer registered.`, { hint })
 }
 
+/** The project, with no half-written apply among its files. */
+export async function settledProject(tenure: Tenure): Promise<Project> {
+  const project = await projectOf(tenure.services, tenure.held.plan)
+  await settleCrashedApply(tenure, project)
+  return project
+}
+
 /** The paths that a sync left markers in, and that still have them. */
 export async function conflictsOf(services: Services, plan: Plan): Promise<string[]> {
   const { revision, conflicts = [] } = plan.head ?? {}
@@ -80,7 +88,7 @@ export async function startingPoint(
 ): Promise<{ commit: string; branch?: string | null; warnings: string[] }> {
   const { services, sandbox, held } = tenure
   const { parent } = held.plan
-  if (!parent) return sandbox.repository.snapshot(await projectOf(services, held.plan))
+  if (!parent) return sandbox.repository.snapshot(await settledProject(tenure))
   const commit = parent.from ?? (await parentCommit(services, parent))
   await sandbox.repository.keep([{ commit, base: commit }])
   return { commit, warnings: [] }

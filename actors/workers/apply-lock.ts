@@ -1,20 +1,8 @@
 import { sleep, systemClock } from '../clock.ts'
-import { standingOf } from '../owner/standing.ts'
+import { APPLYING, isApplying } from '../owner/applying.ts'
 import type { Work } from './work.ts'
 
-const COLLECTION = 'applying'
 const POLL_MS = 50
-
-/** Waits for a plan that is applying, and settles what one that crashed has left. */
-async function isInTheWay(work: Work, planId: string): Promise<boolean> {
-  const { journal, store } = work.services
-  const entry = await journal.find(planId).catch(() => undefined)
-  if (entry?.body.phase !== 'apply' || entry.body.state !== 'processing') return false
-  if ((await standingOf(store, entry)).kind === 'owned') return true
-  // If the plan is at work in this very runtime, that leaves it as it is.
-  await work.tenure.host.perform(planId, { name: 'adopt' })
-  return (await journal.read(planId)).body.state === 'processing'
-}
 
 /**
  * Makes this plan the one that applies to a target: a repository's root, or a parent plan. There is nothing to release, and so nothing to leave
@@ -25,9 +13,9 @@ export async function takeApplyTurn(work: Work, target: string): Promise<void> {
   const { id } = work.plan
   for (;;) {
     await work.durable()
-    const turn = await store.getDocument(COLLECTION, target)
-    if (turn && turn.value !== id && (await isInTheWay(work, String(turn.value)))) {
+    const turn = await store.getDocument(APPLYING, target)
+    if (turn && turn.value !== id && (await isApplying(work.tenure, String(turn.value)))) {
       await sleep(systemClock, POLL_MS, work.signal)
-    } else if (await store.putDocument(COLLECTION, target, id, turn?.version ?? null)) return
+    } else if (await store.putDocument(APPLYING, target, id, turn?.version ?? null)) return
   }
 }

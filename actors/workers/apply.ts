@@ -1,8 +1,8 @@
-import { resolve } from 'node:path'
 import { PlanchartError, WorkError } from '../../machines/errors.ts'
 import type { Report } from '../../machines/events.ts'
 import type { Applied, ApplyIntent, Revision } from '../../machines/files.ts'
 import type { Project } from '../../store/catalog/projects.ts'
+import { targetOf } from '../owner/applying.ts'
 import { commitMessage, projectOf } from '../owner/files.ts'
 import { warn } from '../owner/sandbox.ts'
 import { takeApplyTurn } from './apply-lock.ts'
@@ -62,8 +62,7 @@ async function write(work: Work, project: Project, intent: ApplyIntent): Promise
 async function applyToProject(work: Work, revision: Revision): Promise<Applied> {
   const project = await projectOf(work.services, work.plan)
   const remote = work.plan.project?.remote
-  const depth = work.plan.project?.identity.subfolder.split('/').filter(Boolean).length ?? 0
-  await takeApplyTurn(work, remote ? `${remote.url} ${remote.branch}` : resolve(project.path, '../'.repeat(depth)))
+  await takeApplyTurn(work, targetOf(work.plan, project))
   for (let round = 0; round < MAX_ROUNDS; round++) {
     const applied = await write(work, project, await prepare(work, project, revision))
     if (applied) return applied
