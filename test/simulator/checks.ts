@@ -12,7 +12,8 @@ export async function checkPlan(sim: Simulation, planId: string, isTidy: boolean
   const [view, { steps }] = await Promise.all([plan.status(), plan.steps()])
   const { now } = model
 
-  assert.notEqual(view.state, 'processing', 'a plan that nobody runs must not read as running')
+  const running = [view, ...view.childPlans].filter(({ state }) => state === 'processing')
+  assert.deepEqual(running, [], 'work goes on, or seems to, though its command is over')
   assert.ok(isFinal(view) || view.nextCommands.length > 0, `${positionOf(view)} names no way on`)
   assert.deepEqual(
     steps.map(({ name, output }) => [name, output]),

@@ -8,7 +8,7 @@ export interface SimulateOptions {
   /** Run `n` plays the scenario of `seed + n`, so one that fails can be replayed alone. */
   seed: number
   runs: number
-  /** Work on a real repository, which costs some twenty times as much. */
+  /** Work on a real repository, which costs ten times as much. */
   hasProject: boolean
   /** Default: LevelDB. Each run has a data folder of its own, and must get an empty store for it. */
   store?: OpenStore
@@ -36,8 +36,7 @@ export async function simulate({ seed, runs, hasProject, store = openLevel, shri
   for (let each = seed; each < seed + runs; each++) {
     const { failed, errorInstance } = await fc.check(property, { seed: each, numRuns: 1, endOnFailure: !shrink })
     if (!failed) continue
-    const replay = `npm run soak -- --seed ${each} ${hasProject ? '--git-runs' : '--runs'} 1 --shrink`
-    throw new Error(`A simulated run failed. Replay it with \`${replay}\`\n${(errorInstance as Error).message}`)
+    throw new Error(`The simulated run with seed ${each} failed.\n${(errorInstance as Error).message}`)
   }
   return tally
 }

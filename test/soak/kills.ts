@@ -1,0 +1,116 @@
+import assert from 'node:assert/strict'
+import { readFileSync, writeFileSync } from 'node:fs'
+import fc from 'fast-check'
+import type { PlanHandle, PlanView } from '../../index.ts'
+import { type Files, readFiles, writeFiles } from '../simulator/files.ts'
+import type { Tally } from '../simulator/simulation.ts'
+import { type Ground, onFreshGround } from './ground.ts'
+import { Killer } from './killer.ts'
+
+const STEPS = [0, 1, 2]
+const ROLLBACKS_PER_PLAN = 4
+const MAX_COMMANDS_PER_PLAN = 200
+
+// The log grows with every run, so a step that is repeated on top of its own work shows in the result.
+const RUN = `echo $PLAN_STEP >> "$NOTES"; echo $PLAN_STEP >> log; mkdir -p $PLAN_STEP; echo new > $PLAN_STEP/file`
+const RESULT: Files = { log: STEPS.join('\n'), ...Object.fromEntries(STEPS.map((step) => [`${step}/file`, 'new'])) }
+
+interface Round {
+  ground: Ground
+  plan: PlanHandle
+  killer: Killer
+  tally: Tally
+  random: () => number
+}
+
+/** Runs one command under fire, and gives the plan as the next command will find it. */
+async function attempt({ ground, plan, killer, tally }: Round, kind: string, verb: string, ...flags: string[]) {
+  writeFileSync(ground.notes, '')
+  const { sequence } = plan
+  const isKilled = await killer.run(ground, kind, [verb, plan.id, ...flags])
+  const view = await plan.status()
+  const outcome = `${kind}: killed ${plan.sequence > sequence ? 'after' : 'before'} its first journal entry`
+  for (const name of isKilled ? ['kills', outcome] : ['commands that ended first']) tally[name] = (tally[name] ?? 0) + 1
+  assert.notEqual(view.state, 'processing', 'a dead owner went unnoticed')
+  if (view.state === 'errored') assert.equal(view.errorDetails?.errorCategory, 'interrupted', String(view.errorMessage))
+  return { view, isKilled }
+}
+
+async function execute(round: Round, before: PlanView) {
+  const { view } = await attempt(
+    round,
+    'execute',
+    ...((before.state === 'errored' ? ['resume', '--yes'] : ['execute']) as [string]),
+  )
+  const started = readFileSync(round.ground.notes, 'utf8').split('\n').filter(Boolean).map(Number)
+  assert.ok(Math.min(...started) > before.lastCompletedStep, 'a finished step ran again')
+  // A step starts only when the one before it has been acknowledged.
+  assert.ok(
+    view.lastCompletedStep >= Math.max(before.lastCompletedStep, ...started.map((step) => step - 1)),
+    'a step was lost',
+  )
+  return view
+}
+
+async function rollBack(round: Round, before: PlanView) {
+  const targets = (await round.plan.checkpoints()).checkpoints.filter(({ kind }) => kind !== 'partial')
+  assert.ok(
+    targets.every(({ kind }) => kind !== 'manual'),
+    'what a crash left was taken for an edit by hand',
+  )
+  const target = targets[Math.floor(round.random() * targets.length)] as (typeof targets)[number]
+  const { view, isKilled } = await attempt(round, 'rollback', 'rollback', target.checkpointId, '--yes')
+  const isUnmoved = isKilled && view.lastCheckpointId === before.lastCheckpointId
+  const expected = isUnmoved
+    ? [before.lastCheckpointId, before.lastCompletedStep]
+    : [target.checkpointId, target.stepIndex ?? -1]
+  assert.deepEqual([view.lastCheckpointId, view.lastCompletedStep], expected, 'a rollback landed in part')
+  return view
+}
+
+/** Takes one plan from its start to `applied`, with some rollbacks on the way and a user at work beside it. */
+async function seeThrough(round: Round) {
+  const { ground, plan, random } = round
+  let view: PlanView = await plan.status()
+  let rollbacks = 0
+  let own = readFiles(ground.project)
+  for (let count = 0; view.state !== 'applied'; count++) {
+    assert.ok(count < MAX_COMMANDS_PER_PLAN, `Plan ${plan.id} is stuck in ${view.phase}/${view.state}`)
+    if (view.phase !== 'apply') assert.deepEqual(readFiles(ground.project), own, 'the project changed before apply')
+    own = { ...own, 'README.md': `edit ${count}` }
+    writeFiles(ground.project, { 'README.md': `edit ${count}` })
+
+    const isComplete = view.phase === 'execute' && view.state === 'complete'
+    if (rollbacks < ROLLBACKS_PER_PLAN && view.lastCheckpointId && (isComplete || random() < 0.2 + rollbacks / 3)) {
+      rollbacks++
+      view = await rollBack(round, view)
+    } else if (isComplete) view = (await attempt(round, 'apply', 'apply', '--yes')).view
+    else if (view.phase === 'apply') view = (await attempt(round, 'apply', 'resume', '--yes')).view
+    else view = await execute(round, view)
+  }
+  assert.deepEqual(readFiles(ground.project), { ...own, ...RESULT })
+  assert.equal(ground.git('log', `--grep=^Plan-Id: ${plan.id}`, '--format=%H'), view.applied?.commit, 'not one commit')
+  assert.equal(ground.git('status', '--porcelain'), ' M README.md')
+}
+
+/** Sends the built CLI this many SIGKILLs, and checks the plan and the project after each. */
+export function killRepeatedly(count: number, seed: number, onPlan: (tally: Tally) => void = () => {}) {
+  const numbers = fc.sample(fc.noBias(fc.nat(9999)), { seed, numRuns: 10_007 })
+  let drawn = 0
+  const random = () => Number(numbers[drawn++ % numbers.length]) / 10_000
+  const killer = new Killer(count, random)
+  const tally: Tally = {}
+
+  return onFreshGround(async (ground) => {
+    const { actions, plans } = ground.runtime
+    await actions.create({ name: 'job', steps: STEPS.map((step) => ({ name: `step-${step}`, run: RUN })) })
+    while (!killer.isDone) {
+      await seeThrough({ ground, plan: await plans.use('job', { projects: ['app'] }), killer, tally, random })
+      tally['plans applied'] = (tally['plans applied'] ?? 0) + 1
+      ground.git('rm', '-q', ...Object.keys(RESULT))
+      ground.git('commit', '-qm', 'Clear the way')
+      onPlan(tally)
+    }
+    return tally
+  })
+}
