@@ -10,6 +10,7 @@ import { loadInput } from '../../store/input/load.ts'
 import type { StepInput } from '../../store/input/types.ts'
 import type { Entry } from '../../store/journal.ts'
 import { type Command, type Reach, vet } from '../owner/commands.ts'
+import type { Result } from '../owner/dispatcher.ts'
 import { conflictsOf } from '../owner/files.ts'
 import { listedSteps } from '../owner/going-back.ts'
 import { asCall } from '../upkeep/exclusively.ts'
@@ -206,10 +207,13 @@ export class PlanHandle extends PlanReader {
     return this.services.journal.history(await this.read())
   }
 
-  async #perform(command: Command): Promise<Outcome> {
-    const { entry, warnings } = await asCall(`${command.name} the plan`, () =>
-      this.dispatcher.perform(this.id, command),
+  #perform(command: Command): Promise<Outcome> {
+    return asCall(`${command.name} the plan`, () =>
+      this.dispatcher.answer(this.id, command, (result) => this.#outcomeOf(result)),
     )
+  }
+
+  async #outcomeOf({ entry, warnings }: Result): Promise<Outcome> {
     return Object.assign(await this.viewOf(this.see(entry)), { warnings })
   }
 

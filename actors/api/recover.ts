@@ -17,17 +17,15 @@ export interface Recovery {
 
 export async function recover(services: Services, dispatcher: Dispatcher): Promise<Recovery> {
   const recovery: Recovery = { resumed: [], abandoned: [] }
+  const viewOf = ({ entry }: { entry: Entry }): Promise<PlanView> => familyView(services, dispatcher, entry)
 
   async function recoverOne(found: Entry): Promise<void> {
     if (!isAtRest((await dispatcher.read(found.id, found)).body)) return
     const { entry } = await dispatcher.perform(found.id, { name: 'adopt' })
     // A child is carried on by its parent.
     if (!isLeftByHost(entry.body) || entry.body.parent) return
-    if (entry.body.crashes >= LIMITS.crashes) recovery.abandoned.push(await familyView(services, dispatcher, entry))
-    else
-      recovery.resumed.push(
-        await familyView(services, dispatcher, (await dispatcher.perform(found.id, { name: 'recover' })).entry),
-      )
+    if (entry.body.crashes >= LIMITS.crashes) recovery.abandoned.push(await viewOf({ entry }))
+    else recovery.resumed.push(await dispatcher.answer(found.id, { name: 'recover' }, viewOf))
   }
 
   const found = new Map<string, Entry>()

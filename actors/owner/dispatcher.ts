@@ -36,6 +36,7 @@ export class Dispatcher implements Host {
   readonly #mailbox: Mailbox<{ planId: string; command: Command }, Result>
   readonly #tenures = new Map<string, Tenure>()
   readonly #turns = new Turns()
+  readonly #owed = new Set<Promise<unknown>>()
   #unsubscribe: (() => void) | undefined
   #isClosed = false
 
@@ -69,25 +70,38 @@ export class Dispatcher implements Host {
   }
 
   /** Resolves when the plan is at rest, or, for a command that makes a note or detaches, when that is on disk. */
-  async perform(planId: string, command: Command): Promise<Result> {
+  perform(planId: string, command: Command): Promise<Result> {
+    return this.answer(planId, command, async (result) => result)
+  }
+
+  /** As `perform`, with an answer that takes more reading. A `close` that ends the work keeps the store open for it. */
+  async answer<Answer>(
+    planId: string,
+    command: Command,
+    toAnswer: (result: Result) => Promise<Answer>,
+  ): Promise<Answer> {
     const { patienceMs, journal, stamp } = this.#services
     if (command.detach) await queueOf(this.#services.store)
     const deadline = Date.now() + patienceMs
     for (;;) {
       const attempt = await this.#turns.take(planId, () => this.#attempt(planId, command))
       if (!attempt) continue
-      if ('result' in attempt) return attempt.result
+      if ('result' in attempt) {
+        const answer = Promise.resolve(attempt.result).then(toAnswer)
+        this.#owed.add(answer)
+        return answer.finally(() => this.#owed.delete(answer))
+      }
 
       const { owner, entry } = attempt
       if (isAtRest(entry.body) && Date.now() < deadline) await sleep(RETRY_MS)
-      else if (!isAtRest(entry.body) && seeksOwner(command)) return { entry, warnings: [] }
+      else if (!isAtRest(entry.body) && seeksOwner(command)) return toAnswer({ entry, warnings: [] })
       else if (isAtRest(entry.body) || !reachesOwner(command)) throw this.#ownedBy(owner, planId)
       else {
         const isStillOwner = async (): Promise<boolean> => (await journal.read(planId)).owner?.token === owner.token
         const delivery = { id: stamp().id, isStillOwner, timeoutMs: patienceMs }
         const reply = await this.#mailbox.send(owner, { planId, command }, delivery)
         if (reply === 'unheard') throw this.#ownedBy(owner, planId, ', which does not answer')
-        if (reply !== 'gone') return reply.result
+        if (reply !== 'gone') return toAnswer(reply.result)
       }
     }
   }
@@ -113,6 +127,7 @@ export class Dispatcher implements Host {
       if (tenure) await this.#end(tenure)
     }
     await Promise.all(this.#inHand().map((planId) => this.#turns.take(planId, () => shutDown(planId))))
+    await Promise.allSettled(this.#owed)
     this.#unsubscribe?.()
     await this.#mailbox.close()
   }

@@ -17,7 +17,7 @@ export class Site extends World {
       started.child.kill('SIGKILL')
       return started.done
     }
-    onTestFinished(async () => void (await kill()))
+    onTestFinished(() => kill().then(() => {}))
     const prints = (text: string) => until(() => (started.output.stdout + started.output.stderr).includes(text))
     return { ...started, kill, prints }
   }

@@ -43,7 +43,7 @@ function memoryStore(): () => Store {
           return { plans: matches.slice(0, limit), damaged: [] }
         }),
       findIds: (_kind, id) => later(() => (plans.has(id) ? [{ id, planId: id }] : [])),
-      remove: (id) => later(() => void [plans.delete(id), journals.delete(id)]),
+      remove: (id) => later(() => void plans.delete(id)),
       getDocument: (collection, key) => later(() => documents.get(`${collection}\0${key}`)),
       listDocuments: (collection, prefix = '') =>
         later(() => {

@@ -54,7 +54,7 @@ async function perform(sim: Simulation, planId: string, name: CommandName, pick 
   if (sim.host.isDead || sim.host.isClosed) await sim.restart()
   if (sim.violations.length > 0) throw sim.violations[0]
 
-  const [refusal, lateRefusal] = results.map((result) => (result as { reason?: PlanchartError }).reason).filter(Boolean)
+  const refusal: PlanchartError | undefined = results.find((result) => result.status === 'rejected')?.reason
   const isAcknowledged = results[0]?.status === 'fulfilled' && !call.isStruck
   await sim.follow(planId)
   if (name === 'fork') await findFork(sim, model)
@@ -70,9 +70,9 @@ async function perform(sim: Simulation, planId: string, name: CommandName, pick 
     assert.equal(refusal?.code, 'ILLEGAL_STATE', `${name} must be refused in ${positionOf(view)}`)
     assert.equal(positionOf(after), positionOf(view))
   } else if (!call.isStruck) {
-    for (const error of [refusal, lateRefusal]) {
-      if (error && !(call.isUpset && ['ILLEGAL_STATE', 'CLOSED'].includes(error.code))) throw error
-    }
+    // A command that is stopped from elsewhere, or by a close, still gives its outcome.
+    if (results[0]?.status === 'rejected') throw refusal
+    if (refusal && refusal.code !== 'ILLEGAL_STATE') throw refusal
     if (!refusal) assert.deepEqual([...model.asked.keys()], [], 'an acknowledged command was lost')
     if (!call.isUpset) {
       if (command.leadsTo) assert.match(positionOf(after), command.leadsTo, `${name}: ${after.errorMessage}`)

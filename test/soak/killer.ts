@@ -32,7 +32,7 @@ export class Killer {
     const isLeader = this.#random() < 0.5
     const { child, pid, done } = launch([process.execPath, BIN, 'plan', ...args], env, isLeader)
     let startedAt = performance.now()
-    let timer: NodeJS.Timeout | undefined
+    let timer: ReturnType<typeof setTimeout> | undefined
     const kill = () => child.exitCode === null && !this.isDone && process.kill(isLeader ? -pid : pid, 'SIGKILL')
     const watcher = watch(join(dataDir, trigger), () => {
       watcher.close()

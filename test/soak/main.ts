@@ -22,7 +22,7 @@ const { values } = parseArgs({
   },
 })
 
-function numberOf(flag: keyof typeof values) {
+function numberOf(flag: keyof typeof FULL | 'plans' | 'seed') {
   if (/^\d+$/.test(String(values[flag]))) return Number(values[flag])
   throw new Error(`--${flag} takes a whole number`)
 }
