@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util'
 import { type ErrorCode, PlanchartError } from '../../machines/errors.ts'
 import { hasFailed, isAtRest, type Plan, positionOf } from '../../machines/plan.ts'
 import { accepts } from '../../machines/snapshot.ts'
+import type { PlanView } from '../../machines/view.ts'
 import { type Entry, isDetached } from '../../store/journal.ts'
 import type { Command, Reach } from '../owner/commands.ts'
 import type { Dispatcher } from '../owner/dispatcher.ts'
@@ -38,22 +39,24 @@ export async function carryOn(
   dispatcher: Dispatcher,
   found: Entry,
   { detach, through = detach ? 'execute' : undefined }: Reach,
-): Promise<{ entry: Entry; warnings: string[] }> {
+  viewOf: (entry: Entry) => Promise<PlanView>,
+): Promise<PlanView & { warnings: string[] }> {
   const { body: plan } = found
   const isUnderWay = detach && isDetached(found) && !isAtRest(plan)
-  if (plan.state === 'applied' || isUnderWay) return { entry: found, warnings: [] }
+  if (plan.state === 'applied' || isUnderWay) return { ...(await viewOf(found)), warnings: [] }
   if (plan.state === 'cancelled') {
     const advice = found.key === null ? 'Make a new plan' : 'Use another key to start again'
     throw new PlanchartError('ILLEGAL_STATE', `Plan ${plan.id} was cancelled, so it cannot go on. ${advice}`)
   }
   const warnings: string[] = []
-  async function perform(command: Command): Promise<Entry> {
-    const done = await dispatcher.perform(plan.id, { ...command, detach, through })
-    warnings.push(...done.warnings)
-    return done.entry
+  function perform(command: Command): Promise<PlanView> {
+    return dispatcher.answer(plan.id, { ...command, detach, through }, (done) => {
+      warnings.push(...done.warnings)
+      return viewOf(done.entry)
+    })
   }
 
-  async function reload(): Promise<Entry | undefined> {
+  async function reload(): Promise<PlanView | undefined> {
     try {
       if (accepts(plan, 'RELOAD')) return await perform({ name: 'retry', reload: true, fromStart: false })
       warnings.push(`${KEEPS_ITS_COPY} The action has changed, but there is no reloading in ${positionOf(plan)}.`)
@@ -67,9 +70,6 @@ export async function carryOn(
   const command = onward(found, { through })
   // After a failure it always reloads, since the action that was mended may be a child's.
   const shouldReload = command.name === 'retry' || (isAtRest(plan) && (await isOutdated(services, found)))
-  const entry = (shouldReload && (await reload())) || (await perform(command))
-  return {
-    entry: positionOf(entry.body) === 'strategize/complete' ? await perform({ name: 'execute' }) : entry,
-    warnings,
-  }
+  const view = (shouldReload && (await reload())) || (await perform(command))
+  return { ...(positionOf(view) === 'strategize/complete' ? await perform({ name: 'execute' }) : view), warnings }
 }

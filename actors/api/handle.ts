@@ -106,8 +106,7 @@ export class PlanHandle extends PlanReader {
    */
   async carryOn(options?: Reach): Promise<Outcome> {
     const reach = await parseReach(options)
-    const { entry, warnings } = await carryOn(this.services, this.dispatcher, await this.read(), reach)
-    return { ...(await this.viewOf(this.see(entry))), warnings }
+    return carryOn(this.services, this.dispatcher, await this.read(), reach, (entry) => this.viewOf(this.see(entry)))
   }
 
   /** Stops after the running step, or with `now` at once. With `keep`, what that step has written stays. */

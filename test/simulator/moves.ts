@@ -82,6 +82,12 @@ export async function commandOf(name: CommandName, situation: Situation): Promis
     case 'resume':
       if (view.waitingFor?.reason === 'approval') model.approved.add(String(model.now.steps[model.now.outputs.length]))
       return { isLegal: isAt(/queued|paused|errored/), send: () => plan.resume(), leadsTo: PHASE_DONE[view.phase] }
+    case 'carryOn':
+      return {
+        isLegal: view.state !== 'cancelled',
+        send: () => plan.carryOn(),
+        leadsTo: view.phase === 'apply' ? APPLIED : EXECUTED,
+      }
     case 'recover':
       return { isLegal: true, send: () => sim.host.runtime.recover() }
     case 'pause':

@@ -59,6 +59,7 @@ function move(hasProject: boolean) {
       retry: 1,
       retryFromStart: 1,
       resume: 1,
+      carryOn: 3,
       pause: 1,
       rollback: 5,
       replan: 1,
