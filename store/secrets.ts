@@ -1,6 +1,6 @@
 type Environment = Record<string, string | undefined>
 
-const SECRET_NAME = /KEY|TOKEN|SECRET|PASSWORD/i
+const SECRET_NAME = /KEY|TOKEN|SECRET|PASSWORD|^PLANCHART_STORE$/i
 /** Shorter values are flags and counts more often than secrets, and would blank out ordinary words. */
 const MIN_LENGTH = 8
 const MASK = '***'

@@ -126,6 +126,7 @@ export class Plans {
     const action = await readActionFile(file)
     bindArguments(action.arguments, args)
     input.parseProject({ ...folder, name: 'any' })
+    if (await this.#services.catalog.projects.remoteNamed(folder.path, folder.include)) return
     const path = await toFolder(folder.path)
     if (apply.mode.kind !== 'branch') return
     // The plan that has this key may have made the branch itself.

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto'
+import { existsSync } from 'node:fs'
 import { realpath, stat } from 'node:fs/promises'
 import { basename, resolve } from 'node:path'
 import { PlanchartError } from '../../machines/errors.ts'
@@ -78,9 +79,22 @@ export class Projects {
     return project
   }
 
-  /** The project at this folder. If there is none, one is created and named after the folder. */
+  /** @internal A remote has no folder to be known by, so its name stands for one where no such path exists. */
+  async remoteNamed(name: string, include: readonly string[] | undefined): Promise<Project | undefined> {
+    if (existsSync(name)) return undefined
+    const project = (await this.list()).find((each) => each.remote && [name, `local/${name}`].includes(each.name))
+    if (!project || !include) return project
+    throw new PlanchartError(
+      'INVALID_INPUT',
+      `Project ${project.name} is a remote, which has no ignored files to include`,
+    )
+  }
+
+  /** The project at this folder, or the remote with this name. If there is none, one is named after the folder. */
   async at(folder: string, options: Pick<ProjectInput, 'include'> = {}): Promise<Project> {
     const { include } = (await loadInput()).parseProject({ ...options, name: 'any', path: folder })
+    const remote = await this.remoteNamed(folder, include)
+    if (remote) return remote
     const path = await toFolder(folder)
     const projects = await this.list()
     const known = projects.find((project) => project.path === path && !project.remote)

@@ -47,6 +47,8 @@ test.each(Object.entries(sources))('installed from %s, the bin and the library r
   world.write('job.yaml', 'name: job\nsteps:\n  - { name: write, run: echo done > done.txt }\n', app)
   run(app, join(app, 'node_modules/.bin/planchart'), 'run', 'job.yaml', '--project', world.project, '--apply')
   expect(world.git('show', 'HEAD:done.txt')).toBe('done')
+  const worker = ['worker', '--store', 'postgres://127.0.0.1/unused']
+  expect(() => run(app, join(app, 'node_modules/.bin/planchart'), ...worker)).toThrow('npm install pg@8 bullmq@6')
 
   world.write('host.mts', HOST, app)
   world.write('host.mjs', HOST, app)

@@ -43,7 +43,7 @@ export const run: Command = {
   summary: 'run an action file or a prompt on a project, and offer to apply the result',
   flags: [
     ...promptFlags,
-    flag('--project <dir>', 'the folder to work on').default('.', 'the current one'),
+    flag('--project <dir>', 'the folder to work on, or the name of a remote project').default('.', 'the current one'),
     include,
     ...newPlan,
     flag('--apply', 'apply the result without asking'),
