@@ -30,6 +30,7 @@ export function start(argv: string[], { isTTY = false, typed, env = {}, stdoutFa
   const io = Object.assign(new EventEmitter(), streams, { env, exit: vi.fn() })
   return {
     io,
+    output,
     done: main(argv, io).then((code) => ({ code, ...output })),
     send: (signal: Signal) => io.emit(signal),
     prints: (text: string) => until(() => (output.stdout + output.stderr).includes(text)),

@@ -22,8 +22,8 @@ export interface Arrow {
 /** An event that would take too many arrows to draw. */
 export interface Note {
   event: string
-  /** Where it leads, in a word or two. */
-  to: string
+  /** Where it leads, in a word or two. Null if it leaves the state as it is. */
+  to: string | null
   from: string[]
 }
 
@@ -65,7 +65,7 @@ function noteOf(event: string, taken: Transition[]): Note {
   const moving = taken.filter(({ from, to }) => boxOf(from) !== boxOf(to))
   const targets = unique(moving.map(({ to }) => boxOf(to)))
   const isMostlyStill = moving.length * 2 < taken.length
-  const to = isMostlyStill ? 'stays' : unique(targets.length > 1 ? targets.map(nameOf) : targets).join(', ')
+  const to = isMostlyStill ? null : unique(targets.length > 1 ? targets.map(nameOf) : targets).join(', ')
   return { event, to, from: unique(taken.map(({ from }) => boxOf(from))) }
 }
 

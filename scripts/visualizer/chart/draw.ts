@@ -1,4 +1,4 @@
-import { type Layout, LINE_HEIGHT, PADDING, pathThrough, pillsOf, type Rect, widthOf } from './geometry.ts'
+import { captionOf, type Layout, LINE_HEIGHT, PADDING, pathThrough, pillsOf, type Rect, widthOf } from './geometry.ts'
 import { GLYPHS } from './glyphs.ts'
 import type { Trace } from './trace.ts'
 
@@ -91,13 +91,19 @@ export function drawChart<Node>(h: Pen<Node>, layout: Layout, overlay: Overlay =
     const refused = checks?.filter(({ passed }) => !passed).length
     const text = checks ? (refused ? `${refused} refused` : `${checks.length} passed`) : `${layout.guardCount} guards`
     const place = { x: box.x + box.width - PADDING - 2, y: box.y + box.height / 2 }
-    return h('text', { class: classes('verdict', checks && (refused ? 'refused' : 'passed')), ...place }, text)
+    return h(
+      'text',
+      { class: classes('verdict', checks && (refused ? 'refused' : 'passed')), ...place },
+      overlay.gate ? `${text} ›` : text,
+    )
   }
 
   function tally(box: Layout['boxes'][number], count: number): Node {
     const text = count.toLocaleString('en')
     const width = Math.max(18, widthOf(text))
-    const rect = { x: box.x + box.width - width + 5, y: box.y - 10, width, height: 17 }
+    // It keeps clear of the arrows, which meet an outcome at its top.
+    const [inset, drop] = box.substates.length > 0 ? [7, 6] : [-5, box.name === 'gate' ? -10 : box.height - 7]
+    const rect = { x: box.x + box.width - width - inset, y: box.y + drop, width, height: 17 }
     const centre = { x: rect.x + width / 2, y: rect.y + 8.5 }
     return h('g', { class: 'tally' }, h('rect', frame(rect, 8.5)), h('text', centre, text))
   }
@@ -128,7 +134,7 @@ export function drawChart<Node>(h: Pen<Node>, layout: Layout, overlay: Overlay =
   }
 
   function note(rect: Layout['notes'][number]): Node {
-    const { event, to, from, x, y } = rect
+    const { event, from, x, y } = rect
     const isLegal = legal?.includes(event) === true
     return h(
       'g',
@@ -136,7 +142,7 @@ export function drawChart<Node>(h: Pen<Node>, layout: Layout, overlay: Overlay =
       h('title', {}, `${event} is taken in ${from.join(', ')}`),
       h('rect', frame(rect, 7)),
       h('text', { class: 'name', x: x + 9, y: y + 11.5 }, event),
-      h('text', { x: x + 9, y: y + 25.5 }, to === 'stays' ? 'same state' : `→ ${to}`),
+      h('text', { x: x + 9, y: y + 25.5 }, captionOf(rect)),
     )
   }
 
@@ -150,6 +156,8 @@ export function drawChart<Node>(h: Pen<Node>, layout: Layout, overlay: Overlay =
     ...layout.arrows.map(line),
     ...layout.boxes.map(state),
     ...layout.arrows.flatMap(labels),
+    h('text', { class: 'legend', x: 2, y: layout.height - 25 }, 'From many'),
+    h('text', { class: 'legend', x: 2, y: layout.height - 11 }, 'states'),
     ...layout.notes.map(note),
   ]
 }

@@ -6,9 +6,9 @@ import { nameOf } from './outline.ts'
 const OPTIONS = {
   'elk.algorithm': 'layered',
   'elk.direction': 'DOWN',
-  'elk.padding': '[top=40,left=16,bottom=26,right=16]',
-  'elk.spacing.nodeNode': '12',
-  'elk.spacing.edgeNode': '12',
+  'elk.padding': '[top=45,left=12,bottom=30,right=12]',
+  'elk.spacing.nodeNode': '10',
+  'elk.spacing.edgeNode': '9',
   'elk.spacing.edgeEdge': '8',
   'elk.layered.spacing.nodeNodeBetweenLayers': '11',
   'elk.layered.spacing.edgeNodeBetweenLayers': '10',
@@ -31,7 +31,9 @@ const keyOf = ({ from, to }: Arrow): string => `${from} ${to}`
 
 export function sizeOf(box: Box): Pick<Rect, 'width' | 'height'> {
   if (box.substates.length > 0) return { width: Math.max(pillsOf(box).width, 176), height: 54 }
-  return box.name === 'gate' ? { width: 128, height: 30 } : { width: box.name.length * 6 + 42, height: 34 }
+  return box.name === 'gate'
+    ? { width: 140, height: 30 }
+    : { width: 2 * Math.round(box.name.length * 3.2 + 21), height: 34 }
 }
 
 export function labelSizeOf({ labels }: Arrow): Pick<Rect, 'width' | 'height'> {

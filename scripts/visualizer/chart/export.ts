@@ -3,7 +3,7 @@ import { PHASES } from '../../../machines/index.ts'
 import { readBuilt } from '../built.ts'
 import { diagramOf } from './diagram.ts'
 import { drawChart, type Pen, viewBoxOf } from './draw.ts'
-import type { Layout } from './geometry.ts'
+import { captionOf, type Layout } from './geometry.ts'
 import { outline, phaseOf } from './outline.ts'
 import { type Trace, traceOf } from './trace.ts'
 
@@ -59,7 +59,7 @@ function toMermaid(subject?: Subject): string {
     lines.push(`state ${phase} {`, ...inner.map((line) => `  ${line}`), '}')
   }
   lines.push(...edges((from, to) => from !== to))
-  lines.push('note right of apply', ...notes.map(({ event, to }) => `  ${event} → ${to}`), 'end note')
+  lines.push('note right of apply', ...notes.map((note) => `  ${note.event} ${captionOf(note)}`), 'end note')
   if (subject) {
     const here = subject.trace.path.at(-1) as string
     const earlier = new Set(subject.trace.path.filter((id) => id !== here))

@@ -30,6 +30,10 @@ export function widthOf(text: string): number {
   return Math.ceil(text.length * 6.4) + 10
 }
 
+export function captionOf({ to }: Note): string {
+  return to === null ? 'in place' : `→ ${to}`
+}
+
 /** How far each of a box's substates is from its left side, and the width that they need. */
 export function pillsOf({ substates }: Box): { lefts: number[]; width: number } {
   let right = PADDING - 4

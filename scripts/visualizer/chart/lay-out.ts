@@ -3,11 +3,12 @@ import elk, { type ElkNode } from 'elkjs'
 import { PHASES, type Phase } from '../../../machines/index.ts'
 import { type Arrow, type Box, type Diagram, diagramOf } from './diagram.ts'
 import { graphOf, labelSizeOf, sizeOf } from './elk-graph.ts'
-import { type Layout, type Point, type Rect, widthOf } from './geometry.ts'
+import { captionOf, type Layout, type Point, type Rect, widthOf } from './geometry.ts'
 import { outline, phaseOf } from './outline.ts'
 
-const GUTTER = 20
+const GUTTER = 18
 const LEGEND_HEIGHT = 36
+const LEGEND_TITLE_WIDTH = 68
 
 interface Solved {
   name: Phase
@@ -80,9 +81,9 @@ function addBridge(layout: Layout, arrow: Arrow): void {
 }
 
 function addLegend(layout: Layout, { notes }: Diagram): void {
-  const widths = notes.map(({ event, to }) => Math.max(widthOf(event), widthOf(`→ ${to}`)))
-  const spare = (layout.width - widths.reduce((sum, width) => sum + width + 6, -6)) / notes.length
-  let x = 0
+  const widths = notes.map((note) => Math.max(widthOf(note.event), widthOf(captionOf(note))))
+  const spare = (layout.width - widths.reduce((sum, width) => sum + width + 6, LEGEND_TITLE_WIDTH - 6)) / notes.length
+  let x = LEGEND_TITLE_WIDTH
   for (const [index, note] of notes.entries()) {
     const width = index < notes.length - 1 ? Math.round((widths[index] ?? 0) + spare) : layout.width - x
     layout.notes.push({ ...note, x, y: layout.height + 10, width, height: LEGEND_HEIGHT })

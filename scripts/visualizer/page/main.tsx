@@ -19,8 +19,11 @@ function App(): VNode {
   }
   return (
     <div class="app">
+      <button type="button" class="skip" onClick={() => document.querySelector('main')?.focus()}>
+        Skip the list
+      </button>
       <Sidebar />
-      {planId ? <PlanPage key={planId} planId={planId} /> : <Overview />}
+      <main tabIndex={-1}>{planId ? <PlanPage key={planId} planId={planId} /> : <Overview />}</main>
     </div>
   )
 }

@@ -38,8 +38,9 @@ function lineOf(event: JournalEvent): Line | undefined {
     case 'decision.created': {
       // These two say again what the creation and the gate have said.
       if (event.decisionType === 'prompt_definition' || event.decisionType === 'invariant_enforced') return undefined
-      const mark = event.decisionType === 'user_intervention' ? 'person' : 'decision'
-      return { mark, title: capital(event.chosenOption), note: event.rationale }
+      const { decisionType, question, chosenOption, rationale } = event
+      if (decisionType === 'user_intervention') return { mark: 'person', title: capital(chosenOption), note: rationale }
+      return { mark: 'decision', title: question, note: chosenOption }
     }
     case 'step.started':
       return {

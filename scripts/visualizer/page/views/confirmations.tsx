@@ -132,9 +132,9 @@ function Impact({ report: { rollbackSummary, changesReverted, impact } }: { repo
         Files and state go back to <strong>{rollbackSummary.label}</strong>. What came after is kept as a superseded
         branch, so this can be undone.
       </p>
-      <h3>{plural(stepsUndone.length, 'step')} to run again</h3>
+      <h3>{stepsUndone.length > 0 ? `Undoes ${plural(stepsUndone.length, 'step')}` : 'Undoes no step'}</h3>
       {stepsUndone.length > 0 && <p>{stepsUndone.slice(0, MAX_LISTED).join(', ')}</p>}
-      <h3>{plural(changesReverted.length, 'file')} to change in the sandbox</h3>
+      <h3>Changes {changesReverted.length > 0 ? plural(changesReverted.length, 'file') : 'no file'} in the sandbox</h3>
       <ul class="files">
         {changesReverted.slice(0, MAX_LISTED).map(({ file, action }) => (
           <li key={file}>

@@ -20,9 +20,6 @@ interface Control {
   Ask?: (props: Asking) => VNode
 }
 
-/** The ways onward, in the order in which the first that is legal is the likeliest. */
-const ONWARD: Move[] = ['apply', 'retry', 'resume', 'execute']
-
 function groupsOf({ view, recoveryHints }: Detail): Control[][] {
   const { waitingFor, substate, errorMessage } = view
   const isSyncAdvised = recoveryHints.some(({ action }) => action === 'sync')
@@ -52,8 +49,9 @@ function groupsOf({ view, recoveryHints }: Detail): Control[][] {
 /** Which of them are enabled is the library's word alone. */
 export function Controls({ detail, send }: { detail: Detail; send: Send }): VNode {
   const [asking, setAsking] = useState<Control | null>(null)
-  const { moves, view, recoveryHints } = detail
-  const likeliest = [recoveryHints[0]?.action as Move, ...ONWARD].find((move) => moves[move])
+  const { moves, view } = detail
+  // The first command that the library suggests for a plan that waits, as in `planchart plan retry ID`.
+  const likeliest = view.waitingFor && view.nextCommands[0]?.split(' ')[2]
   return (
     <div class="controls" role="group" aria-label="Controls">
       {groupsOf(detail).map((group, index) => (

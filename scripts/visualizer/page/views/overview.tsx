@@ -96,7 +96,7 @@ export function Overview(): VNode {
   useEffect(() => void (document.title = 'Planchart'), [])
 
   return (
-    <main>
+    <>
       <header class="masthead">
         <div>
           <h1>{isSimulating ? 'Simulation' : 'Overview'}</h1>
@@ -134,6 +134,6 @@ export function Overview(): VNode {
           <Choices choices={now.choices} onSend={send} />
         </section>
       </div>
-    </main>
+    </>
   )
 }

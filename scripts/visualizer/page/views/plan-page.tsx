@@ -72,8 +72,8 @@ function Plan({ detail }: { detail: Detail }): VNode {
   }
 
   return (
-    <main aria-busy={pending > 0}>
-      <header class="masthead">
+    <>
+      <header class="masthead" aria-busy={pending > 0}>
         <Heading view={view} />
         <Controls detail={detail} send={send} />
       </header>
@@ -100,12 +100,12 @@ function Plan({ detail }: { detail: Detail }): VNode {
       {rollbackTo && (
         <RollbackDialog view={view} checkpointId={rollbackTo} send={send} onClose={() => setRollbackTo(null)} />
       )}
-    </main>
+    </>
   )
 }
 
-export function PlanPage({ planId }: { planId: string }): VNode {
+export function PlanPage({ planId }: { planId: string }): VNode | null {
   const { detail, problem } = useStore(useMemo(() => planStore(planId), [planId]))
   if (detail) return <Plan detail={detail} />
-  return <main>{problem && <Empty title="This plan cannot be shown">{problem}</Empty>}</main>
+  return problem ? <Empty title="This plan cannot be shown">{problem}</Empty> : null
 }

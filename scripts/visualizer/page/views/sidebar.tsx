@@ -104,6 +104,7 @@ export function Sidebar(): VNode {
           label="Plans"
           items={listed}
           rowHeight={52}
+          choice={planId}
           shown={listed.findIndex(({ row }) => row.planId === planId)}
         >
           {({ row, depth }) => (

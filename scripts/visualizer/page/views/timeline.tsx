@@ -49,7 +49,7 @@ export function Timeline({ moments, index, onScrub, onRollback }: Props): VNode 
           Now
         </button>
       </div>
-      <LongList label="Moments" items={moments} rowHeight={28} shown={index ?? moments.length - 1}>
+      <LongList label="Moments" items={moments} rowHeight={28} choice={index} shown={index ?? moments.length - 1}>
         {({ mark, title, note, at, checkpoint, isSuperseded }, place) => (
           <li key={place} class={`${isSuperseded ? 'superseded' : ''} ${place > position ? 'later' : ''}`}>
             <button
