@@ -1,5 +1,14 @@
 // What the server and the page say to each other. It is not public: the two are always of one version.
-import type { Diff, ErrorsReport, JournalEvent, LegalMoves, PlanChanges, PlanView, Status } from '../../index.ts'
+import type {
+  Diff,
+  ErrorsReport,
+  JournalEvent,
+  LegalMoves,
+  PlanChanges,
+  PlanView,
+  Status,
+  StepReport,
+} from '../../index.ts'
 
 /** As much of a plan as the list shows and searches. */
 export interface Row
@@ -16,6 +25,8 @@ export interface RowChanges extends Omit<PlanChanges, 'plans'> {
 export interface Detail extends Pick<ErrorsReport, 'errors' | 'recoveryHints'> {
   view: Status
   moves: LegalMoves
+  /** The step that waits for approval. */
+  held?: Pick<StepReport, 'index' | 'name' | 'run' | 'prompt'>
   /** Those after the sequence number that was asked for. */
   events: JournalEvent[]
   /** The ids of checkpoints and decisions that are no longer live. */

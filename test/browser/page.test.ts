@@ -100,6 +100,7 @@ test("a host's actors run from the page, which approves, pauses, answers, report
   const tab = await Tab.on(runtime, plan.id)
 
   await tab.press('Execute')
+  await tab.says('.notice', 'Step 1, draft, waits for your approval')
   await tab.press('Approve')
   await tab.says('.moment', 'draft')
   await tab.press('Pause')

@@ -45,7 +45,9 @@ export async function detail(plan: PlanHandle, after: number): Promise<Detail> {
     ...checkpoints.filter((each) => each.superseded).map(({ checkpointId }) => checkpointId),
     ...decisions.filter((each) => each.superseded).map(({ decisionId }) => decisionId),
   ]
-  return { view, moves, events, errors: errors.slice(-RECENT_ERRORS), recoveryHints, superseded }
+  const { reason, step } = view.waitingFor ?? {}
+  const held = reason === 'approval' ? (await plan.steps()).steps.find(({ index }) => index === step) : undefined
+  return { view, moves, held, events, errors: errors.slice(-RECENT_ERRORS), recoveryHints, superseded }
 }
 
 export async function changes(plan: PlanHandle, query: URLSearchParams): Promise<Changes> {

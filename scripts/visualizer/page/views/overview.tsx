@@ -94,6 +94,12 @@ export function Overview(): VNode {
   const isSimulating = past.length > 0
   const send = (choice?: SimulatedEvent): void => choice && setPast([...past, choice.send()])
   useEffect(() => void (document.title = 'Planchart'), [])
+  // The button that was pressed is often gone afterwards, and a keyboard would have to start again from the top.
+  useEffect(() => {
+    if (isSimulating && document.activeElement === document.body) {
+      document.querySelector<HTMLElement>('.choices button')?.focus()
+    }
+  }, [now])
 
   return (
     <>

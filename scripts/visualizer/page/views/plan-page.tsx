@@ -1,5 +1,5 @@
 import { useStore } from '@nanostores/preact'
-import type { VNode } from 'preact'
+import type { ComponentChildren, VNode } from 'preact'
 import { useEffect, useMemo, useState } from 'preact/hooks'
 import type { PlanView } from '../../../../index.ts'
 import { traceOf } from '../../chart/trace.ts'
@@ -17,10 +17,17 @@ import { RollbackDialog, type Send } from './confirmations.tsx'
 import { Controls } from './controls.tsx'
 import { Timeline } from './timeline.tsx'
 
-function waitOf({ waitingFor }: PlanView): string | undefined {
+function waitOf({ view: { waitingFor }, held }: Detail): ComponentChildren {
   if (waitingFor?.question) return `It asks: ${waitingFor.question}`
-  if (waitingFor?.reason === 'approval') return `Step ${(waitingFor.step ?? 0) + 1} waits for your approval.`
-  return waitingFor?.reason === 'shutdown' ? 'It paused because the process that ran it stopped.' : undefined
+  if (waitingFor?.reason === 'shutdown') return 'It paused because the process that ran it stopped.'
+  return (
+    held && (
+      <>
+        Step {held.index + 1}, <strong>{held.name}</strong>, waits for your approval.{' '}
+        <code>{held.run ?? held.prompt}</code>
+      </>
+    )
+  )
 }
 
 function Heading({ view }: { view: PlanView }): VNode {
@@ -59,7 +66,7 @@ function Plan({ detail }: { detail: Detail }): VNode {
   const [problem, setProblem] = useState('')
   const moment = index === null ? undefined : moments[index]
   const trace = moment ? traceOf(events.filter(({ sequence }) => sequence <= moment.sequence)) : traceOf(events, view)
-  const wait = waitOf(view)
+  const wait = waitOf(detail)
   useEffect(() => void (document.title = `${bare(view.action)} · ${view.state} · Planchart`), [view.state])
 
   const send: Send = (move, body = {}) => {
