@@ -89,8 +89,8 @@ test("a host's actors run from the page, which approves, pauses, answers, report
         async execute({ name }, ctx) {
           if (name === 'draft') await finish.opened
           else ctx.requestInput('Which tone?')
-          await ctx.reportUsage({ inputTokens: 1000, outputTokens: 200 })
-          await ctx.decide({ question: 'How long?', choice: 'One page' })
+          ctx.reportUsage({ inputTokens: 1000, outputTokens: 200 })
+          ctx.decide({ question: 'How long?', choice: 'One page' })
         },
       },
     },

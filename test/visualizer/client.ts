@@ -1,3 +1,4 @@
+import { once } from 'node:events'
 import { type OutgoingHttpHeaders, request } from 'node:http'
 import { createInterface } from 'node:readline'
 import { Readable } from 'node:stream'
@@ -16,14 +17,10 @@ export async function served({ git = false, ...options }: RuntimeOptions & { git
   const own = { authorization: `Bearer ${url.searchParams.get('token')}`, 'content-type': 'application/json' }
 
   /** `fetch` will not send a Host of the caller's choosing. */
-  function send(path: string, headers: OutgoingHttpHeaders, body?: string) {
-    return new Promise<{ status?: number; headers: object; text: string }>((resolve, reject) => {
-      request(new URL(path, url), { method: body === undefined ? 'GET' : 'POST', headers }, async (response) => {
-        resolve({ status: response.statusCode, headers: response.headers, text: (await response.toArray()).join('') })
-      })
-        .on('error', reject)
-        .end(body)
-    })
+  async function send(path: string, headers: OutgoingHttpHeaders, body?: string) {
+    const method = body === undefined ? 'GET' : 'POST'
+    const [response] = await once(request(new URL(path, url), { method, headers }).end(body), 'response')
+    return { status: response.statusCode, headers: response.headers, text: (await response.toArray()).join('') }
   }
 
   async function api(path: string, body?: object) {

@@ -113,7 +113,7 @@ export function ApplyDialog({ view, send, onClose }: Asking): VNode {
             {count > 0
               ? `The changes to ${plural(count, 'file')} are merged in, wholly or not at all.`
               : 'No file changes.'}{' '}
-            An applied plan cannot be rolled back.
+            There is no rollback after this.
           </p>
           <Patch changes={value.all} isFolded={count > 3} />
         </>
