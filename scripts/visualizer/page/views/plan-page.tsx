@@ -23,7 +23,8 @@ function waitOf({ view: { waitingFor }, held }: Detail): ComponentChildren {
   return (
     held && (
       <>
-        Step {held.index + 1}, <strong>{held.name}</strong>, waits for your approval.{' '}
+        Step {held.index + 1}, <strong>{held.name}</strong>, waits for your approval
+        {(held.run ?? held.prompt) ? ': ' : '.'}
         <code>{held.run ?? held.prompt}</code>
       </>
     )
