@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util'
 import type { Step } from '../../machines/action.ts'
 import { decisionsIn } from '../../machines/decisions.ts'
 import { PlanchartError } from '../../machines/errors.ts'
@@ -81,6 +82,11 @@ function isCutShort({ definition, line }: History): boolean {
   return listedSteps(definition)?.some(({ name }) => !line.steps.find(name)) ?? false
 }
 
+/** All that a run of `setup` depends on. It can take minutes, so a reload repeats it only if this has changed. */
+function setupOf({ action, args }: Definition): unknown {
+  return [action.setup?.run, args]
+}
+
 /** A retry may first go back to the start, and may take the action's current definition. */
 export async function retry(
   tenure: Tenure,
@@ -101,6 +107,9 @@ export async function retry(
     await held.claim()
   }
   const revised = listed && !isCutShort(history) ? revise(history.line, listed) : null
+  if (reloaded && !isDeepStrictEqual(setupOf(reloaded.definition), setupOf(history.definition))) {
+    held.send({ type: 'SANDBOX', checkout: { ...held.plan.checkout, setUp: false } })
+  }
   if (reloaded) held.send({ type: 'RELOAD', ...reloaded, revised })
   tenure.isReloaded = options.reload
   const { goal } = options

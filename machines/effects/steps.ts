@@ -16,12 +16,11 @@ export function recordStrategy(plan: Plan, event: EventOf<'STRATEGIZED'>): Effec
 
 export function reload(plan: Plan, { definition, actionFile, revised }: EventOf<'RELOAD'>): Effect {
   const reloaded: Effect = {
-    // The new definition may have other validations, and another setup.
+    // The new definition may have other validations.
     set: {
       actionFile,
       budget: definition.action.budget,
       validated: null,
-      checkout: { ...plan.checkout, setUp: false },
     },
     records: [{ type: 'action.reloaded', ...definition }],
   }

@@ -94,3 +94,24 @@ test('a reload takes new defaults, keeps given arguments, and refuses a file tha
   await expect(plan.retry({ reload: true })).rejects.toMatchObject({ code: 'INVALID_INPUT' })
   expect((await plan.status()).attempt).toBe(2)
 })
+
+test('a reload runs setup again only if the setup or an argument has changed', async () => {
+  const world = new World()
+  const runtime = world.open()
+  const define = (word: string, fallback: string, run: string) => ({
+    arguments: [{ name: 'tool', default: fallback }],
+    setup: `echo ${word} $PLAN_ARG_TOOL >> $NOTES`,
+    steps: steps(run),
+  })
+  const plan = await world.plan(runtime, define('install', 'npm', 'false'))
+  await plan.execute()
+  for (const action of [
+    define('install', 'npm', 'exit 2'),
+    define('get', 'npm', 'false'),
+    define('get', 'yarn', 'true'),
+  ]) {
+    await runtime.actions.create({ name: 'job', ...action }, { update: true })
+    await plan.retry({ reload: true })
+  }
+  expect(world.noted()).toEqual(['install npm', 'get npm', 'get yarn'])
+})
