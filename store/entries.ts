@@ -7,14 +7,15 @@ export type DatedRecord = JournalRecord & { at: string }
 
 /** The plan's next entry in the store, and the events that go with it. */
 export function nextEntry(
-  previous: Pick<Entry, 'revision' | 'sequence' | 'key'>,
+  previous: Pick<Entry, 'revision' | 'sequence' | 'key'> & Partial<Pick<Entry, 'body'>>,
   plan: Plan,
   records: DatedRecord[],
   owner: Owner | null,
   isDetached = false,
 ): { entry: Entry; events: JournalEvent[] } {
   const events = records.map((record, index) => ({ sequence: previous.sequence + index + 1, ...record }))
-  const updatedAt = records.at(-1)?.at ?? plan.timestamps.updatedAt
+  // The chart does not keep this time, so its copy of the plan has the one from when it was read.
+  const updatedAt = records.at(-1)?.at ?? (previous.body ?? plan).timestamps.updatedAt
   const { phase, state, action, labels, project } = plan
   const terms = termsOf({ phase, state, action, labels, project: project?.name })
   terms.push(...(plan.parent?.ancestors ?? []).map(descendantsTerm))
