@@ -1,6 +1,7 @@
 import { NO_USAGE } from './budget.ts'
 import type { Stamp } from './events.ts'
 import type { Plan } from './plan.ts'
+import { filler } from './prose.ts'
 import type { Definition, JournalRecord } from './records.ts'
 
 export type NewPlan = Pick<Plan, 'id' | 'actionFile' | 'project' | 'parent' | 'labels' | 'profile'> &
@@ -66,7 +67,7 @@ export function createPlan(given: NewPlan, stamp: Stamp): { plan: Plan; records:
     hostDetails: {},
   }
   const root = { decisionId: stamp.id, parentId: null, checkpointId: null, decisionType: 'prompt_definition' } as const
-  const chosenOption = action.description || action.name
+  const chosenOption = filler(action, definition.args)(action.description) || action.name
   return {
     plan,
     records: [

@@ -1,11 +1,11 @@
-import type { Action, Argument, Arguments, ArgumentValue, Step } from '../../machines/action.ts'
+import type { Action, Argument, Arguments, Step } from '../../machines/action.ts'
 import { PlanchartError } from '../../machines/errors.ts'
 import { LIMITS } from '../../machines/limits.ts'
+import { filler } from '../../machines/prose.ts'
 import { toArgumentValue, variableName, variableText } from './argument-value.ts'
 import { notKnown } from './names.ts'
 import { describe, formatPath, isPlainObject, type Problem, problemOf, refusal } from './problems.ts'
 
-const PLACEHOLDER = /\{([\w-]+)\}/g
 const BULLET_OR_NUMBER = /^(?:[-*+–—](?:\s+|$)|[•◦▪‣·]\s*|\(?\d{1,6}[.)](?:\s+|$))/
 const CHECKBOX = /^(?:\[[ xX]?\]|[☐☑☒])(?:\s+|$)/
 
@@ -74,18 +74,6 @@ export function stepsOf(action: Action, args: Arguments): Step[] {
   }
   const unique = uniqueNamer()
   return prompts.map((prompt) => ({ name: unique(prompt.trim().replaceAll(/\s+/g, ' ')), prompt }))
-}
-
-function filler(action: Action, args: Arguments): (text: string) => string {
-  const words = new Map(
-    action.arguments.map(({ name }) => [name, Object.hasOwn(args, name) ? inWords(args[name]) : '']),
-  )
-  return (text) => text.replace(PLACEHOLDER, (placeholder, name: string) => words.get(name) ?? placeholder)
-}
-
-function inWords(value: ArgumentValue = ''): string {
-  const items = Array.isArray(value) ? value : [value]
-  return items.map((item) => (typeof item === 'string' ? item : JSON.stringify(item))).join(', ')
 }
 
 /** Gives "Test", then "Test (2)", and so on. */
