@@ -29,6 +29,7 @@ export interface ExecResult {
   stderr: string
 }
 
+/** The `usage` of a reply from the AI SDK, `@anthropic-ai/sdk` or `openai` fits as it is. */
 export interface UsageInput {
   inputTokens?: number
   outputTokens?: number
@@ -37,6 +38,11 @@ export interface UsageInput {
   totalTokens?: number
   /** In the currency of the budget's `maxCost`. */
   cost?: number
+  /** The vendors' own names for the same counts. */
+  input_tokens?: number
+  output_tokens?: number
+  prompt_tokens?: number
+  completion_tokens?: number
 }
 
 export interface DecisionInput {

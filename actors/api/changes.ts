@@ -31,7 +31,10 @@ export interface RollbackReport {
 
 const REVERSALS = { added: 'recreated', modified: 'restored', deleted: 'removed' } as const
 
+/** By its id or a part of that, or as `base` for the one before the first step. */
 export function findCheckpoint({ spellFor }: Services, planId: string, history: History, given: string): Checkpoint {
+  const base = given === 'base' && [...history.ancestry()].find(({ kind }) => kind === 'base')
+  if (base) return base
   const id = matchId(history.checkpoints.keys(), given, 'checkpoint', spellFor(planId)('checkpoints'))
   return history.checkpoints.get(id) as Checkpoint
 }

@@ -3,7 +3,7 @@ import type { History } from '../../machines/history.ts'
 import type { JsonObject } from '../../machines/json.ts'
 import { LIMITS } from '../../machines/limits.ts'
 import type { Move } from '../../machines/moves.ts'
-import { isAtRest, positionOf } from '../../machines/plan.ts'
+import { isAtRest, isFinal, positionOf } from '../../machines/plan.ts'
 import type { PlanView } from '../../machines/view.ts'
 import { checkJson } from '../../store/input/json.ts'
 import { loadInput } from '../../store/input/load.ts'
@@ -160,10 +160,7 @@ export class PlanHandle extends PlanReader {
 
   /** Makes a new plan that waits just after one of this plan's checkpoints, by default the last. Gives that plan. */
   async fork(checkpointId?: string): Promise<Outcome> {
-    const now = await this.read()
-    // The last checkpoint should be the files as they are, edits made by hand included.
-    const isLatest = checkpointId === undefined && isAtRest(now.body)
-    const source = isLatest ? (await this.dispatcher.perform(this.id, { name: 'save' })).entry : now
+    const source = await (checkpointId === undefined ? this.#saved() : this.read())
     const planId = await fork(this.services, source, checkpointId)
     const { entry, warnings } = await this.dispatcher.perform(planId, { name: 'adopt' })
     return { ...(await this.viewOf(entry)), warnings }
@@ -173,8 +170,9 @@ export class PlanHandle extends PlanReader {
   async branch(name: string, options: { message?: string } = {}): Promise<{ branch: string; commit: string }> {
     const input = await loadInput()
     const { message } = input.parseOptions('branch', options)
-    const entry = await this.read()
-    return asCall('make the branch', () => publish(this.services, entry, input.parseWords('name', name), message))
+    const branch = input.parseWords('name', name)
+    const entry = await this.#saved()
+    return asCall('make the branch', () => publish(this.services, entry, branch, message))
   }
 
   /** Supersedes the strategy and every checkpoint, and waits to choose the steps again. */
@@ -200,6 +198,14 @@ export class PlanHandle extends PlanReader {
       throw new PlanchartError('INVALID_INPUT', 'errorDetails must be an object')
     }
     return this.#perform({ name: 'annotate', details: details satisfies JsonObject })
+  }
+
+  /** The plan, with the files as they are for its last checkpoint: edits made by hand included. */
+  async #saved(): Promise<Entry> {
+    const now = await this.read()
+    return isAtRest(now.body) && !isFinal(now.body)
+      ? (await this.dispatcher.perform(this.id, { name: 'save' })).entry
+      : now
   }
 
   async #history(): Promise<History> {

@@ -21,8 +21,8 @@ import * as reports from './reports.ts'
 const WAIT_POLL_MS = 250
 
 export interface LogOptions {
-  /** Only this step's, counting from 0. */
-  step?: number
+  /** Only this step's: its name, or its index from 0. */
+  step?: string | number
   /** Keep going until the plan is at rest. */
   follow?: boolean
   signal?: AbortSignal
@@ -127,8 +127,9 @@ export class PlanReader {
   }
 
   async *streamLogs(options: LogOptions = {}): AsyncGenerator<LogEntry, void> {
-    const { step, follow, signal } = (await loadInput()).parseOptions('logs', options)
-    await this.read()
+    const { step: wanted, follow, signal } = (await loadInput()).parseOptions('logs', options)
+    const entry = await this.read()
+    const step = typeof wanted === 'string' ? await reports.indexOfStep(this.services, entry, wanted) : wanted
     const until = async (): Promise<boolean> => isAtRest((await this.read()).body)
     yield* this.services.logs.read(this.id, { step, signal, follow: follow ? { until } : undefined })
   }

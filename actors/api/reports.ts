@@ -1,5 +1,6 @@
 import { nextCommands, type RecoveryHint, recoveryHints } from '../../machines/advice.ts'
 import { addUsage, NO_USAGE, type Usage } from '../../machines/budget.ts'
+import { PlanchartError } from '../../machines/errors.ts'
 import type { Json } from '../../machines/json.ts'
 import { type CheckpointKind, isHeldForApproval, type Phase, type State } from '../../machines/plan.ts'
 import type { JournalEvent } from '../../machines/records.ts'
@@ -141,6 +142,12 @@ export async function checkpoints({ journal }: Services, entry: Entry): Promise<
     return { checkpointId, kind, stepIndex, label, sandboxRef, superseded: !live.has(checkpoint), createdAt }
   })
   return { checkpoints: reports }
+}
+
+export async function indexOfStep({ journal, spellFor }: Services, entry: Entry, name: string): Promise<number> {
+  const index = (await journal.history(entry)).line.steps.slice().findIndex((step) => step.name === name)
+  if (index >= 0) return index
+  throw new PlanchartError('NOT_FOUND', `The plan has no step "${name}". See ${spellFor(entry.id)('steps')}`)
 }
 
 export async function events({ journal }: Services, entry: Entry): Promise<{ events: JournalEvent[] }> {

@@ -94,7 +94,15 @@ export function contextOf(
     },
     outputs: () => services.journal.outputs(plan.id, line),
     log: (...values) => attempt.write('log', `${format(...values)}\n`),
-    exec: async (command, options) => exec(attempt, input.parseExec({ ...options, command })),
+    async exec(command, options) {
+      if (Array.isArray(options) || typeof options === 'string') {
+        throw new PlanchartError(
+          'INVALID_INPUT',
+          "exec takes a program and its arguments as one list: exec(['git', 'log'])",
+        )
+      }
+      return exec(attempt, input.parseExec({ ...options, command }))
+    },
     call: (request) => call(attempt, request),
     reportUsage(given) {
       const usage = input.parseUsage(given)

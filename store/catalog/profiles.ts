@@ -2,6 +2,7 @@ import { PlanchartError } from '../../machines/errors.ts'
 import { BUILTIN_PROFILES, DEFAULT_PROFILE, type Profile } from '../../machines/profiles.ts'
 import { loadInput } from '../input/load.ts'
 import { notKnown } from '../input/names.ts'
+import { describe } from '../input/problems.ts'
 import type { Store } from '../store.ts'
 import type { CreateOptions } from './collection.ts'
 
@@ -53,6 +54,9 @@ export class Profiles {
   }
 
   async get(name: string): Promise<Profile> {
+    if (typeof name !== 'string') {
+      throw new PlanchartError('INVALID_INPUT', `The automation profile name must be text, not ${describe(name)}`)
+    }
     return (await this.find(name)) ?? this.#refuseUnknown(name, 'NOT_FOUND')
   }
 

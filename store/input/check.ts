@@ -65,7 +65,7 @@ function explain(issue: Issue): string {
     case 'too_big':
       return isLimit(issue)
         ? `has more than the limit of ${issue.maximum} items`
-        : `must be ${issue.inclusive ? 'at most' : 'less than'} ${issue.maximum}`
+        : `must be ${issue.inclusive ? 'at most' : 'less than'} ${issue.maximum}${issue.origin === 'string' ? ' characters long' : ''}`
     default:
       return issue.message
   }

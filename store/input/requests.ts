@@ -8,6 +8,7 @@ import { parse } from './check.ts'
 import { childrenSchema } from './children.ts'
 import { command, label, qualifiedName, timeout } from './fields.ts'
 import { profileSchema } from './profile.ts'
+import { usageSchema } from './usage.ts'
 
 export { parseAction, parseSteps } from './action.ts'
 
@@ -72,7 +73,10 @@ function toApplyRequest<Rest>({ noCommit, branch, message, ...rest }: z.output<t
 export const parseUseOptions = parser(
   'options',
   z.strictObject({
-    projects: z.array(label).max(1).default([]),
+    projects: z
+      .array(label)
+      .refine(({ length }) => length <= 1, 'can name only one: a plan has at most one project')
+      .default([]),
     args: z.custom<Record<string, unknown>>().default({}),
     automationProfile: label.optional(),
     key: short.optional(),
@@ -110,7 +114,11 @@ const moveOptions = {
   branch: z.strictObject({ message: words.optional() }),
   rollback: z.strictObject({ dryRun: flag }),
   reason: z.strictObject({ reason: text.optional() }),
-  logs: z.strictObject({ step: z.int().min(0).optional(), follow: flag, signal: z.instanceof(AbortSignal).optional() }),
+  logs: z.strictObject({
+    step: z.union([z.int().min(0), label]).optional(),
+    follow: flag,
+    signal: z.instanceof(AbortSignal).optional(),
+  }),
   diff: z.strictObject({ from: label.optional(), to: label.optional() }),
 }
 
@@ -162,25 +170,7 @@ export const parseDecision = parser(
     })),
 )
 
-const amount = z.number().min(0).optional()
-const USAGE_KEYS = { inputTokens: amount, outputTokens: amount, totalTokens: amount, tokens: amount, cost: amount }
-
-/** Other keys are let through, so that an SDK's own usage object can be passed as it is. */
-export const parseUsage = parser(
-  'usage',
-  z
-    .looseObject(USAGE_KEYS)
-    .refine(
-      (usage) => Object.keys(USAGE_KEYS).some((key) => key in usage),
-      'needs inputTokens, outputTokens, tokens or cost',
-    )
-    .transform(({ inputTokens = 0, outputTokens = 0, totalTokens, tokens, cost = null }) => ({
-      inputTokens,
-      outputTokens,
-      tokens: tokens ?? totalTokens ?? inputTokens + outputTokens,
-      cost,
-    })),
-)
+export const parseUsage = parser('usage', usageSchema)
 
 const variables = z.record(z.string(), z.string().optional())
 

@@ -1,10 +1,12 @@
 import { createReadStream } from 'node:fs'
 import { buffer } from 'node:stream/consumers'
 import { PlanchartError } from '../../machines/errors.ts'
-import { formatBytes } from './problems.ts'
+import { describe, formatBytes } from './problems.ts'
 
 /** Reads UTF-8 or UTF-16, with or without a byte order mark. Every line of the result ends in a plain newline. */
 export async function readTextFile(path: string, maxBytes: number): Promise<string> {
+  if (typeof path !== 'string')
+    throw new PlanchartError('INVALID_INPUT', `The file must be a path, not ${describe(path)}`)
   const bytes = await readStart(path, maxBytes + 1)
   if (bytes.length > maxBytes) {
     throw new PlanchartError('LIMIT_EXCEEDED', `${path} is larger than the limit of ${formatBytes(maxBytes)}`)

@@ -1,6 +1,7 @@
 import { PlanchartError } from '../../machines/errors.ts'
 import { isFinal } from '../../machines/plan.ts'
 import type { JournalEvent } from '../../machines/records.ts'
+import { notKnown } from '../input/names.ts'
 import type { Journal } from '../journal.ts'
 import type { Chunk, Feed, Notice } from './feed.ts'
 
@@ -85,8 +86,13 @@ function endsPlan(event: JournalEvent): boolean {
 export async function* watch(
   { journal, feed }: { journal: Journal; feed: Feed },
   planId: string,
-  { after = 0, signal }: WatchOptions,
+  options: WatchOptions,
 ): AsyncGenerator<WatchEvent, void> {
+  // Checked by hand: a watch must be following by the time that its first `next()` returns.
+  const { after = 0, signal, ...rest } = options
+  const [stray] = Object.keys(rest)
+  if (stray)
+    throw new PlanchartError('INVALID_INPUT', `options.${stray} ${notKnown('key', stray, ['after', 'signal'])}`)
   if (!Number.isInteger(after) || after < 0) {
     throw new PlanchartError('INVALID_INPUT', 'options.after must be a sequence number, or 0')
   }

@@ -1,15 +1,8 @@
-import { type LogEntry, PlanchartError, type PlanHandle } from '../../../index.ts'
+import type { LogEntry } from '../../../index.ts'
 import type { Command } from '../command.ts'
 import { flag } from '../flags.ts'
 import type { Screen } from '../render/screen.ts'
 import { bold, dim, MARKS } from '../render/text.ts'
-
-async function indexOf(plan: PlanHandle, step: string): Promise<number> {
-  if (/^\d{1,9}$/.test(step)) return Number(step)
-  const found = (await plan.steps()).steps.find(({ name }) => name === step)
-  if (found) return found.index
-  throw new PlanchartError('NOT_FOUND', `The plan has no step "${step}". Give a name or an index from \`plan steps\`.`)
-}
 
 /** Prints entries as they come, under a heading for each try. Gives whether there were any. */
 async function print(screen: Screen, entries: AsyncIterable<LogEntry>): Promise<boolean> {
@@ -41,8 +34,8 @@ export const logs: Command = {
   isQuick: true,
   async run(session, { id, follow, step }: { id: string; follow?: true; step?: string }) {
     const plan = await session.plan(id)
-    const index = step === undefined ? undefined : await indexOf(plan, step)
-    const entries = plan.streamLogs({ step: index, follow, signal: session.interruption.signal })
+    const wanted = /^\d{1,9}$/.test(step ?? '') ? Number(step) : step
+    const entries = plan.streamLogs({ step: wanted, follow, signal: session.interruption.signal })
     const logs: LogEntry[] = []
     if (!session.isForPeople) for await (const entry of entries) logs.push(entry)
     else if (!(await print(session.stdout, entries))) session.stderr.print(['Nothing has been printed.'])

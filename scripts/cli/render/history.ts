@@ -52,6 +52,8 @@ function gist(event: JournalEvent): string {
     case 'step.started':
     case 'step.completed':
       return event.try > 1 ? `${event.name}, try ${event.try}` : event.name
+    case 'step.discarded':
+      return `step ${event.stepIndex + 1}, ${event.try === null ? 'undone' : `try ${event.try}`}`
     case 'checkpoint.created':
       return `${event.checkpointId} ${event.kind}`
     case 'checkpoint.restored':
