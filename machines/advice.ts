@@ -80,5 +80,5 @@ export function nextCommands(plan: Plan, spellFor: SpellFor): string[] {
 export function explainRefusal(move: string, plan: Plan, spellFor: SpellFor): string {
   const ways = [...(hasFailed(plan) ? [spellFor(plan.id)('retry')] : []), ...nextCommands(plan, spellFor)]
   const advice = ways.length > 0 ? `Next: ${[...new Set(ways)].slice(0, 2).join(', or ')}` : 'Nothing is left to do.'
-  return `Plan ${plan.id} cannot take "${move}" in ${positionOf(plan)}. ${advice}`
+  return `Plan ${plan.id} cannot take ${move === 'extend' ? 'more steps' : `"${move}"`} in ${positionOf(plan)}. ${advice}`
 }

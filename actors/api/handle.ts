@@ -134,11 +134,11 @@ export class PlanHandle extends PlanReader {
     return { ...(await (dryRun ? this.#rehearse(command, entry) : this.#perform(command))), impact }
   }
 
-  /** Gives a plan that has finished its steps some more. They wait for `execute`. */
+  /** Gives more steps to a plan that has finished its own, or has none. They wait for `execute`. */
   async addSteps(steps: readonly StepInput[]): Promise<Outcome> {
     const checked = (await loadInput()).parseSteps(steps, 'steps')
     if (checked.length === 0) throw new PlanchartError('INVALID_INPUT', 'steps must not be empty')
-    return this.#perform({ name: 'extend', steps: checked })
+    return this.#giveWork({ name: 'extend', steps: checked })
   }
 
   /**
@@ -149,13 +149,7 @@ export class PlanHandle extends PlanReader {
     const input = await loadInput()
     const words = input.parseWords('text', text)
     if (!input.parseOptions('prompt', options).run) return this.#perform({ name: 'prompt', text: words })
-    // A plan that starts with no steps has to get to where it can be given one.
-    const isNew = positionOf((await this.read()).body) === 'strategize/queued'
-    if (isNew && listedSteps((await this.#history()).definition)?.length === 0) {
-      const started = await this.execute()
-      if (started.state !== 'complete') return started
-    }
-    return this.#perform({ name: 'follow up', text: words })
+    return this.#giveWork({ name: 'follow up', text: words })
   }
 
   /** Makes a new plan that waits just after one of this plan's checkpoints, by default the last. Gives that plan. */
@@ -198,6 +192,17 @@ export class PlanHandle extends PlanReader {
       throw new PlanchartError('INVALID_INPUT', 'errorDetails must be an object')
     }
     return this.#perform({ name: 'annotate', details: details satisfies JsonObject })
+  }
+
+  /** A plan that starts with no steps first has to get to where it can be given one, and no further. */
+  async #giveWork(command: Command): Promise<Outcome> {
+    const isNew = ['strategize/queued', 'strategize/complete'].includes(positionOf((await this.read()).body))
+    if (isNew && listedSteps((await this.#history()).definition)?.length === 0) {
+      const started = await this.#perform({ name: 'execute', stop: true })
+      const warning = 'The plan stopped before it could be given a step. Ask again when it has gone on.'
+      if (started.state !== 'complete') return { ...started, warnings: [...started.warnings, warning] }
+    }
+    return this.#perform(command)
   }
 
   /** The plan, with the files as they are for its last checkpoint: edits made by hand included. */

@@ -30,7 +30,9 @@ export interface Reach {
 export type Command = Reach & Call
 
 type Call =
-  | { name: 'strategize' | 'execute' | 'resume' | 'sync' }
+  | { name: 'strategize' | 'resume' | 'sync' }
+  /** With `stop`, it does not go on to apply, whatever the automation profile says. */
+  | { name: 'execute'; stop?: true }
   | { name: 'apply'; request: ApplyRequest; expectedId?: string }
   | { name: 'retry'; reload: boolean; fromStart: boolean }
   | { name: 'pause'; now: boolean; keep: boolean }
@@ -168,8 +170,9 @@ export async function carryOut(tenure: Tenure, command: Command): Promise<void> 
   const goal = command.through && { phase: command.through, stop: false }
   switch (command.name) {
     case 'strategize':
+      return start(tenure, 'strategize', goal)
     case 'execute':
-      return start(tenure, command.name, goal)
+      return start(tenure, 'execute', command.stop ? { phase: 'execute', stop: true } : goal)
     case 'apply':
       return apply(tenure, command)
     case 'resume':

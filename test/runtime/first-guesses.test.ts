@@ -103,3 +103,22 @@ test("the first decision has the description with its arguments, and a plan's ti
   expect((await plan.tree()).decisions[0]?.chosenOption).toBe('Release 1.2')
   expect(timestamps.updatedAt).toBe((await plan.events()).events.at(-1)?.at)
 })
+
+test('a plan with no steps takes its first one straight away, even if its profile applies unasked', async () => {
+  const world = new World({ git: false })
+  const runtime = world.open({ actors: { agent: { execute: (step) => step.prompt } } })
+  const chat = (action = {}) =>
+    world.plan(runtime, { executionActor: 'agent', ...action }, { projects: [], automationProfile: 'ci' })
+  const [added, prompted] = [await chat(), await chat()]
+  expect(await added.addSteps([{ name: 'first' }])).toMatchObject({ phase: 'execute', state: 'queued', totalSteps: 1 })
+  await prompted.strategize()
+  expect((await prompted.prompt('Hello', { run: true })).state).toBe('applied')
+  expect((await prompted.steps()).steps.map(({ output }) => output)).toEqual(['Hello'])
+  await expect(prompted.addSteps([{ name: 'late' }])).rejects.toThrow('cannot take more steps in apply/applied')
+
+  const refused = await chat({ requires: ['no-such-program'] })
+  expect(await refused.addSteps([{ name: 'first' }])).toMatchObject({
+    state: 'errored',
+    warnings: [expect.stringContaining('before it could be given a step')],
+  })
+})
