@@ -1,3 +1,4 @@
+import type { Action } from './action.ts'
 import { createPlan } from './create.ts'
 import type { ErrorCategory } from './errors.ts'
 import type { PlanEvent, Stamp, Unstamped } from './events.ts'
@@ -25,7 +26,8 @@ export interface SimulatedEvent {
 
 type Sample = [story: string, event: Unstamped]
 
-const DEFINITION = { action: { name: 'local/example', description: 'An example', budget: {} } } as Definition
+const ACTION: Partial<Action> = { name: 'local/example', description: 'An example', arguments: [], budget: {} }
+const DEFINITION = { action: ACTION } as Definition
 const STEPS = [{ name: 'draft' }, { name: 'polish' }]
 const HEAD = { id: 'base', revision: null, conflicts: [] }
 const BASE = { kind: 'base', stepIndex: null, label: 'base', parentId: null, revision: null, conflicts: [] } as const

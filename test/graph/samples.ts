@@ -18,7 +18,14 @@ export const EXTRA_STEP = { name: 'third' }
 export const ALLOWANCE = 100
 
 export const definitionAfter = (tokens: number) =>
-  ({ action: { name: 'local/job', description: 'A job', budget: { maxTokens: tokens + ALLOWANCE } } }) as Definition
+  ({
+    action: {
+      name: 'local/job',
+      description: 'A job',
+      arguments: [] as unknown,
+      budget: { maxTokens: tokens + ALLOWANCE },
+    },
+  }) as Definition
 
 const head = { id: 'checkpoint', revision: null, conflicts: [] }
 
