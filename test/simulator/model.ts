@@ -96,8 +96,7 @@ export class Model {
     assert.equal(event.sequence, ++this.sequence, 'the journal has a gap')
     switch (event.type) {
       case 'steps.planned':
-        assert.equal(event.from, this.now.steps.length, 'planned steps replaced others')
-        return this.#set({ steps: [...this.now.steps, ...event.steps.map(({ name }) => name)] })
+        return this.#plan(event)
       case 'step.completed':
         return this.#finish(event)
       case 'checkpoint.created':
@@ -116,6 +115,12 @@ export class Model {
 
   #set(change: Partial<Moment>) {
     this.now = { ...this.now, ...change }
+  }
+
+  /** Only the action's own list, when it is reloaded, takes the place of steps, and then of no finished one. */
+  #plan({ from, steps, listed }: Event<'steps.planned'>) {
+    assert.equal(from, (listed ? this.now.outputs : this.now.steps).length, 'planned steps replaced others')
+    this.#set({ steps: [...this.now.steps.slice(0, from), ...steps.map(({ name }) => name)] })
   }
 
   #finish({ name, output }: Event<'step.completed'>) {
