@@ -110,6 +110,11 @@ export async function retry(
   if (reloaded && !isDeepStrictEqual(setupOf(reloaded.definition), setupOf(history.definition))) {
     held.send({ type: 'SANDBOX', checkout: { ...held.plan.checkout, setUp: false } })
   }
+  const { action, actionFile: oldFile } = held.plan
+  if (reloaded?.actionFile && oldFile && reloaded.actionFile !== oldFile) {
+    // Two files can give one name to different actions, and `run` registers whichever it was given last.
+    held.send({ type: 'WARN', message: `The action ${action} now comes from ${reloaded.actionFile}, not ${oldFile}.` })
+  }
   if (reloaded) held.send({ type: 'RELOAD', ...reloaded, revised })
   tenure.isReloaded = options.reload
   const { goal } = options

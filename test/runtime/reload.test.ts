@@ -115,3 +115,14 @@ test('a reload runs setup again only if the setup or an argument has changed', a
   }
   expect(world.noted()).toEqual(['install npm', 'get npm', 'get yarn'])
 })
+
+test('a reload says so if another file has taken the name of the action', async () => {
+  const world = new World()
+  const { runtime, plan } = await fromFile(world, 'false')
+  await plan.execute()
+  const other = world.write('other.json', JSON.stringify({ name: 'job', steps: steps('false') }), world.root)
+  await runtime.actions.load(other, { update: true })
+  const warning = `The action local/job now comes from ${other}, not ${world.root}/job.json.`
+  expect((await plan.retry({ reload: true })).warnings).toContain(warning)
+  expect((await plan.retry({ reload: true })).warnings).not.toContain(warning)
+})
