@@ -28,13 +28,15 @@ const execute = phase('execute', ({ open }) => ({
     HOLD: { guard: 'isStepRunning', target: '#execute.paused', actions: 'hold' },
     FIX: { guard: 'hasNoStepsLeft', actions: 'addFix' },
     EXECUTED: { guard: 'hasNoStepsLeft', target: '#execute.complete', actions: 'markValidated' },
+  },
+  pausing: {
     PAUSE: [
       { guard: and(['isStepRunning', not('isNow')]), target: 'finishing', actions: 'notePause' },
       { target: '#execute.paused', actions: 'notePause' },
     ],
   },
   substates: {
-    // A plain pause lets the running step finish.
+    // A plain pause lets the running step finish, and so lets it retry its calls.
     finishing: substate('finishing', {
       on: {
         ...open,
@@ -45,9 +47,11 @@ const execute = phase('execute', ({ open }) => ({
         HOLD: { target: '#execute.paused' },
         PAUSE: [{ guard: 'isNow', target: '#execute.paused', actions: 'notePause' }, { actions: 'notePause' }],
         FAILED: [
+          { guard: and(['mayRetry', 'isOneCall']), actions: ['recordError', 'scheduleRetry'] },
           { guard: 'mayRetry', target: '#execute.paused', actions: 'recordError' },
           { target: '#execute.errored', actions: 'recordError' },
         ],
+        WAKE: { guard: 'isRetryPending', actions: 'wake' },
       },
     }),
   },

@@ -17,6 +17,8 @@ interface Exits {
 interface Particulars {
   /** What `processing` takes besides the shared events: mostly its worker's reports. */
   working: Transitions
+  /** How `processing` takes a pause, if not at once. */
+  pausing?: Transitions
   /** Further substates of `processing`. */
   substates?: Node['states']
   /** Where a refusal leads, if not to `errored`. */
@@ -60,7 +62,7 @@ export function phase(name: Phase, describe: (exits: Exits) => Particulars): Nod
   const failed: Transitions = { ...atRest, ...reload, RETRY: { target: gate, actions: 'carryOn' } }
 
   const exits = { open, atRest, failed }
-  const { working, substates, refusal, outcomes } = describe(exits)
+  const { working, pausing, substates, refusal, outcomes } = describe(exits)
 
   const queued = state(name, 'queued', {
     // Apply is only ever entered in order to run, so it has nothing to wait for.
@@ -107,9 +109,10 @@ export function phase(name: Phase, describe: (exits: Exits) => Particulars): Nod
             { target: errored, actions: 'recordError' },
           ],
           ...working,
+          ...pausing,
         },
       }),
-      backoff: substate('backoff', { on: { ...started, WAKE: 'working' } }),
+      backoff: substate('backoff', { on: { ...started, WAKE: { target: 'working', actions: 'wake' }, ...pausing } }),
       ...substates,
     },
   })

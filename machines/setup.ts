@@ -80,6 +80,8 @@ export const planSetup = setup({
     bringsSteps: ({ event }) => event.type === 'RELOAD' && Boolean(event.revised?.steps.length),
     isNow: ({ event }) => event.type === 'PAUSE' && event.now,
     mayRetry: ({ context, event }) => event.type === 'FAILED' && mayRetry(context.plan, event),
+    isOneCall: ({ event }) => event.type === 'FAILED' && event.inPlace === true,
+    isRetryPending: ({ context }) => context.plan.retryAt !== null,
     isRefusal: ({ event }) =>
       event.type === 'FAILED' && ['merge_conflict', 'validation', 'invariant'].includes(event.cause.category),
   },
@@ -100,6 +102,7 @@ export const planSetup = setup({
     recordError: action(errors.recordError),
     countCrash: action(errors.countCrash),
     scheduleRetry: action(errors.scheduleRetry),
+    wake: action(errors.wake),
     annotate: action(errors.annotate),
     warnOfSideEffects: action(errors.warnOfSideEffects),
 

@@ -45,6 +45,10 @@ export function scheduleRetry(plan: Plan, { at, cause, policy, jitter, inPlace }
   })
 }
 
+export function wake(): Effect {
+  return { set: { retryAt: null } }
+}
+
 export function annotate(plan: Plan, { details }: EventOf<'ANNOTATE'>): Effect {
   return { set: { hostDetails: { ...plan.hostDetails, ...details } }, records: [{ type: 'error.annotated', details }] }
 }

@@ -17,8 +17,8 @@ const among =
 const isOpen = (m: Model) => !m.isFinal && !m.is('committing')
 const isStoppable = (m: Model) => m.isAtWork && !m.is('committing')
 const validates = (m: Model) => m.is('execute/working') && m.finished === m.steps
-const canFail = (m: Model) => m.is('checking', 'working', 'finishing') && !validates(m)
-const isInStep = (m: Model) => m.isRunning && !m.is('backoff')
+const canFail = (m: Model) => m.is('checking', 'working', 'finishing') && !m.isBackingOff && !validates(m)
+const isInStep = (m: Model) => m.isRunning && !m.isBackingOff
 const isHeld = (m: Model) => m.is('paused') && m.approval === 'asked'
 const needsPerson = (m: Model) => isHeld(m) || m.awaits === 'answer'
 const canGoOn = (m: Model) => m.phase !== 'apply' && m.is('waiting', 'paused', 'strategize/complete')
@@ -35,8 +35,9 @@ function reload(m: Model) {
 /** One retry is allowed, and a pause that is under way does not wait for it. */
 function failForNow(m: Model) {
   if (m.is('checking') || m.retries > 0) return m.fail('transient')
-  if (m.is('finishing')) return m.fail('transient', 'paused')
-  m.fail('transient', 'backoff')
+  if (m.is('finishing') && !m.isRunning) return m.fail('transient', 'paused')
+  m.fail('transient', m.is('finishing') ? 'finishing' : 'backoff')
+  m.isBackingOff = true
   m.retries++
 }
 
@@ -63,7 +64,7 @@ export const EXPECTATIONS: Record<Label, Row> = {
     },
   },
   resume: { from: among('waiting', 'paused', 'errored'), does: (m) => m.start('resume') },
-  pause: { from: isStoppable, does: (m) => m.go(isInStep(m) ? 'finishing' : 'paused') },
+  pause: { from: isStoppable, does: (m) => m.go(m.isRunning ? 'finishing' : 'paused') },
   'pause --now': { from: isStoppable, does: (m) => m.go('paused') },
   rollback: {
     from: (m) => isOpen(m) && m.checkpoints.length > 0,
@@ -191,13 +192,20 @@ export const EXPECTATIONS: Record<Label, Row> = {
   'FAILED in one call': { from: isInStep, does: failForNow },
   'FAILED to validate': { from: validates, does: (m) => m.fail('validation') },
   'FAILED to merge': { from: among('apply/working'), does: (m) => m.fail('merge_conflict', 'constrained') },
-  WAKE: { from: among('backoff'), does: (m) => m.go('working') },
+  WAKE: {
+    from: (m) => m.isBackingOff,
+    does(m) {
+      m.isBackingOff = false
+      if (m.is('backoff')) m.go('working')
+    },
+  },
   INTEND: { from: (m) => m.is('apply/working') && m.variant.hasProject, does: (m) => m.go('committing') },
   WITHDRAW: {
     from: among('committing'),
     does(m) {
       m.editProject()
       m.go('working')
+      m.holdsMerge = true
     },
   },
   APPLIED: {

@@ -31,6 +31,8 @@ export class Model {
   /** What a paused plan waits for, if that is neither a command nor an approval. */
   awaits: 'answer' | 'children' | null = null
   retries = 0
+  /** A retry has been granted, and is not yet due. */
+  isBackingOff = false
   tokens = 0
   maxTokens = ALLOWANCE
   cost = 0
@@ -46,6 +48,8 @@ export class Model {
   /** Oldest first. Those of stopped steps, which are never live, are only counted. */
   readonly checkpoints: Checkpoint[] = []
   partials = 0
+  /** Apply is validating a merge with the project, which it has put in the sandbox. */
+  holdsMerge = false
   head: Checkpoint | null = null
   project: Files = { 'README.md': 'hello\n' }
   edits = 0
@@ -87,6 +91,9 @@ export class Model {
   go(spot: string, phase = this.phase) {
     if (this.spot === 'errored' && this.phase !== 'strategize') this.warnings++
     if (!PROCESSING.includes(spot)) this.dropTry()
+    if (this.holdsMerge && spot !== 'committing') this.partials++
+    this.holdsMerge = false
+    if (spot !== 'finishing') this.isBackingOff = false
     Object.assign(this, { spot, phase, awaits: null })
     const position = `${phase}/${this.state}`
     if (position !== this.positions.at(-1)) this.positions.push(position)
@@ -110,6 +117,8 @@ export class Model {
 
   fail(errorCategory: string, spot = 'errored') {
     this.errors.push({ errorCategory, errorPhase: this.phase, retryCount: this.retries })
+    // A worker that fails by itself puts the plan's own files back.
+    if (errorCategory !== 'interrupted') this.holdsMerge = false
     this.go(spot)
   }
 

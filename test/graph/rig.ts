@@ -126,11 +126,13 @@ export class Rig {
 
   /** Waits until the work is held or over, or the plan is in one of the given substates. */
   async settle(...substates: (Substate | null)[]) {
+    // A step that is finishing backs off without leaving that substate.
+    const isThere = ({ substate, retryAt }: Plan) => substates.includes(retryAt === null ? substate : 'backoff')
     await this.#until(
       async () =>
         this.#hold !== undefined ||
         this.#calls.size === 0 ||
-        (substates.length > 0 && substates.includes((await this.stored()).body.substate)),
+        (substates.length > 0 && isThere((await this.stored()).body)),
     )
   }
 

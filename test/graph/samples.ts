@@ -101,9 +101,10 @@ function stepDone({ tokens = 0, question }: { tokens?: number; question?: string
 
 const works = (plan: Plan, phase: Plan['phase']) => plan.phase === phase && plan.substate === 'working'
 const validates = (plan: Plan) => works(plan, 'execute') && plan.nextStep === plan.totalSteps
-const isInStep = (plan: Plan) => plan.running && plan.substate !== 'backoff'
+const isInStep = (plan: Plan) => plan.running && plan.retryAt === null
 const hasNextStep = (plan: Plan) => plan.substate === 'working' && plan.nextStep + 1 < plan.totalSteps
-const canFail = (plan: Plan) => ['checking', 'working', 'finishing'].includes(`${plan.substate}`) && !validates(plan)
+const canFail = (plan: Plan) =>
+  ['checking', 'working', 'finishing'].includes(`${plan.substate}`) && plan.retryAt === null && !validates(plan)
 
 /** Commands are in lower case, and spelt as on the command line. What workers report is in capitals. */
 export const SAMPLES = {
@@ -163,14 +164,14 @@ export const SAMPLES = {
     works(plan, 'execute') &&
     !plan.running &&
     !validates(plan) && [...(plan.head ? [] : [takeBase]), { type: 'SANDBOX', writing: true }, startStep],
-  STEP_DONE: (plan) => [...stepDone(), ...(hasNextStep(plan) ? [startStep] : [])],
-  'STEP_DONE with a question': () => stepDone({ question: 'Which one?' }),
+  STEP_DONE: (plan) => isInStep(plan) && [...stepDone(), ...(hasNextStep(plan) ? [startStep] : [])],
+  'STEP_DONE with a question': (plan) => isInStep(plan) && stepDone({ question: 'Which one?' }),
   'STEP_DONE over budget': (plan) =>
     hasNextStep(plan) && [
       ...stepDone({ tokens: ALLOWANCE }),
       { type: 'STEP_START', name: 'step', pools: poolsOf(plan, ALLOWANCE) },
     ],
-  HOLD: () => [{ type: 'DELEGATE', waiting: true }, { type: 'HOLD' }],
+  HOLD: (plan) => isInStep(plan) && [{ type: 'DELEGATE', waiting: true }, { type: 'HOLD' }],
   FIX: (plan) =>
     validates(plan) && [validated('required'), { type: 'FIX', step: EXTRA_STEP, problem: 'No' }, startStep],
   EXECUTED: (plan) =>
@@ -233,6 +234,7 @@ export function classOf(plan: Plan): unknown[] {
     totalSteps,
     running,
     retries,
+    plan.retryAt !== null,
     approved,
     pausedFor,
     goal,
