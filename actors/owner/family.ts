@@ -15,7 +15,7 @@ export async function descendantsOf(store: Store, planId: string): Promise<Entry
   return entries.reverse()
 }
 
-export async function childrenOf(store: Store, planId: string): Promise<Entry[]> {
+async function childrenOf(store: Store, planId: string): Promise<Entry[]> {
   return (await descendantsOf(store, planId)).filter(({ body }) => body.parent?.planId === planId)
 }
 

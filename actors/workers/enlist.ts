@@ -1,10 +1,9 @@
 import type { Child, Children } from '../../machines/action.ts'
 import type { NewPlan } from '../../machines/create.ts'
 import { PlanchartError, WorkError } from '../../machines/errors.ts'
-import { isWanted } from '../../machines/family.ts'
 import { LIMITS } from '../../machines/limits.ts'
 import { define, insert } from '../owner/create.ts'
-import { childrenOf, mergedChildren } from '../owner/family.ts'
+import { mergedChildren } from '../owner/family.ts'
 import type { Work } from './work.ts'
 
 export interface Enlisted extends Child {
@@ -41,47 +40,47 @@ async function blueprint(work: Work, child: Child, mode: Children['mode']): Prom
   }
 }
 
+/**
+ * The key of a child's plan, and that plan if an earlier try made it. One that was cancelled is replaced.
+ * The key is what stops even an owner that has been overtaken from spawning a child twice.
+ */
+async function lookUp({ plan, services }: Work, name: string): Promise<{ key: string; planId?: string }> {
+  for (let replaced = 0; ; replaced++) {
+    const key = `child of ${plan.id} ${plan.epoch} ${plan.nextStep} ${replaced} ${name}`
+    const planId = await services.store.findKey(key)
+    if (!planId || (await services.journal.read(planId)).body.state !== 'cancelled') return { key, planId }
+  }
+}
+
+function recordSpawn(work: Work, names: string[], mode: Children['mode']): void {
+  const choice = {
+    decisionType: 'subplan_spawn',
+    question: 'Which child plans will do it?',
+    chosenOption: names.slice(0, 50).join(', '),
+    rationale: `Mode: ${mode}.`,
+  } as const
+  const parentId = work.history.line.strategyId ?? work.plan.rootDecisionId
+  work.send({ type: 'DECIDE', decisionId: work.services.stamp().id, parentId, choice })
+}
+
 /** Gives each child its plan: the one that an earlier try made, or else a new one. Bad input makes none at all. */
 export async function enlist(work: Work, { mode, plans }: Children): Promise<Enlisted[]> {
-  const { plan, services, history } = work
-  if ((plan.parent?.ancestors.length ?? 0) >= LIMITS.childDepth) {
+  if ((work.plan.parent?.ancestors.length ?? 0) >= LIMITS.childDepth) {
     throw new PlanchartError('LIMIT_EXCEEDED', `Child plans may be nested at most ${LIMITS.childDepth} deep`)
   }
-  const ids = new Map([...mergedChildren(history)].map(([name, { child }]) => [name, child?.planId]))
-  const replaced = new Map<string, number>()
-  for (const {
-    body: { id, parent, state },
-  } of await childrenOf(services.store, plan.id)) {
-    if (!parent || !isWanted(parent, plan)) continue
-    if (state !== 'cancelled') ids.set(parent.name, id)
-    else replaced.set(parent.name, (replaced.get(parent.name) ?? 0) + 1)
-  }
+  const merged = mergedChildren(work.history)
+  const found = await Promise.all(plans.map(async (child) => ({ child, ...(await lookUp(work, child.name)) })))
+  const ids = new Map(found.map(({ child: { name }, planId }) => [name, planId ?? merged.get(name)?.child?.planId]))
 
-  const missing = plans.filter(({ name }) => !ids.has(name))
-  const blueprints = []
-  for (const child of missing) blueprints.push({ name: child.name, plan: await blueprint(work, child, mode) })
+  const missing = []
+  for (const { child, key } of found) {
+    if (!ids.get(child.name)) missing.push({ name: child.name, key, plan: await blueprint(work, child, mode) })
+  }
   await work.durable()
   await Promise.all(
-    blueprints.map(async ({ name, plan: child }) => {
-      // The key is what stops even an owner that has been overtaken from spawning a child twice.
-      const key = `child of ${plan.id} ${plan.epoch} ${plan.nextStep} ${replaced.get(name) ?? 0} ${name}`
-      ids.set(name, (await insert(services, child, key)).id)
-    }),
+    missing.map(async ({ name, key, plan }) => ids.set(name, (await insert(work.services, plan, key)).id)),
   )
-  if (missing.length > 0) {
-    const names = missing.slice(0, 50).map(({ name }) => name)
-    const choice = {
-      decisionType: 'subplan_spawn',
-      question: 'Which child plans will do it?',
-      chosenOption: names.join(', '),
-    } as const
-    const parentId = history.line.strategyId ?? plan.rootDecisionId
-    work.send({
-      type: 'DECIDE',
-      decisionId: services.stamp().id,
-      parentId,
-      choice: { ...choice, rationale: `Mode: ${mode}.` },
-    })
-  }
+  const names = missing.map(({ name }) => name)
+  if (names.length > 0) recordSpawn(work, names, mode)
   return plans.map((child) => ({ ...child, planId: String(ids.get(child.name)) }))
 }
