@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { type ErrorCode, PlanchartError } from '../machines/errors.ts'
+import { masked } from './secrets.ts'
 import type { Owner, Store, StoredDocument } from './store.ts'
 
 const COLLECTION = 'request'
@@ -88,7 +89,10 @@ export class Mailbox<Request, Result> {
     if (!(await this.#store.putDocument(COLLECTION, key, taken, version))) return
     const reply = await this.#handle(taken.request as Request).then(
       (result) => ({ result }),
-      (error: Error) => ({ code: error instanceof PlanchartError ? error.code : 'IO_ERROR', message: error.message }),
+      (error: Error) => ({
+        code: error instanceof PlanchartError ? error.code : 'IO_ERROR',
+        message: masked(error.message),
+      }),
     )
     await this.#store.putDocument(COLLECTION, key, { ...taken, reply })
   }

@@ -31,6 +31,11 @@ export class Secrets {
   }
 }
 
+/** Without this process's own secrets. Git and agents may quote one that they came across. */
+export function masked(text: string): string {
+  return new Secrets(process.env).mask(text)
+}
+
 function secretValues(env: Environment): string[] {
   return Object.entries(env).flatMap(([name, value = '']) =>
     SECRET_NAME.test(name) && name !== 'PLAN_IDEMPOTENCY_KEY' ? value : [],

@@ -1,4 +1,4 @@
-import { Secrets } from '../../store/secrets.ts'
+import { masked } from '../../store/secrets.ts'
 import type { ActiveStep, Context, StepContext } from '../actor.ts'
 
 /** How many steps on each side of the present one a prompt tells of. */
@@ -17,11 +17,6 @@ export function clip(text: string, maxLength: number): string {
   const kept = `${text.slice(0, half)} [… ${text.length - maxLength} characters left out …] ${text.slice(-half)}`
   // Providers refuse half of a surrogate pair, and the round trip mends one.
   return Buffer.from(kept).toString()
-}
-
-/** An agent may quote a key that it came across, and outputs and decisions are stored as they are given. */
-export function masked(reply: string): string {
-  return new Secrets(process.env).mask(reply)
 }
 
 function section(title: string, ...lines: (string | null | undefined | false)[]): string[] {

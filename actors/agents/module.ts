@@ -2,9 +2,9 @@ import { stat } from 'node:fs/promises'
 import { pathToFileURL } from 'node:url'
 import { WorkError } from '../../machines/errors.ts'
 import type { RegisteredModule } from '../../store/catalog/actor-types.ts'
+import { masked } from '../../store/secrets.ts'
 import type { Actor } from '../actor.ts'
 import { messageOf } from '../classify/describe.ts'
-import { masked } from './briefing.ts'
 
 /** The default export of a JavaScript file. It may be an instance of a class, so its methods keep their `this`. */
 export async function moduleActor({ name, path }: RegisteredModule): Promise<Actor> {

@@ -3,8 +3,9 @@ import { WorkError } from '../../machines/errors.ts'
 import { check } from '../../store/input/check.ts'
 import { command, label, uniqueNames } from '../../store/input/fields.ts'
 import { formatPath } from '../../store/input/problems.ts'
+import { masked } from '../../store/secrets.ts'
 import type { Context, Strategy } from '../actor.ts'
-import { clip, masked } from './briefing.ts'
+import { clip } from './briefing.ts'
 import { jsonIn } from './json-in.ts'
 
 const MAX_STEPS = 200

@@ -6,8 +6,9 @@ import { modelSettings } from '../../store/input/actor.ts'
 import { parse } from '../../store/input/check.ts'
 import { timeout } from '../../store/input/fields.ts'
 import type { Duration } from '../../store/input/types.ts'
+import { masked } from '../../store/secrets.ts'
 import type { Context, StepContext } from '../actor.ts'
-import { clip, masked } from '../agents/briefing.ts'
+import { clip } from '../agents/briefing.ts'
 import { priced } from '../agents/prices.ts'
 
 /** What a provider of the AI SDK makes, such as `anthropic('claude-sonnet-5-5')`. */

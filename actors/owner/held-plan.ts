@@ -6,6 +6,7 @@ import { isAtRest, isRecoverable, type Plan } from '../../machines/plan.ts'
 import { next, type Transition, transitionOf } from '../../machines/snapshot.ts'
 import { type DatedRecord, nextEntry } from '../../store/entries.ts'
 import { type Entry, isDetached } from '../../store/journal.ts'
+import { masked } from '../../store/secrets.ts'
 import type { Owner } from '../../store/store.ts'
 import type { Services } from '../services.ts'
 import type { PlanTrace } from '../tracing/plan-trace.ts'
@@ -72,6 +73,8 @@ export class HeldPlan {
     const { at, id } = this.#services.stamp()
     // V8 gives an object that begins with a spread and then gains keys a shape of its own, which slows all that follows.
     const event = { at, id, ...unstamped }
+    // Warnings quote git, and git quotes the user's filters and addresses.
+    if (event.type === 'WARN') event.message = masked(event.message)
     this.actor?.send(event)
     this.#take(this.actor ? transitionOf(this.actor.getSnapshot(), event) : next(this.plan, event), event.at)
     if (this.actor && this.plan.substate === 'starting') this.send({ type: 'ADMIT' })

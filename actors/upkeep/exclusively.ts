@@ -1,6 +1,7 @@
 import { join } from 'node:path'
 import { PlanchartError, WorkError } from '../../machines/errors.ts'
 import { withMutex } from '../../store/git/mutex.ts'
+import { masked } from '../../store/secrets.ts'
 import type { Services } from '../services.ts'
 
 /** What git or the disk refuses would fail a plan's work. Here there is no plan to fail, so it refuses the call. */
@@ -10,7 +11,7 @@ export async function asCall<Value>(what: string, work: () => Promise<Value>): P
   } catch (cause) {
     if (!(cause instanceof WorkError || (cause instanceof Error && 'syscall' in cause))) throw cause
     const message = cause.message.startsWith('Could not') ? cause.message : `Could not ${what}: ${cause.message}`
-    throw new PlanchartError('IO_ERROR', message, { cause })
+    throw new PlanchartError('IO_ERROR', masked(message), { cause })
   }
 }
 
