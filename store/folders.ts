@@ -18,6 +18,11 @@ export function sandboxOf(dataDir: string, plan: Plan): string {
   return join(sandboxesOf(dataDir, plan.id), String(plan.checkout.generation))
 }
 
+/** Holds what had to leave a plan's sandbox and fitted in no checkpoint. Only a person removes it. */
+export function asideOf(dataDir: string, planId: string): string {
+  return join(dataDir, 'set-aside', planId)
+}
+
 /** Where the files lie in a sandbox's folder. Our notes on them lie beside, out of a step's way. */
 export function filesIn(sandbox: string): string {
   return join(sandbox, 'files')

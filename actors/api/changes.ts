@@ -5,7 +5,7 @@ import { type Phase, type Plan, type State } from '../../machines/plan.ts'
 import { restorationOf } from '../../machines/revise.ts'
 import { matchId } from '../../store/ids.ts'
 import type { Entry } from '../../store/journal.ts'
-import { commitMessage, currentCommit, projectOf, repositoryOf } from '../owner/files.ts'
+import { commitMessage, commitToLeave, currentCommit, projectOf, repositoryOf } from '../owner/files.ts'
 import type { Services } from '../services.ts'
 
 export interface DiffOptions {
@@ -130,5 +130,5 @@ async function filesToRevert(services: Services, plan: Plan, { revision }: Check
   // A rollback is also the way out when files are lost, so their loss must not stop it here.
   const ends = [revision, plan.head?.revision ?? revision]
   if ((await Promise.all(ends.map((end) => repository.canRestore(end)))).includes(false)) return []
-  return repository.changes((await currentCommit(services, plan)) ?? revision.base, revision.commit)
+  return repository.changes((await commitToLeave(services, plan)) ?? revision.base, revision.commit)
 }

@@ -3,7 +3,7 @@ import type { FileChange } from '../../machines/files.ts'
 import type { History } from '../../machines/history.ts'
 import { matchId } from '../../store/ids.ts'
 import type { Entry } from '../../store/journal.ts'
-import { currentCommit, repositoryOf } from '../owner/files.ts'
+import { commitToLeave, repositoryOf } from '../owner/files.ts'
 import { type Correction, correctionOf } from '../owner/going-back.ts'
 import type { Services } from '../services.ts'
 
@@ -95,7 +95,7 @@ export async function previewCorrection(
     live.findIndex(({ decisionId }) => decisionId === correction.decisionId),
   )
   const before = to.head?.revision?.commit ?? entry.body.head?.revision?.base
-  const after = await currentCommit(services, entry.body)
+  const after = await commitToLeave(services, entry.body)
   return {
     decisionsSuperseded: live.slice(first).map(reporter(history, entry)),
     stepsUndone: history.line.results.slice(to.nextStep).map(({ name }) => name),

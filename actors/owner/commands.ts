@@ -202,18 +202,19 @@ export async function carryOut(tenure: Tenure, command: Command): Promise<void> 
       }))
     case 'rollback':
       await checkRestorable(tenure, command.checkpointId)
-      await sandbox.saveEdits()
+      await sandbox.saveEdits({ isLeaving: true })
       return intervene(tenure, command, () => rollbackTo(held.history, command.checkpointId))
     case 'correct':
       await checkRestorable(tenure, correctionOf(held.history, command).to?.head?.id)
-      await sandbox.saveEdits()
+      await sandbox.saveEdits({ isLeaving: command.mode === 'revert' })
       return intervene(tenure, command, () => correctionOf(held.history, command))
     case 'replan':
-    case 'cancel': {
-      await sandbox.saveEdits()
-      const type = command.name === 'replan' ? 'REPLAN' : 'CANCEL'
-      return intervene(tenure, command, () => ({ type, reason: command.reason }))
-    }
+      await sandbox.saveEdits({ isLeaving: true })
+      return intervene(tenure, command, () => ({ type: 'REPLAN', reason: command.reason }))
+    case 'cancel':
+      // Nothing stops a cancel. Tidying tries again, and if it fails too it keeps the sandbox and says why.
+      await sandbox.saveEdits({ isLeaving: true }).catch(() => {})
+      return intervene(tenure, command, () => ({ type: 'CANCEL', reason: command.reason }))
     case 'merge':
       await sandbox.saveEdits()
       return takeMerge(tenure, command)

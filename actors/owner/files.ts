@@ -106,6 +106,11 @@ export async function currentCommit(services: Services, plan: Plan): Promise<str
   return (await checkout.exists()) ? checkout.peek(commit) : commit
 }
 
+/** `currentCommit`, for the preview of a move that gets past whatever a checkpoint cannot hold. */
+export function commitToLeave(services: Services, plan: Plan): Promise<string | undefined> {
+  return currentCommit(services, plan).catch(() => plan.head?.revision?.commit)
+}
+
 /** The folder that steps start in. */
 export function cwdOf(dataDir: string, plan: Plan): string {
   return join(filesIn(sandboxOf(dataDir, plan)), plan.project?.identity.subfolder ?? '')

@@ -102,7 +102,7 @@ export async function retry(
 
   if (base) {
     await checkRestorable(tenure, base)
-    await sandbox.saveEdits()
+    await sandbox.saveEdits({ isLeaving: true })
     held.send(rollbackTo(history, base))
     await held.claim()
   }

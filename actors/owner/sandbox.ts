@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs'
-import { rm } from 'node:fs/promises'
+import { join } from 'node:path'
 import type { Unstamped } from '../../machines/events.ts'
 import type { Revision } from '../../machines/files.ts'
 import { isAtRest, isFinal } from '../../machines/plan.ts'
-import { filesIn, sandboxesOf, sandboxOf } from '../../store/folders.ts'
-import { Checkout, Repository } from '../../store/git/index.ts'
+import { asideOf, filesIn, sandboxesOf, sandboxOf } from '../../store/folders.ts'
+import { Checkout, type Repository, removeTree } from '../../store/git/index.ts'
 import type { Services } from '../services.ts'
 import { projectOf, repositoryOf, travels } from './files.ts'
 import type { HeldPlan } from './held-plan.ts'
@@ -30,6 +30,7 @@ export class Sandbox {
   #checkout: Checkout | undefined
   /** Nothing has run here since the files were last saved or restored. */
   #isSaved = false
+  #isSealed = false
 
   constructor(services: Services, held: HeldPlan) {
     this.#services = services
@@ -46,17 +47,22 @@ export class Sandbox {
     return this.#checkout
   }
 
-  /** Checkpoints whatever is unsaved: as `partial` if it is of our making, and as `manual` if a person did it. */
-  async save(reporter: Reporter = this.#held, keep = false): Promise<void> {
-    const { writing, head } = this.#held.plan
+  /** Checkpoints whatever is unsaved: as `manual` if a person did it in time, and otherwise as `partial`. */
+  async save(reporter: Reporter = this.#held, { keep = false, isLeaving = false } = {}): Promise<void> {
+    const { writing, head, state } = this.#held.plan
     const from = writing?.from ?? head
-    if (!from?.revision || this.#isSaved || !(await this.#isUsable(from.revision))) return
-
-    const label = writing ? 'Left unfinished' : 'Edited by hand'
-    const { commit, warnings } = await this.checkout.capture(from.revision.commit, label)
+    if (!from?.revision || this.#isSaved || !(await this.checkout.exists())) return
+    const isLate = !writing && (this.#isSealed || state === 'applied')
+    const isPartial = writing !== null || isLate
+    const label = writing ? 'Left unfinished' : isLate ? 'Edited during apply' : 'Edited by hand'
+    // Files that the plan goes on from must be checkpointed whole. Those that it leaves behind must not stop it.
+    const { commit, warnings } = await (isLeaving || (isPartial && !keep)
+      ? this.#salvage(from.revision, label)
+      : this.checkout.capture(from.revision.commit, label))
     warn(reporter, warnings)
     if (commit !== from.revision.commit && !(await this.#isRestoredHead(commit, from.id))) {
-      const place = { kind: writing ? 'partial' : 'manual', stepIndex: writing?.stepIndex ?? null, label } as const
+      if (isLate) this.#disownEdits(reporter)
+      const place = { kind: isPartial ? 'partial' : 'manual', stepIndex: writing?.stepIndex ?? null, label } as const
       const files = { parentId: from.id, revision: { ...from.revision, commit }, conflicts: from.conflicts }
       reporter.send({ type: 'CHECKPOINT', checkpoint: { ...place, ...files }, keep })
       await reporter.durable()
@@ -64,18 +70,25 @@ export class Sandbox {
     this.#isSaved = true
   }
 
-  /** Edits made by hand are checkpointed before any event acts on the sandbox. */
-  async saveEdits(): Promise<void> {
+  /** Edits made by hand are checkpointed before any event acts on the sandbox. `isLeaving`: one that undoes them. */
+  async saveEdits({ isLeaving = false } = {}): Promise<void> {
     const { plan } = this.#held
     if (!isAtRest(plan) || isFinal(plan) || !plan.head?.revision) return
     await this.#held.claim()
-    await this.save()
+    await this.save(this.#held, { isLeaving })
   }
 
   /** Makes what a running step has written so far a live checkpoint. */
   async keepProgress(reporter: Reporter): Promise<void> {
-    await this.save(reporter, true)
+    await this.save(reporter, { keep: true })
     this.#isSaved = false
+  }
+
+  /** Saves the files that are to be applied. Edits from now on are kept too, but are no part of the plan. */
+  async seal(reporter: Reporter): Promise<void> {
+    await this.save(reporter)
+    this.#isSaved = false
+    this.#isSealed = true
   }
 
   /** Saves what is there, and makes the sandbox hold the last live checkpoint, ready to be worked in. */
@@ -92,18 +105,36 @@ export class Sandbox {
     const held = this.#held
     await held.durable()
     try {
-      if (held.plan.writing) await this.save()
+      if (held.plan.writing || isFinal(held.plan)) await this.save(held, { isLeaving: true })
       if (isFinal(held.plan) || (!held.plan.head && held.plan.writing)) await this.#remove()
       else if (held.plan.writing || this.isHaunted) await this.#reset(held)
     } catch (error) {
       if (held.failure) throw held.failure
       held.send({ type: 'WARN', message: `The sandbox could not be put in order: ${(error as Error).message}` })
+      // It may hold unsaved work, which `gc` must not take for a leftover.
+      if (isFinal(held.plan)) held.send({ type: 'SANDBOX', writing: true })
     }
     await held.durable()
   }
 
-  async #isUsable(revision: Revision): Promise<boolean> {
-    return (await this.checkout.exists()) && (this.#held.plan.writing === null || this.repository.canRestore(revision))
+  /** Captures what can be captured, and sets the rest aside. */
+  async #salvage(from: Revision, label: string): ReturnType<Checkout['capture']> {
+    const { dataDir, stamp } = this.#services
+    const aside = join(asideOf(dataDir, this.#held.plan.id), stamp().id)
+    try {
+      return await this.checkout.capture(from.commit, label, aside)
+    } catch (error) {
+      if (await this.repository.canRestore(from)) throw error
+      const whole = filesIn(aside)
+      await this.checkout.moveTo(whole)
+      return { commit: from.commit, warnings: [`The sandbox has been moved to ${whole}: its checkpoint is damaged.`] }
+    }
+  }
+
+  #disownEdits(reporter: Reporter): void {
+    const listing = this.#services.spellFor(this.#held.plan.id)('checkpoints')
+    warn(reporter, [`The sandbox was edited after apply began. That is checkpointed, and not applied. See ${listing}`])
+    reporter.send({ type: 'SANDBOX', writing: true })
   }
 
   /** A crash can come between restoring the head's files and journaling that. */
@@ -118,11 +149,17 @@ export class Sandbox {
     if (this.isHaunted) await this.#moveOn(reporter)
     if (!head?.revision) return
     const { revision } = head
-    // All that was in it has been saved, so a sandbox that git cannot restore is simply made again.
-    const create = (): Promise<void> => this.#create(reporter, revision)
+    // All that was in it has been saved, so one that git cannot restore is made again, unless it is the last copy.
+    const rebuild = async (error: Error): Promise<void> => {
+      if (!(await this.repository.canRestore(revision))) throw error
+      warn(reporter, [
+        `The sandbox could not be restored, so it is made anew, without its ignored files: ${error.message}`,
+      ])
+      await this.#create(reporter, revision)
+    }
     await reporter.durable()
-    if (!(await this.checkout.exists())) await create()
-    else if (writing) await this.checkout.restore(revision).catch(create)
+    if (!(await this.checkout.exists())) await this.#create(reporter, revision)
+    else if (writing) await this.checkout.restore(revision).catch(rebuild)
     if (writing) reporter.send({ type: 'SANDBOX', writing: false })
     this.#isSaved = true
   }
@@ -164,6 +201,6 @@ export class Sandbox {
   async #erase(): Promise<void> {
     const folder = sandboxesOf(this.#services.dataDir, this.#held.plan.id)
     this.#checkout = undefined
-    if (existsSync(folder)) await rm(folder, { recursive: true, force: true, maxRetries: 3 })
+    if (existsSync(folder)) await removeTree(folder)
   }
 }

@@ -17,7 +17,7 @@ export class MergeConflict extends WorkError {
 
 /** The plan's files as they are to be applied, edits made by hand included. Throws if they may not be. */
 export async function finalRevision(work: Work): Promise<Revision | null> {
-  await work.sandbox.save(work)
+  await work.sandbox.seal(work)
   const revision = work.plan.head?.revision
   if (!revision) return null
   const marked = await conflictsOf(work.services, work.plan)

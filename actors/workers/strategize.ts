@@ -1,4 +1,4 @@
-import { mkdir, rm } from 'node:fs/promises'
+import { mkdir } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { Step } from '../../machines/action.ts'
 import type { Choice } from '../../machines/decisions.ts'
@@ -6,7 +6,7 @@ import type { Report } from '../../machines/events.ts'
 import { LISTED_STEPS } from '../../machines/history.ts'
 import { promptStep } from '../../machines/revise.ts'
 import { filesIn, sandboxesOf } from '../../store/folders.ts'
-import { Checkout } from '../../store/git/index.ts'
+import { Checkout, removeTree } from '../../store/git/index.ts'
 import { stepsOf } from '../../store/input/arguments.ts'
 import { loadInput } from '../../store/input/load.ts'
 import { modeOf, SHELL } from '../cast.ts'
@@ -48,7 +48,7 @@ async function inCopy<Value>(work: Work, use: (cwd: string) => Promise<Value>): 
     } else await mkdir(filesIn(folder), { recursive: true, mode: 0o700 })
     return await use(join(filesIn(folder), plan.project?.identity.subfolder ?? ''))
   } finally {
-    await rm(parent, { recursive: true, force: true, maxRetries: 3 })
+    await removeTree(parent)
   }
 }
 

@@ -1,19 +1,20 @@
-import { mkdir, rm } from 'node:fs/promises'
-import { join, resolve } from 'node:path'
+import { mkdir, rename, rm } from 'node:fs/promises'
+import { dirname, join, resolve } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import { WorkError } from '../../machines/errors.ts'
 import type { ProjectFolder, Revision } from '../../machines/files.ts'
 import { borrowSubmodules } from './borrow.ts'
 import { copyIndex, entryAt, onBehalfOf, removeTree } from './disk.ts'
 import type { ObjectStore } from './object-store.ts'
-import { listPaths } from './paths.ts'
+import { listPaths, type RawPath } from './paths.ts'
 import type { Repository } from './repository.ts'
+import { setAside } from './sandbox/aside.ts'
 import { createDotGit, gitIn, hasDotGit, hasIndex, resetRefs } from './sandbox/dot-git.ts'
 import { copyIncludes } from './sandbox/includes.ts'
 import { addSettings, inheritSettings, REMOTE_SETTINGS } from './sandbox/settings.ts'
 import { editedSubmodules, fillSubmodules, submoduleRefusal } from './sandbox/submodules.ts'
 import { type SandboxNotes, Tracker } from './sandbox/tracker.ts'
-import { readIgnored, type Status, stage, unstaged } from './status.ts'
+import { largeFiles, readIgnored, type Status, stage, unstaged, without } from './status.ts'
 import { submodulesOf } from './trees.ts'
 
 interface Captured {
@@ -57,13 +58,17 @@ export class Checkout {
     })
   }
 
-  /** Commits the files as they are. The commit is `parentCommit` itself if nothing changed. */
-  capture(parentCommit: string, message: string): Promise<Captured> {
+  /**
+   * Commits the files as they are. The commit is `parentCommit` itself if nothing changed.
+   * What a commit cannot hold is refused; or, if the sandbox is about to be restored or removed, moved to `aside`.
+   */
+  capture(parentCommit: string, message: string, aside?: string): Promise<Captured> {
     return onBehalfOf('checkpoint the sandbox', async () => {
       const notes = await this.#requireNotes()
-      const status = await this.#tracker.changesSince(parentCommit, notes.spared)
-      const submodules = await editedSubmodules(this.path, status, notes.emptySubmodules)
-      if (submodules.length > 0) throw submoduleRefusal(submodules)
+      const found = await this.#tracker.changesSince(parentCommit, notes.spared)
+      const submodules = await editedSubmodules(this.path, found, notes.emptySubmodules)
+      if (submodules.length > 0 && !aside) throw submoduleRefusal(submodules)
+      const status = aside ? await this.#withoutMisfits(found, submodules, aside) : found
       const warnings = await stage(this.#tracker.git, status, this.#store.maxFileBytes)
       await this.#store.fault('checkpoint.staged')
       const commit = await this.#commit(this.#tracker, status, parentCommit, message)
@@ -101,6 +106,14 @@ export class Checkout {
       const restored = { ...notes, base, emptySubmodules: await fillSubmodules(this.#store, this.path, commit) }
       await this.#resetDotGit(restored)
       if (!isDeepStrictEqual(restored, notes)) await this.#tracker.writeNotes(restored)
+    })
+  }
+
+  /** For files that can no longer be checkpointed at all. It leaves no sandbox. */
+  moveTo(aside: string): Promise<void> {
+    return onBehalfOf('set the sandbox aside', async () => {
+      await mkdir(dirname(aside), { recursive: true, mode: 0o700 })
+      await rename(this.path, aside)
     })
   }
 
@@ -144,6 +157,12 @@ export class Checkout {
       )
     }
     return warnings
+  }
+
+  async #withoutMisfits(status: Status, submodules: RawPath[], aside: string): Promise<Status> {
+    const misfits = [...submodules, ...(await largeFiles(this.path, status.untracked, this.#store.maxFileBytes))]
+    const warnings = [...status.warnings, ...(await setAside(this.path, misfits, aside))]
+    return { ...without(status, misfits), warnings }
   }
 
   async #commit({ git }: Tracker, status: Status, parent: string, message: string): Promise<string> {

@@ -1,6 +1,7 @@
 export { checkBranchAt } from './apply/branch.ts'
 export type { ApplyRequest, PreparedApply, RefusedApply } from './apply/prepare.ts'
 export { Checkout } from './checkout.ts'
+export { removeTree } from './disk.ts'
 export { type Env, withoutGitVariables } from './environment.ts'
 export { GIT_FAULT_POINTS } from './fault-points.ts'
 export { identifyProject, isSameProject, NO_FOLDER } from './identity.ts'

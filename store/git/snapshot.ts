@@ -28,7 +28,7 @@ export function projectGit(store: ObjectStore, { root, repo }: Project, index: s
 /** The data folder's path, if it lies in the project. */
 export async function dataFolderIn(store: ObjectStore, root: string): Promise<Set<RawPath>> {
   const path = relative(root, await realpath(store.dataDir))
-  if (path === '') return new Set(['repositories', 'sandboxes'])
+  if (path === '') return new Set(['repositories', 'sandboxes', 'set-aside'])
   return new Set(path === '..' || path.startsWith('../') ? [] : [toRaw(path)])
 }
 

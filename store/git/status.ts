@@ -63,6 +63,13 @@ export function unstaged({ edited, deleted, untracked }: Status): RawPath[] {
   return [...edited, ...deleted, ...untracked]
 }
 
+/** As if these paths had not changed. */
+export function without(status: Status, paths: RawPath[]): Status {
+  const left = new Set(paths)
+  const rest = (changed: RawPath[]): RawPath[] => changed.filter((path) => !rootOf(path, left))
+  return { ...status, edited: rest(status.edited), deleted: rest(status.deleted), untracked: rest(status.untracked) }
+}
+
 /** The ignored files, and the folders that are ignored as a whole. */
 export async function readIgnored(git: Git): Promise<RawPath[]> {
   const entries = await git.fields([...STATUS, '--ignored=matching', '--ignore-submodules=all'])
@@ -80,20 +87,21 @@ export async function stage(git: Git, status: Status, maxFileBytes: number): Pro
   return [...status.warnings, ...omissions(added?.stderr ?? '')]
 }
 
-async function refuseLargeFiles(root: string, paths: RawPath[], maxFileBytes: number): Promise<void> {
+export async function largeFiles(root: string, paths: RawPath[], maxFileBytes: number): Promise<RawPath[]> {
   const large: RawPath[] = []
   await inBatches(paths, async (path) => {
     if (((await entryAt(onDisk(root, path)))?.size ?? 0) > maxFileBytes) large.push(path)
   })
+  return large.sort()
+}
+
+async function refuseLargeFiles(root: string, paths: RawPath[], maxFileBytes: number): Promise<void> {
+  const large = await largeFiles(root, paths, maxFileBytes)
   if (large.length === 0) return
   const limit = maxFileBytes % 2 ** 20 === 0 ? `${maxFileBytes / 2 ** 20} MiB` : `${maxFileBytes} bytes`
-  throw new WorkError(
-    'resource',
-    `A new file may hold at most ${limit}. Too large in ${root}: ${listPaths(large.sort())}.`,
-    {
-      hint: 'Add the file to .gitignore, remove it, or raise the limit, then retry.',
-    },
-  )
+  throw new WorkError('resource', `A new file may hold at most ${limit}. Too large in ${root}: ${listPaths(large)}.`, {
+    hint: 'Add the file to .gitignore, remove it, or raise the limit, then retry.',
+  })
 }
 
 /** git passes over what it cannot read or name, and says so only on stderr. */
