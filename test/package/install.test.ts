@@ -10,6 +10,8 @@ const NPM_ENV = { ...process.env }
 
 const HOST = `
 import { createRuntime } from 'planchart'
+import { modelActor } from 'planchart/ai'
+import { exportChart } from 'planchart/visualizer'
 import { planMachine } from 'planchart/machine'
 import { manualClock, storeCompliance } from 'planchart/testing'
 
@@ -23,6 +25,7 @@ const plan = await runtime.plans.use('count')
 const { state, totalSteps, timestamps } = await plan.execute()
 const signals = process.listenerCount('SIGINT')
 console.log(state, totalSteps, timestamps.createdAt, planMachine.id, typeof storeCompliance, signals)
+console.log(typeof modelActor, (await exportChart('svg')).includes('</svg>'))
 // No close: an idle runtime must let the process end.
 `
 
@@ -52,7 +55,7 @@ test.each(Object.entries(sources))('installed from %s, the bin and the library r
 
   world.write('host.mts', HOST, app)
   world.write('host.mjs', HOST, app)
-  expect(run(app, 'node', 'host.mjs')).toBe('complete 2 1970-01-01T00:00:00.000Z plan function 0')
+  expect(run(app, 'node', 'host.mjs')).toBe('complete 2 1970-01-01T00:00:00.000Z plan function 0\nfunction true')
   const types = ['--typeRoots', join(ROOT, 'node_modules/@types'), '--types', 'node']
   const flags = ['--noEmit', '--strict', '--skipLibCheck', '--module', 'nodenext', ...types]
   expect(run(app, join(ROOT, 'node_modules/.bin/tsc'), ...flags, 'host.mts')).toBe('')
