@@ -11,6 +11,8 @@ export const LIMITS = {
   newFileBytes: 100 * MIB,
   /** A plan that has been at work through this many deaths of its host, with no progress between, may be the cause. */
   crashes: 3,
+  /** A worker runs many plans, so only this many deaths make a detached plan a suspect, whose crashes then count. */
+  crashesInCompany: 2,
   childDepth: 5,
   childrenPerStep: 10_000,
   logBytes: 64 * MIB,

@@ -167,9 +167,9 @@ export function isLeftByHost({ state, pausedFor, error }: Plan): boolean {
   return state === 'paused' ? pausedFor === 'shutdown' : state === 'errored' && error?.category === 'interrupted'
 }
 
-/** Left by its host, and not under suspicion of having killed it. */
+/** Whether workers take the plan up again: it was left by one, and is not known to kill them. */
 export function isRecoverable(plan: Plan): boolean {
-  return isLeftByHost(plan) && (plan.state === 'paused' || plan.crashes < LIMITS.crashes)
+  return isLeftByHost(plan) && (plan.state === 'paused' || plan.crashes < LIMITS.crashesInCompany + LIMITS.crashes)
 }
 
 /** With the time that it has been in `processing` so far. */

@@ -3,8 +3,8 @@ export interface Ticket {
   planId: string
   /** Tickets for the same revision of a plan count as one. */
   revision: number
-  /** The plan has waited its turn once already, and goes to the front. */
-  isUrgent: boolean
+  /** Lower goes first, from 0. Among equals, the order is that of arrival. */
+  priority: number
 }
 
 export interface Consumer {

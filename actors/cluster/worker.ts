@@ -92,17 +92,19 @@ class Shift {
     const stored = await this.#services.journal.find(planId)
     const plan = stored && (await this.#dispatcher.read(planId, stored)).body
     if (plan?.substate !== 'starting') return
-    // Its last chance is taken alone, so that the plans beside one that kills its workers are not given up with it.
-    await this.#quarantine.run(plan.crashes >= LIMITS.crashes - 1, () => this.#run(planId))
+    // A suspect runs alone, so that the plans beside one that kills its workers are not given up with it.
+    await this.#quarantine.run(plan.crashes >= LIMITS.crashesInCompany, (clear) => this.#run(planId, clear))
   }
 
   /** Resolves when the plan no longer needs a slot. A parent that kept its slot could starve its own children. */
-  async #run(planId: string): Promise<void> {
+  async #run(planId: string, onProgress: () => void): Promise<void> {
     if (this.#ending.signal.aborted) return
     let unfollow = (): void => {}
     const delegated = new Promise<void>((resolve) => {
       unfollow = this.#services.feed.follow(planId, (notice) => {
-        if (notice.kind === 'commit' && notice.entry.body.awaitsChildren) resolve()
+        if (notice.kind !== 'commit') return
+        if (notice.entry.body.crashes === 0) onProgress()
+        if (notice.entry.body.awaitsChildren) resolve()
       })
     })
     await Promise.race([delegated, this.#seeOut(planId)]).finally(unfollow)

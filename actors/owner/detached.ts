@@ -14,10 +14,14 @@ export async function queueOf({ queue }: Store): Promise<Queue> {
   throw new PlanchartError('INVALID_INPUT', `Workers need a shared store, and this is the embedded one. ${remedy}`)
 }
 
-export function ticketFor({ id, revision, body }: Entry): Ticket {
-  // Whatever was cut short, and whatever a parent is waiting for, goes before new work.
-  const isUrgent = body.substate !== 'starting' || body.tries > 0 || body.crashes > 0 || body.parent !== null
-  return { planId: id, revision, isUrgent }
+/** What a lost worker left goes first, then what has been begun or has a parent waiting for it, then new work. */
+function priorityOf({ terms, body }: Entry): number {
+  if (!terms.includes(FOR_WORKERS) || body.error?.category === 'interrupted') return 0
+  return body.hasCheckpoint || body.parent ? 1 : 2
+}
+
+export function ticketFor(entry: Entry): Ticket {
+  return { planId: entry.id, revision: entry.revision, priority: priorityOf(entry) }
 }
 
 /** Tells the workers of a plan that has been let go. If this fails, their sweep finds it in the journal. */

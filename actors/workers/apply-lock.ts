@@ -3,6 +3,8 @@ import { APPLYING, isApplying } from '../owner/applying.ts'
 import type { Work } from './work.ts'
 
 const POLL_MS = 50
+/** Every look is three queries, and many workers may be waiting. */
+const SHARED_POLL_MS = 300
 
 /**
  * Makes this plan the one that applies to a target: a repository's root, or a parent plan. There is nothing to release, and so nothing to leave
@@ -15,7 +17,7 @@ export async function takeApplyTurn(work: Work, target: string): Promise<void> {
     await work.durable()
     const turn = await store.getDocument(APPLYING, target)
     if (turn && turn.value !== id && (await isApplying(work.tenure, String(turn.value)))) {
-      await sleep(systemClock, POLL_MS, work.signal)
+      await sleep(systemClock, store.isShared ? SHARED_POLL_MS : POLL_MS, work.signal)
     } else if (await store.putDocument(APPLYING, target, id, turn?.version ?? null)) return
   }
 }

@@ -13,7 +13,7 @@ export interface Heartbeat {
 const RENEW = 'UPDATE planchart.live_leases SET renewed = clock_timestamp() WHERE token = $1'
 
 const { connection, token, leaseMs } = workerData as Heartbeat
-const beatMs = leaseMs / 8
+const beatMs = leaseMs / 6
 // Most commands are over before the first beat, and so never pay for loading the driver again.
 await sleep(beatMs)
 const deadlines = { connectionTimeoutMillis: leaseMs / 2, query_timeout: leaseMs / 2 }

@@ -11,7 +11,7 @@ import { documentName, encode } from './rows.ts'
 import { verify } from './verify.ts'
 
 export interface PostgresStoreOptions {
-  /** How long this process may be silent before others take its plans over. Default: 8 s. */
+  /** How long this process may be silent before others take its plans over. Default: 6 s. */
   leaseMs?: number
   /** How long a call waits for a server that has gone away before it rejects with `IO_ERROR`. Default: 60 s. */
   outageMs?: number
@@ -22,7 +22,7 @@ export interface PostgresStoreOptions {
  *
  * @example const runtime = await createRuntime({ store: postgresStore('postgres://planchart@db.internal/plans') })
  */
-export function postgresStore(url: string, { leaseMs = 8000, outageMs = 60_000 }: PostgresStoreOptions = {}): Store {
+export function postgresStore(url: string, { leaseMs = 6000, outageMs = 60_000 }: PostgresStoreOptions = {}): Store {
   for (const [name, value] of Object.entries({ leaseMs, outageMs })) {
     if (!Number.isInteger(value) || value <= 0) {
       throw new PlanchartError('INVALID_INPUT', `options.${name} must be a whole number above zero`)

@@ -38,7 +38,7 @@ export class PostgresQueue implements Queue {
       data,
       opts: {
         jobId: `${data.planId}-${data.revision}`,
-        lifo: data.isUrgent,
+        priority: data.priority,
         removeOnComplete: true,
         removeOnFail: true,
       },
@@ -53,8 +53,8 @@ export class PostgresQueue implements Queue {
       concurrency,
       autorun: false,
       // The journal decides who runs a plan, so these matter only for a job whose worker died before it had the plan.
-      lockDuration: this.#leaseMs,
-      stalledInterval: this.#leaseMs / 4,
+      lockDuration: Math.ceil(this.#leaseMs / 2),
+      stalledInterval: Math.ceil(this.#leaseMs / 6),
       runRetryDelay: 500,
     }
     const worker = await this.#ready(

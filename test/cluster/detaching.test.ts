@@ -82,15 +82,15 @@ test('a worker that was taken for dead stops its step, and the plan moves on', a
   expect(team.errors).toEqual([`Plan ${plan.id} was taken over by another process`])
 })
 
-test('a plan that three workers die on is given up, and has its last chance alone', async () => {
+test('a plan that keeps losing workers runs alone, and is given up after three more', async () => {
   const team = await Team.gather()
   const plan = await team.bare({ steps: steps(`${note('suspect')}; ${HOLD}`) })
   const bystander = await team.bare({ steps: steps(note('bystander')) })
   await team.worker()
   await plan.execute({ detach: true })
-  for (const tries of [1, 2, 3]) {
+  for (const tries of [1, 2, 3, 4, 5]) {
     await team.hears(tries)
-    if (tries === 3) await bystander.execute({ detach: true })
+    if (tries === 5) await bystander.execute({ detach: true })
     await team.lapse(plan.id)
   }
   expect(await plan.wait()).toMatchObject({ state: 'errored', errorDetails: { errorCategory: 'interrupted' } })
@@ -99,7 +99,7 @@ test('a plan that three workers die on is given up, and has its last chance alon
   team.fix()
   await plan.resume({ detach: true })
   expect(at(await plan.wait())).toBe('execute/complete')
-  expect(team.noted()).toEqual(['suspect', 'suspect', 'suspect', 'bystander', 'suspect'])
+  expect(team.noted()).toEqual([...Array(5).fill('suspect'), 'bystander', 'suspect'])
 })
 
 test('a worker needs a shared store, and functions to tell', async () => {

@@ -12,14 +12,16 @@ import { type Server, startServer } from './server.ts'
 const WORKERS = 3
 const STEPS = 3
 /** Longer than a lease, so that the frozen worker wakes to find its plans gone. */
-const FREEZE_MS = 11_000
-const BETWEEN_FAULTS_MS = 2000
-/** A plan that keeps the run waiting for this long counts as stuck. */
+const FREEZE_MS = 10_000
+const OUTAGE_MS = 1000
+/** With no plan applied for this long, the rest count as stuck. */
 const PATIENCE_MS = 90_000
 
 export interface ChaosOptions {
   plans: number
   stepSeconds: number
+  /** The quiet time before each fault. */
+  gapSeconds: number
   /** Each round kills one worker and freezes another, and every third begins with a crash of PostgreSQL. */
   maxRounds: number
 }
@@ -56,7 +58,7 @@ class Chaos {
       const plans = await this.#submit(runtime, options)
       await Promise.all(Array.from({ length: WORKERS }, (_, index) => this.#start(index).ready))
       const startedAt = Date.now()
-      const [endedAt] = await Promise.all([this.#seeOut(plans), this.#wreak(options.maxRounds)])
+      const [endedAt] = await Promise.all([this.#seeOut(runtime, options.plans), this.#wreak(options)])
       const count = (kind: Fault['kind']): number => this.#faults.filter((fault) => fault.kind === kind).length
       const faults = { kills: count('kill'), freezes: count('freeze'), restarts: this.#restarts }
       const evidence = { remote: this.#remote, ledger: this.#ledger, faults: this.#faults, steps: STEPS }
@@ -89,34 +91,35 @@ class Chaos {
     return (this.#workers[index] = new WorkerProcess(join(this.#root, `worker-${index}`), this.#env))
   }
 
-  /** Gives the time at which the last plan came to rest. */
-  async #seeOut(plans: PlanHandle[]): Promise<number> {
-    for (const plan of plans) {
-      await plan.wait({ signal: AbortSignal.timeout(PATIENCE_MS) }).catch(() => {
-        this.#isOver = true
-      })
-      if (this.#isOver) break
+  /** Gives the time at which the last plan was applied. */
+  async #seeOut({ plans }: Runtime, count: number): Promise<number> {
+    let [applied, progressAt] = [0, Date.now()]
+    while (applied < count && Date.now() - progressAt < PATIENCE_MS) {
+      await sleep(1000)
+      const { length } = (await plans.list({ state: 'applied' })).plans
+      if (length > applied) [applied, progressAt] = [length, Date.now()]
     }
     this.#isOver = true
-    return Date.now()
+    return progressAt
   }
 
-  async #wreak(maxRounds: number): Promise<void> {
-    for (let round = 0; round < maxRounds && !this.#isOver; round++) {
-      await sleep(BETWEEN_FAULTS_MS)
-      if (round % 3 === 0) await this.#crashServer()
-      await this.#kill(round % WORKERS)
-      await sleep(BETWEEN_FAULTS_MS)
-      await this.#freeze((round + 1) % WORKERS)
+  async #wreak({ maxRounds, gapSeconds }: ChaosOptions): Promise<void> {
+    for (let round = 0; round < maxRounds; round++) {
+      const faults = [() => this.#kill(round % WORKERS), () => this.#freeze((round + 1) % WORKERS)]
+      if (round % 3 === 0) faults.unshift(() => this.#crashServer())
+      for (const strike of faults) {
+        await sleep(gapSeconds * 1000)
+        if (this.#isOver) return
+        await strike()
+      }
     }
   }
 
   async #crashServer(): Promise<void> {
     this.#restarts++
     await this.#server.stop('immediate')
-    await sleep(BETWEEN_FAULTS_MS / 2)
+    await sleep(OUTAGE_MS)
     await this.#server.start()
-    await sleep(BETWEEN_FAULTS_MS / 2)
   }
 
   async #kill(index: number): Promise<void> {

@@ -4,8 +4,15 @@ import { chaos } from './chaos.ts'
 
 const TAKEOVER_LIMIT_MS = 15_000
 
-const { values } = parseArgs({ options: { plans: { type: 'string', default: '200' } } })
-const report = await chaos({ plans: Number(values.plans), stepSeconds: 0.2, maxRounds: Infinity })
+const { values } = parseArgs({
+  options: { plans: { type: 'string', default: '200' }, gap: { type: 'string', default: '10' } },
+})
+const report = await chaos({
+  plans: Number(values.plans),
+  gapSeconds: Number(values.gap),
+  stepSeconds: 0.2,
+  maxRounds: Infinity,
+})
 const { applied, seconds, kills, freezes, restarts, takeoversMs, problems } = report
 const [median = 0, longest = 0] = [takeoversMs[takeoversMs.length >> 1], takeoversMs.at(-1)]
 const late = takeoversMs.filter((ms) => ms > TAKEOVER_LIMIT_MS).length
