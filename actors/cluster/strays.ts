@@ -8,7 +8,7 @@ export async function endStrays({ dataDir, journal, store }: Services, dispatche
   for (const [planId, groups] of ProcessGroups.notedIn(dataDir)) {
     if (dispatcher.peek(planId)) continue
     const owner = (await journal.find(planId))?.owner
-    if (owner?.host === store.self.host && (await store.isAlive(owner))) continue
-    await new ProcessGroups(dataDir, planId).endNoted(groups)
+    const isHere = owner?.host === store.self.host && (await store.isAlive(owner))
+    await new ProcessGroups(dataDir, planId).endNoted(groups, isHere ? owner.pid : undefined)
   }
 }

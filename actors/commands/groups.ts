@@ -51,11 +51,13 @@ export class ProcessGroups {
     this.#forget(group)
   }
 
-  /** Kills those of these groups that are still the ones that were noted, and drops their notes. */
-  async endNoted(groups: number[]): Promise<void> {
+  /** Kills those of these groups that are still the ones that were noted, unless the plan's owner here started them. */
+  async endNoted(groups: number[], ownerPid: number | undefined): Promise<void> {
+    const table = listProcesses()
     for (const group of groups) {
+      if (table.some(({ pid, parent }) => pid === group && parent === ownerPid)) continue
       if (this.#hasSameLeader(group)) await this.finish(group)
-      else this.#forget(group)
+      else if (ownerPid === undefined) this.#forget(group)
     }
   }
 
