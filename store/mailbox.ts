@@ -26,6 +26,7 @@ export class Mailbox<Request, Result> {
   readonly #handle: (request: Request) => Promise<Result>
   readonly #pending = new Set<Promise<unknown>>()
   #unsubscribe: (() => void) | undefined
+  #isClosed = false
 
   constructor(store: Store, handle: (request: Request) => Promise<Result>) {
     this.#store = store
@@ -43,6 +44,7 @@ export class Mailbox<Request, Result> {
 
   /** Waits for the replies that are owed. */
   async close(): Promise<void> {
+    this.#isClosed = true
     this.#unsubscribe?.()
     while (this.#pending.size > 0) await Promise.all(this.#pending)
   }
@@ -94,6 +96,9 @@ export class Mailbox<Request, Result> {
         message: masked(error.message),
       }),
     )
-    await this.#store.putDocument(COLLECTION, key, { ...taken, reply })
+    // The sender waits for as long as we live, so a store that fails now is tried again.
+    const post = (): Promise<boolean> =>
+      this.#store.putDocument(COLLECTION, key, { ...taken, reply }).catch(() => false)
+    while (!(await post()) && !this.#isClosed) await sleep(POLL_MS)
   }
 }

@@ -25,9 +25,18 @@ export class Secrets {
 
   /** For text that arrives in pieces. */
   masker(): Masker {
+    return new Masker(this.#known())
+  }
+
+  /** Takes in one more environment. Maskers that are in use learn of it too. */
+  add(env: Environment): void {
+    const known = this.#known()
+    for (const spelling of secretValues(env).flatMap(spellingsOf)) if (!known.includes(spelling)) known.push(spelling)
+  }
+
+  #known(): string[] {
     // Listing `process.env` is slow, and most steps never have anything to mask.
-    this.#spellings ??= [...new Set(this.#envs.flatMap(secretValues).flatMap(spellingsOf))]
-    return new Masker(this.#spellings)
+    return (this.#spellings ??= [...new Set(this.#envs.flatMap(secretValues).flatMap(spellingsOf))])
   }
 }
 

@@ -55,6 +55,7 @@ async function launch(
     const wrapped = (await loadInput()).parseLaunch(await services.exec(chosen, view(services, tenure.held.entry)))
     chosen = { argv: wrapped.argv, cwd: wrapped.cwd ?? chosen.cwd, env: wrapped.env ?? chosen.env }
   }
+  if (env ?? services.exec) attempt.work.secrets.add(chosen.env)
   const marked = { ...chosen.env, PLANCHART_OWNER: ownerMarker(tenure.held.owner, plan.id) }
   return runCommand({ ...chosen, env: marked, input, signal, onOutput, groups: attempt.groups })
 }

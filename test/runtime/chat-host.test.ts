@@ -236,3 +236,14 @@ test('a copy of the data folder carries on beside a fresh clone at another path'
   await plan.apply()
   expect([plan.id, world.noted(), world.read('b', clone), world.read('a')]).toEqual([first.plan.id, ['0'], 'b\n', null])
 })
+
+test('a secret that only one command is given is masked too', async () => {
+  const world = new World()
+  const execute: Actor['execute'] = async (_step, ctx) => {
+    await ctx.exec('echo first')
+    await ctx.exec('echo $DEPLOY_KEY', { env: { DEPLOY_KEY: 'for-this-command' } })
+  }
+  const plan = await chat(world, execute, { steps: [{ name: 'turn' }] })
+  await plan.execute()
+  expect((await plan.logs()).logs.map(({ text }) => text).join('')).toBe('first\n***\n')
+})

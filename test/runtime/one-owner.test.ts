@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest'
-import type { Actor, PlanHandle } from '../../index.ts'
+import type { Actor, PlanHandle, Store } from '../../index.ts'
+import { levelStore } from '../../store/level/index.ts'
 import { at, checkpointOf, latch, steps, until, World } from '../support/world.ts'
 
 /** A plan that is held in its second step, and its handle in a second runtime. */
@@ -132,4 +133,20 @@ test('a write that fails stops the plan where it was acknowledged, and it goes o
   const { state, sandboxPath } = await plan.resume()
   expect([state, world.noted(), world.read('x', sandboxPath)]).toEqual(['complete', ['0', '1', '1'], 'x\n'])
   expect((await plan.errors()).errors).toHaveLength(1)
+})
+
+test('a reply that the owner cannot write at first still arrives', async () => {
+  const world = new World({ git: false })
+  const real = levelStore(world.dataDir, { thread: false })
+  let failures = 2
+  const putDocument: Store['putDocument'] = (collection, key, value, expected) =>
+    Object(value).reply && failures-- > 0
+      ? Promise.reject(new Error('full'))
+      : real.putDocument(collection, key, value, expected)
+  const owner = world.open({ store: { ...real, putDocument } })
+  const plan = await world.plan(owner, { steps: steps('echo started >> $NOTES; sleep 600') }, { projects: [] })
+  const result = plan.execute()
+  await until(() => world.noted().length > 0)
+  const other = await world.open().plans.get(plan.id)
+  expect([at(await other.cancel()), at(await result), failures]).toEqual(['execute/cancelled', 'execute/cancelled', -1])
 })
