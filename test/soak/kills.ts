@@ -111,6 +111,8 @@ export function killRepeatedly(count: number, seed: number, onPlan: (tally: Tall
       ground.git('commit', '-qm', 'Clear the way')
       onPlan(tally)
     }
+    // A kill just after an apply leaves its checkout to the next command, and no other has come.
+    assert.deepEqual(await ground.runtime.recover(), { resumed: [], abandoned: [] })
     return tally
   })
 }
