@@ -17,11 +17,15 @@ const LAYOUT = { compression: false, blockRestartInterval: 1 }
 /** From this many level-0 tables on, LevelDB slows every write down. */
 const CROWDED_TABLES = 8
 const COMPACTION_WAIT_MS = 2000
+/** A turn that wrote `leastWritten` bytes is swept up after, in a database of at most `mostStored`. */
+const SWEEP = { leastWritten: 2 ** 20, mostStored: 16 * 2 ** 20 }
+const ALL_KEYS = ['!', '~'] as const
 
 /** `level` is typed for browsers too, which lack these. */
 type NativeLevel = Level & {
   getProperty(name: string): string
   compactRange(start: string, end: string): Promise<void>
+  approximateSize(start: string, end: string): Promise<number>
 }
 
 /** The database for as long as one handle has it open. */
@@ -34,6 +38,7 @@ export class Database {
   readonly #token: string
   #batch = 0
   #hasLog = false
+  #written = 0
 
   private constructor(level: NativeLevel, folders: Folders, claim: Claim, board: NoticeBoard, token: string) {
     this.level = level
@@ -79,20 +84,7 @@ export class Database {
 
   /** After a failure the log may end in half a record, which would hide what follows: call `abandon`. */
   async commit(draft: Draft): Promise<void> {
-    if (draft.values.size === 0) return
-    if (this.#board.isFull) {
-      await this.#emptyLog()
-      this.#board.startAfresh()
-    }
-    stamp(draft, ++this.#batch)
-    const batch = this.level.batch()
-    for (const [key, value] of draft.values) {
-      if (value === undefined) batch.del(key)
-      else batch.put(key, value)
-    }
-    await batch.write({ sync: true })
-    this.#hasLog = true
-    this.#board.post([this.#batch, this.#token, draft.subjects])
+    if (draft.values.size > 0) await this.#write(draft)
   }
 
   /** Closes for a handle that is waiting, whose open will empty the log. */
@@ -104,6 +96,7 @@ export class Database {
   /** Closes for what may be a long time, with every record in a table, where damage spreads least. */
   async putAway(): Promise<void> {
     if (this.#hasLog) await this.#emptyLog()
+    if (this.#written >= SWEEP.leastWritten) await this.#sweep()
     await this.handOver()
   }
 
@@ -112,6 +105,23 @@ export class Database {
     this.#board.close()
     this.#claim.withdraw()
     trustTables(this.#folders)
+  }
+
+  async #write(draft: Draft): Promise<void> {
+    if (this.#board.isFull) {
+      await this.#emptyLog()
+      this.#board.startAfresh()
+    }
+    stamp(draft, ++this.#batch)
+    const batch = this.level.batch()
+    for (const [key, value] of draft.values) {
+      if (value === undefined) batch.del(key)
+      else batch.put(key, value)
+      this.#written += value?.length ?? 0
+    }
+    await batch.write({ sync: true })
+    this.#hasLog = true
+    this.#board.post([this.#batch, this.#token, draft.subjects])
   }
 
   async #recover(): Promise<void> {
@@ -129,6 +139,15 @@ export class Database {
     await this.level.compactRange('!', '!')
     this.#hasLog = false
     this.#board.markSettled()
+  }
+
+  /** Each step replaces its plan's record. LevelDB drops the old ones only by megabytes, which shows in a small store. */
+  async #sweep(): Promise<void> {
+    if ((await this.level.approximateSize(...ALL_KEYS)) > SWEEP.mostStored) return
+    // LevelDB rewrites a table only to merge another into it, and an empty batch makes that other.
+    await this.#write(new Draft(this.level))
+    await this.#emptyLog()
+    await this.level.compactRange(...ALL_KEYS)
   }
 
   /** Every turn that writes adds a level-0 table, and closing aborts the compaction that would merge them. */

@@ -1,7 +1,9 @@
+import { readdirSync, statSync } from 'node:fs'
+import { join } from 'node:path'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { Database } from '../../store/level/database.ts'
 import { levelStore } from '../../store/level/index.ts'
-import { World } from '../support/world.ts'
+import { eventsOf, World } from '../support/world.ts'
 
 const READS = ['read', 'findKey', 'events', 'list', 'findIds', 'getDocument', 'listDocuments'] as const
 
@@ -76,4 +78,19 @@ test('plans that run together share their batches', async () => {
   expect(outcomes.map(({ lastCompletedStep }) => lastCompletedStep)).toEqual(Array(50).fill(9))
   // Alone, their steps would take 500. How they fall into groups varies, so the bound is loose.
   expect(counts.batches).toBeLessThan(150)
+})
+
+test('once closed, the store holds under three times the outputs, and every one of them', async () => {
+  const world = new World({ git: false })
+  const output = 'x'.repeat(1024)
+  const runtime = world.open({ actors: { worker: { execute: () => output } } })
+  const plan = await world.plan(runtime, { executionActor: 'worker', steps: named(500) }, { projects: [] })
+  await plan.execute()
+  await runtime.close()
+
+  const files = readdirSync(world.dataDir, { recursive: true, encoding: 'utf8' })
+  const bytes = files.reduce((sum, file) => sum + statSync(join(world.dataDir, file)).size, 0)
+  expect(bytes).toBeLessThan(3 * 500 * output.length)
+  const finished = await eventsOf(await world.open().plans.get(plan.id), 'step.completed')
+  expect(finished.map((event) => event.output)).toEqual(Array.from({ length: 500 }, () => output))
 })
