@@ -1,11 +1,9 @@
 import { PlanchartError } from '../../machines/errors.ts'
 import type { FileChange } from '../../machines/files.ts'
 import type { Checkpoint, History } from '../../machines/history.ts'
-import { type Phase, type Plan, type State } from '../../machines/plan.ts'
-import { restorationOf } from '../../machines/revise.ts'
 import { matchId } from '../../store/ids.ts'
 import type { Entry } from '../../store/journal.ts'
-import { commitMessage, commitToLeave, currentCommit, projectOf, repositoryOf } from '../owner/files.ts'
+import { commitMessage, currentCommit, projectOf, repositoryOf } from '../owner/files.ts'
 import type { Services } from '../services.ts'
 
 export interface DiffOptions {
@@ -19,17 +17,6 @@ export interface Diff {
   files: FileChange[]
   patch: string
 }
-
-/** What a rollback does. */
-export interface RollbackReport {
-  rollbackSummary: { plan: string; checkpoint: string; label: string; filesReverted: number }
-  changesReverted: { file: string; action: 'restored' | 'removed' | 'recreated' }[]
-  /** Finished steps that will run again, and live checkpoints that are superseded. */
-  impact: { stepsUndone: string[]; checkpointsSuperseded: number }
-  postRollbackState: { phase: Phase; state: State; checkpointsRemaining: number }
-}
-
-const REVERSALS = { added: 'recreated', modified: 'restored', deleted: 'removed' } as const
 
 /** By its id or a part of that, or as `base` for the one before the first step. */
 export function findCheckpoint({ spellFor }: Services, planId: string, history: History, given: string): Checkpoint {
@@ -98,37 +85,4 @@ export async function publish(
   }
   const message = commitMessage(plan, (await services.journal.history(entry)).definition, subject)
   return repositoryOf(services, plan).publish(plan.head.revision, await projectOf(services, plan), name, message)
-}
-
-/** Works out a rollback without making it. */
-export async function previewRollback(services: Services, entry: Entry, given: string): Promise<RollbackReport> {
-  const { body: plan } = entry
-  const history = await services.journal.history(entry)
-  const target = findCheckpoint(services, plan.id, history, given)
-  const { firstUndone } = restorationOf(history, target, () => null)
-  const stepsUndone = history.line.results.slice(firstUndone).map(({ name }) => name)
-  const remaining = new Set(history.lineage(target.checkpointId))
-  const checkpointsSuperseded = history.lineage().filter((checkpoint) => !remaining.has(checkpoint)).length
-
-  const changes = await filesToRevert(services, plan, target)
-  return {
-    rollbackSummary: {
-      plan: plan.id,
-      checkpoint: target.checkpointId,
-      label: target.label,
-      filesReverted: changes.length,
-    },
-    changesReverted: changes.map(({ path, status }) => ({ file: path, action: REVERSALS[status] })),
-    impact: { stepsUndone, checkpointsSuperseded },
-    postRollbackState: { phase: 'execute', state: 'queued', checkpointsRemaining: remaining.size },
-  }
-}
-
-async function filesToRevert(services: Services, plan: Plan, { revision }: Checkpoint): Promise<FileChange[]> {
-  if (!revision) return []
-  const repository = repositoryOf(services, plan)
-  // A rollback is also the way out when files are lost, so their loss must not stop it here.
-  const ends = [revision, plan.head?.revision ?? revision]
-  if ((await Promise.all(ends.map((end) => repository.canRestore(end)))).includes(false)) return []
-  return repository.changes((await commitToLeave(services, plan)) ?? revision.base, revision.commit)
 }

@@ -15,10 +15,11 @@ import { conflictsOf } from '../owner/files.ts'
 import { listedSteps } from '../owner/going-back.ts'
 import { asCall } from '../upkeep/exclusively.ts'
 import { carryOn, executing } from './carry-on.ts'
-import { findCheckpoint, previewRollback, publish, type RollbackReport } from './changes.ts'
+import { findCheckpoint, publish } from './changes.ts'
 import { type CorrectionImpact, findDecision, previewCorrection } from './decisions.ts'
 import { fork } from './fork.ts'
 import { PlanReader } from './reader.ts'
+import { Rollback, type RollbackReport } from './rollback.ts'
 
 /** The plan where a call left it, and what was worth a warning on the way. */
 export interface Outcome extends PlanView {
@@ -119,9 +120,15 @@ export class PlanHandle extends PlanReader {
   async rollback(checkpointId: string, options: { dryRun?: boolean } = {}): Promise<Outcome & RollbackReport> {
     const { dryRun } = (await loadInput()).parseOptions('rollback', options)
     const entry = await this.read()
-    const report = await asCall('work out the rollback', () => previewRollback(this.services, entry, checkpointId))
-    const command = { name: 'rollback', checkpointId: report.rollbackSummary.checkpoint } as const
-    return { ...(await (dryRun ? this.#rehearse(command, entry) : this.#perform(command))), ...report }
+    const history = await this.services.journal.history(entry)
+    const target = findCheckpoint(this.services, this.id, history, checkpointId)
+    const rollback = new Rollback(this.services, entry.body, history, target)
+    const command = { name: 'rollback', checkpointId: target.checkpointId } as const
+    const outcome = await (dryRun ? this.#rehearse(command, entry) : this.#perform(command))
+    const report = await asCall('list the files of the rollback', async () =>
+      dryRun ? rollback.preview() : rollback.review(await this.#history()),
+    )
+    return { ...outcome, ...report }
   }
 
   /** Changes one decision. The plan then waits to choose its remaining steps again, with the guidance. */

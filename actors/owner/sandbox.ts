@@ -28,8 +28,8 @@ export class Sandbox {
   readonly #held: HeldPlan
   #repository: Repository | undefined
   #checkout: Checkout | undefined
-  /** Nothing has run here since the files were last saved or restored. */
-  #isSaved = false
+  /** Set while nothing has run here since the files were saved or restored. `captured`: a commit of them all. */
+  #saved: { captured?: string } | undefined
   #isSealed = false
 
   constructor(services: Services, held: HeldPlan) {
@@ -51,7 +51,7 @@ export class Sandbox {
   async save(reporter: Reporter = this.#held, { keep = false, isLeaving = false } = {}): Promise<void> {
     const { writing, head, state } = this.#held.plan
     const from = writing?.from ?? head
-    if (!from?.revision || this.#isSaved || !(await this.checkout.exists())) return
+    if (!from?.revision || this.#saved || !(await this.checkout.exists())) return
     const isLate = !writing && (this.#isSealed || state === 'applied')
     const isPartial = writing !== null || isLate
     const label = writing ? 'Left unfinished' : isLate ? 'Edited during apply' : 'Edited by hand'
@@ -67,7 +67,7 @@ export class Sandbox {
       reporter.send({ type: 'CHECKPOINT', checkpoint: { ...place, ...files }, keep })
       await reporter.durable()
     }
-    this.#isSaved = true
+    this.#saved = warnings.length === 0 ? { captured: commit } : {}
   }
 
   /** Edits made by hand are checkpointed before any event acts on the sandbox. `isLeaving`: one that undoes them. */
@@ -81,13 +81,13 @@ export class Sandbox {
   /** Makes what a running step has written so far a live checkpoint. */
   async keepProgress(reporter: Reporter): Promise<void> {
     await this.save(reporter, { keep: true })
-    this.#isSaved = false
+    this.#saved = undefined
   }
 
   /** Saves the files that are to be applied. Edits from now on are kept too, but are no part of the plan. */
   async seal(reporter: Reporter): Promise<void> {
     await this.save(reporter)
-    this.#isSaved = false
+    this.#saved = undefined
     this.#isSealed = true
   }
 
@@ -95,7 +95,7 @@ export class Sandbox {
   async open(reporter: Reporter, keep?: boolean): Promise<void> {
     await this.save(reporter)
     await this.#reset(reporter)
-    this.#isSaved = false
+    this.#saved = undefined
     if (this.#held.plan.project) reporter.send({ type: 'SANDBOX', writing: true, keep })
     else if (this.#needsNewScratch()) await this.#moveOn(reporter)
   }
@@ -159,9 +159,9 @@ export class Sandbox {
     }
     await reporter.durable()
     if (!(await this.checkout.exists())) await this.#create(reporter, revision)
-    else if (writing) await this.checkout.restore(revision).catch(rebuild)
+    else if (writing) await this.checkout.restore(revision, this.#saved?.captured).catch(rebuild)
     if (writing) reporter.send({ type: 'SANDBOX', writing: false })
-    this.#isSaved = true
+    this.#saved = {}
   }
 
   /**

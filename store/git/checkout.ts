@@ -4,12 +4,12 @@ import { isDeepStrictEqual } from 'node:util'
 import { WorkError } from '../../machines/errors.ts'
 import type { ProjectFolder, Revision } from '../../machines/files.ts'
 import { borrowSubmodules } from './borrow.ts'
-import { copyIndex, entryAt, onBehalfOf, removeTree } from './disk.ts'
+import { entryAt, onBehalfOf, removeTree, together } from './disk.ts'
 import type { ObjectStore } from './object-store.ts'
 import { listPaths, type RawPath } from './paths.ts'
 import type { Repository } from './repository.ts'
 import { setAside } from './sandbox/aside.ts'
-import { createDotGit, gitIn, hasDotGit, hasIndex, resetRefs } from './sandbox/dot-git.ts'
+import { createDotGit, hasDotGit, hasIndex, resetIndex, resetRefs } from './sandbox/dot-git.ts'
 import { copyIncludes } from './sandbox/includes.ts'
 import { addSettings, inheritSettings, REMOTE_SETTINGS } from './sandbox/settings.ts'
 import { editedSubmodules, fillSubmodules, submoduleRefusal } from './sandbox/submodules.ts'
@@ -92,18 +92,20 @@ export class Checkout {
     })
   }
 
-  /** Writes only the paths that differ. Ignored files and nested repositories stay as they are. */
-  restore({ commit, base }: Revision): Promise<void> {
+  /**
+   * Writes only the paths that differ. Ignored files and nested repositories stay as they are.
+   * `captured` is a commit that has just been made of all the files, which then need no second look.
+   */
+  restore({ commit, base }: Revision, captured?: string): Promise<void> {
     return onBehalfOf('restore the sandbox', async () => {
       let notes = await this.#requireNotes()
       await this.#repository.obtain([commit, base])
-      const status = await this.#tracker.compare(commit, notes.spared)
-      const differing = [...status.staged, ...unstaged(status)]
-      if (differing.some((path) => /(^|\/)\.gitignore$/.test(path))) notes = await this.#spareIgnored(notes)
+      const { paths, checkOut } = await this.#tracker.wayTo(commit, notes.spared, captured)
+      if (paths.some((path) => /(^|\/)\.gitignore$/.test(path))) notes = await this.#spareIgnored(notes)
       await this.#store.fault('restore.started')
-      await this.#tracker.checkOut(commit, status)
+      const [submodules] = await together(submodulesOf(this.#store, commit), checkOut())
       await this.#store.fault('restore.wrote-files')
-      const restored = { ...notes, base, emptySubmodules: await fillSubmodules(this.#store, this.path, commit) }
+      const restored = { ...notes, base, emptySubmodules: await fillSubmodules(this.#store, this.path, submodules) }
       await this.#resetDotGit(restored)
       if (!isDeepStrictEqual(restored, notes)) await this.#tracker.writeNotes(restored)
     })
@@ -138,11 +140,10 @@ export class Checkout {
     const spared = project ? await copyIncludes(store, project, folder.include, this.path) : []
     await this.#tracker.ignore(spared)
     await this.#tracker.git.run(['read-tree', '--reset', '-u', commit])
+    const submodules = await submodulesOf(store, commit)
     // An imported plan brings no submodule's objects with it.
-    if (project && (await submodulesOf(store, commit)).length > 0) {
-      await store.exclusively(() => borrowSubmodules(store, project.root, commit))
-    }
-    const emptySubmodules = await fillSubmodules(store, this.path, commit)
+    if (project && submodules.length > 0) await store.exclusively(() => borrowSubmodules(store, project.root, commit))
+    const emptySubmodules = await fillSubmodules(store, this.path, submodules)
     const notes = { subfolder: project?.subfolder ?? '', base, spared, emptySubmodules }
     await this.#resetDotGit(notes)
     await this.#tracker.writeNotes(notes)
@@ -200,8 +201,7 @@ export class Checkout {
       await this.#tracker.lendSettings()
     }
     await resetRefs(this.#store, this.path, notes.base)
-    await copyIndex(this.#tracker.index, join(this.path, '.git', 'index'))
-    await gitIn(this.#store, this.path).run(['read-tree', '--reset', notes.base])
+    await resetIndex(this.#store, this.path, notes.base, this.#tracker.gitDir)
     await this.#makeSubfolder(notes)
   }
 

@@ -32,11 +32,16 @@ export async function linesOf(file: string): Promise<string[]> {
   return ((await unlessMissing(fs.readFile(file, 'utf8'))) ?? '').split('\n').filter(Boolean)
 }
 
-/** Works through many files without running out of descriptors. Nothing is still running when it rejects. */
+/** `Promise.all`, but nothing is still running when it rejects. */
+export async function together<T extends unknown[]>(...works: { [K in keyof T]: Promise<T[K]> }): Promise<T> {
+  await Promise.allSettled(works)
+  return Promise.all(works) as Promise<T>
+}
+
+/** Works through many files without running out of descriptors. */
 export async function inBatches<T>(items: T[], work: (item: T) => Promise<void>): Promise<void> {
   for (let start = 0; start < items.length; start += PARALLEL_FILES) {
-    const results = await Promise.allSettled(items.slice(start, start + PARALLEL_FILES).map(work))
-    for (const result of results) if (result.status === 'rejected') throw result.reason
+    await together(...items.slice(start, start + PARALLEL_FILES).map(work))
   }
 }
 

@@ -47,6 +47,12 @@ export class Git {
     return new Git(cwd, { ...this.#env, ...env }, [...this.#settings, ...settings])
   }
 
+  /** Leaves one of our settings to the user's configuration, and to git's default. */
+  without(key: string): Git {
+    const settings = this.#settings.filter((setting) => !setting.startsWith(`${key}=`))
+    return new Git(this.cwd, this.#env, settings)
+  }
+
   async run(args: string[], { input, allow = [] }: RunOptions = {}): Promise<GitResult> {
     const result = await this.#spawn(args, input).catch((cause: Error) => {
       throw new WorkError('resource', `Could not run git in ${this.cwd}: ${cause.message}`, { cause })

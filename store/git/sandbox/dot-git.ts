@@ -1,9 +1,10 @@
-import { copyFile, mkdir, open, writeFile } from 'node:fs/promises'
+import { copyFile, mkdir, open, rename, writeFile } from 'node:fs/promises'
 import { join, relative } from 'node:path'
-import { entryAt, namesIn, removeTree, unlessMissing } from '../disk.ts'
+import { copyIndex, entryAt, flush, namesIn, removeTree, unlessMissing } from '../disk.ts'
 import type { Git } from '../git.ts'
 import type { ObjectStore } from '../object-store.ts'
 import { addSettings } from './settings.ts'
+import { lendIndex } from './split-index.ts'
 
 const BRANCH = 'refs/heads/sandbox'
 const SHA256_LENGTH = 64
@@ -38,6 +39,22 @@ export async function resetRefs(store: ObjectStore, root: string, commit: string
   await mkdir(join(gitDir, 'refs', 'heads'), { recursive: true })
   await writeFile(join(gitDir, BRANCH), `${commit}\n`)
   await writeFile(join(gitDir, 'HEAD'), `ref: ${BRANCH}\n`)
+}
+
+/** Gives the `.git` the index of `base`. That is slow to make in a large project, so a spare is kept with the tracker. */
+export async function resetIndex(store: ObjectStore, root: string, base: string, tracker: string): Promise<void> {
+  const [index, spares] = [join(root, '.git', 'index'), join(tracker, 'spare-index')]
+  const spare = join(spares, base)
+  if (await entryAt(spare)) return copyIndex(spare, index)
+
+  // The tracker's index knows which files are unchanged, which saves the next git command reading them all.
+  const borrowed = await lendIndex(tracker, join(root, '.git'))
+  await gitIn(store, root).run(['read-tree', '--reset', base])
+  for (const path of [...borrowed, spares]) await removeTree(path)
+  await mkdir(spares)
+  await copyIndex(index, `${spare}.new`)
+  await flush(`${spare}.new`)
+  await rename(`${spare}.new`, spare)
 }
 
 /** False once a step has removed the `.git`, or put something else in its place. */

@@ -5,13 +5,13 @@ import { namesIn, removeTree } from '../disk.ts'
 import type { ObjectStore } from '../object-store.ts'
 import { listPaths, onDisk, type RawPath, toText } from '../paths.ts'
 import type { Status } from '../status.ts'
-import { submodulesOf } from '../trees.ts'
+import { type Submodule, submodulesOf } from '../trees.ts'
 import { createDotGit, gitIn, hasDotGit, resetRefs } from './dot-git.ts'
 
 /** Puts each submodule at its recorded commit, and returns those left empty because the store lacks that commit. */
-export async function fillSubmodules(store: ObjectStore, root: string, commit: string): Promise<RawPath[]> {
+export async function fillSubmodules(store: ObjectStore, root: string, submodules: Submodule[]): Promise<RawPath[]> {
   const empty: RawPath[] = []
-  for (const submodule of await submodulesOf(store, commit)) {
+  for (const submodule of submodules) {
     const folder = join(root, toText(submodule.path))
     if (!(await store.has(submodule.commit))) {
       await removeTree(folder)
@@ -24,7 +24,8 @@ export async function fillSubmodules(store: ObjectStore, root: string, commit: s
     await resetRefs(store, folder, submodule.commit)
     await git.run(['read-tree', '--reset', '-u', submodule.commit])
     await git.run(['clean', '--force', '--force', '-d'])
-    for (const inner of await fillSubmodules(store, folder, submodule.commit)) empty.push(`${submodule.path}/${inner}`)
+    const nested = await fillSubmodules(store, folder, await submodulesOf(store, submodule.commit))
+    empty.push(...nested.map((inner) => `${submodule.path}/${inner}`))
   }
   return empty
 }

@@ -1,12 +1,13 @@
 import { appendFile, copyFile, cp, mkdir, readFile, rm, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { copyIndex, replaceFile, unlessMissing } from '../disk.ts'
+import { replaceFile, unlessMissing } from '../disk.ts'
 import type { Git } from '../git.ts'
 import type { ObjectStore } from '../object-store.ts'
 import { literalPattern, type RawPath } from '../paths.ts'
 import { readStatus, type Status, unstaged } from '../status.ts'
-import { editIndex } from '../trees.ts'
+import { diffTrees, editIndex } from '../trees.ts'
 import { hasIndex } from './dot-git.ts'
+import { lendIndex, splitIfLarge } from './split-index.ts'
 
 export interface SandboxNotes {
   subfolder: string
@@ -17,8 +18,18 @@ export interface SandboxNotes {
   emptySubmodules: RawPath[]
 }
 
-/** The untracked cache saves reading every folder, but only serves a status that lists files as the settings do. */
-const SETTINGS = ['core.untrackedCache=true', 'status.showUntrackedFiles=all', 'checkout.workers=0']
+interface Way {
+  paths: RawPath[]
+  checkOut(this: void): Promise<void>
+}
+
+const SETTINGS = [
+  // The untracked cache saves reading every folder, but only serves a status that lists files as the settings do.
+  'core.untrackedCache=true',
+  'status.showUntrackedFiles=all',
+  'checkout.workers=0',
+  'splitIndex.sharedIndexExpire=now',
+]
 
 /**
  * Planchart's own git folder for a sandbox: a warm index, the project's settings and a few notes.
@@ -26,42 +37,42 @@ const SETTINGS = ['core.untrackedCache=true', 'status.showUntrackedFiles=all', '
  */
 export class Tracker {
   readonly git: Git
-  readonly index: string
+  readonly gitDir: string
+  readonly #index: string
   readonly #store: ObjectStore
-  readonly #gitDir: string
   readonly #root: string
 
   constructor(store: ObjectStore, gitDir: string, root: string) {
     const env = { GIT_DIR: gitDir, GIT_WORK_TREE: root, GIT_OPTIONAL_LOCKS: '1' }
-    this.git = store.redirect(store.anywhere.with({ cwd: root, env, settings: SETTINGS }))
-    this.index = join(gitDir, 'index')
+    this.git = store.redirect(store.anywhere.with({ cwd: root, env, settings: SETTINGS }).without('core.splitIndex'))
+    this.#index = join(gitDir, 'index')
     this.#store = store
-    this.#gitDir = gitDir
+    this.gitDir = gitDir
     this.#root = root
   }
 
   /** Starts from the settings of the sandbox's new `.git`. */
   async create(commit: string): Promise<void> {
-    await copySettings(join(this.#root, '.git'), this.#gitDir)
+    await copySettings(join(this.#root, '.git'), this.gitDir)
     await this.#aimAt(commit)
   }
 
   /** Gives those settings back to a `.git` that had to be made again. */
   lendSettings(): Promise<void> {
-    return copySettings(this.#gitDir, join(this.#root, '.git'))
+    return copySettings(this.gitDir, join(this.#root, '.git'))
   }
 
   /** A tracker of the same files whose index is a copy, for a reader beside the owner. */
   async copyTo(gitDir: string): Promise<Tracker> {
     const copy = new Tracker(this.#store, gitDir, this.#root)
-    await copySettings(this.#gitDir, gitDir)
-    await copyIndex(this.index, copy.index)
+    await copySettings(this.gitDir, gitDir)
+    await lendIndex(this.gitDir, gitDir)
     return copy
   }
 
   /** Undefined until the sandbox is complete. */
   async readNotes(): Promise<SandboxNotes | undefined> {
-    const text = await unlessMissing(readFile(join(this.#gitDir, 'notes.json'), 'utf8'))
+    const text = await unlessMissing(readFile(join(this.gitDir, 'notes.json'), 'utf8'))
     try {
       return JSON.parse(text ?? '') as SandboxNotes
     } catch {
@@ -70,17 +81,17 @@ export class Tracker {
   }
 
   writeNotes(notes: SandboxNotes): Promise<void> {
-    return replaceFile(join(this.#gitDir, 'notes.json'), JSON.stringify(notes))
+    return replaceFile(join(this.gitDir, 'notes.json'), JSON.stringify(notes))
   }
 
   removeNotes(): Promise<void> {
-    return rm(join(this.#gitDir, 'notes.json'), { force: true })
+    return rm(join(this.gitDir, 'notes.json'), { force: true })
   }
 
   /** Ignores paths in both git folders, so that a status need not list them and a step's `git clean` spares them. */
   async ignore(paths: RawPath[]): Promise<void> {
     const patterns = `\n${paths.map(literalPattern).join('\n')}\n`
-    for (const gitDir of [this.#gitDir, join(this.#root, '.git')]) {
+    for (const gitDir of [this.gitDir, join(this.#root, '.git')]) {
       await unlessMissing(appendFile(join(gitDir, 'info', 'exclude'), patterns, 'latin1'))
     }
   }
@@ -89,11 +100,11 @@ export class Tracker {
   async compare(commit: string, spared: RawPath[]): Promise<Status> {
     await this.#aimAt(commit)
     // One process owns the sandbox, so a lock here was left by a crash.
-    await rm(`${this.index}.lock`, { force: true })
+    await rm(`${this.#index}.lock`, { force: true })
     const read = (): Promise<Status> => readStatus(this.git, new Set(spared))
-    const status = (await hasIndex(this.#gitDir)) ? await read().catch(() => undefined) : undefined
+    const status = (await hasIndex(this.gitDir)) ? await read().catch(() => undefined) : undefined
     if (status) return status
-    await rm(this.index, { force: true })
+    await rm(this.#index, { force: true })
     await this.git.run(['read-tree', commit])
     return read()
   }
@@ -101,15 +112,33 @@ export class Tracker {
   /** How the files differ from `commit`. What an unfinished checkpoint staged is dropped: it may have been pruned. */
   async changesSince(commit: string, spared: RawPath[]): Promise<Status> {
     const status = await this.compare(commit, spared)
+    await splitIfLarge(this.git, this.gitDir)
     if (status.staged.length === 0) return status
     await this.git.run(['read-tree', '--reset', commit])
     return this.compare(commit, spared)
   }
 
-  /** Makes the files those of `commit`, given how they compare with it. */
-  async checkOut(commit: string, status: Status): Promise<void> {
-    // When the index matches the files, a merge does it without looking at every file again.
-    if (unstaged(status).length === 0 && (await this.git.holds(['read-tree', '-m', '-u', commit]))) return
+  /** Which paths differ from `commit`, and how to check it out. `captured` is what the index and the files both hold. */
+  async wayTo(commit: string, spared: RawPath[], captured?: string): Promise<Way> {
+    if (!captured) {
+      const status = await this.compare(commit, spared)
+      return { paths: [...status.staged, ...unstaged(status)], checkOut: () => this.#checkOut(commit, status) }
+    }
+    return {
+      paths: (await diffTrees(this.#store, captured, commit)).map(({ path }) => path),
+      checkOut: async () => {
+        if (!(await this.#merge(commit))) await this.#checkOut(commit, await this.compare(commit, spared))
+      },
+    }
+  }
+
+  /** When the index matches the files, this checks a commit out without looking at every file again. */
+  #merge(commit: string): Promise<boolean> {
+    return this.git.holds(['read-tree', '-m', '-u', commit])
+  }
+
+  async #checkOut(commit: string, status: Status): Promise<void> {
+    if (unstaged(status).length === 0 && (await this.#merge(commit))) return
     // Listed in the index under any id, stray files are removed by git with the rest, and without being read.
     const strays = status.untracked.map((path) => ({ path, mode: '100644', id: commit }))
     await editIndex(this.git, strays)
@@ -117,8 +146,8 @@ export class Tracker {
   }
 
   async #aimAt(commit: string): Promise<void> {
-    await mkdir(join(this.#gitDir, 'refs'), { recursive: true })
-    await writeFile(join(this.#gitDir, 'HEAD'), `${commit}\n`)
+    await mkdir(join(this.gitDir, 'refs'), { recursive: true })
+    await writeFile(join(this.gitDir, 'HEAD'), `${commit}\n`)
   }
 }
 
