@@ -7,13 +7,18 @@ import type { RuntimeOptions } from '../../index.ts'
 import { serveVisualizer } from '../../scripts/visualizer/index.ts'
 import { World } from '../support/world.ts'
 
-/** A server on a world of its own, and the page's ways of talking to it. */
+/** A server on a world of its own, with a client. */
 export async function served({ git = false, ...options }: RuntimeOptions & { git?: boolean } = {}) {
   const world = new World({ git })
   const runtime = world.open(options)
   const visualizer = await serveVisualizer(runtime)
   onTestFinished(() => visualizer.close())
-  const url = new URL(visualizer.url)
+  return { world, runtime, visualizer, ...clientOf(visualizer.url) }
+}
+
+/** The page's ways of talking to a server. */
+export function clientOf(address: string) {
+  const url = new URL(address)
   const own = { authorization: `Bearer ${url.searchParams.get('token')}`, 'content-type': 'application/json' }
 
   /** `fetch` will not send a Host of the caller's choosing. */
@@ -36,5 +41,5 @@ export async function served({ git = false, ...options }: RuntimeOptions & { git
     return () => iterator.next().then(({ value }) => value && JSON.parse(value))
   }
 
-  return { world, runtime, visualizer, url, own, send, api, follow }
+  return { url, own, send, api, follow }
 }
