@@ -1,4 +1,4 @@
-import { existsSync, renameSync } from 'node:fs'
+import { existsSync, renameSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { COMMIT_FILES, filesOf, world, wrapGit } from './world.ts'
@@ -44,9 +44,10 @@ test('a data folder restored elsewhere, beside a fresh clone, carries on', async
 })
 
 test('a project on another file system is copied instead of linked', async ({ skip, onTestFinished }) => {
-  skip(!existsSync('/dev/shm'))
   const w = world()
-  w.dataDir = w.sh('mktemp -d /dev/shm/planchart-XXXXXX')
+  const elsewhere = ['/dev/shm', '/tmp'].find((path) => existsSync(path) && statSync(path).dev !== statSync(w.root).dev)
+  skip(!elsewhere)
+  w.dataDir = w.sh(`mktemp -d ${elsewhere}/planchart-XXXXXX`)
   onTestFinished(() => void w.sh(`rm -rf ${w.dataDir}`, '/'))
   const plan = await w.start()
   await plan.step('echo 1 > one.txt')
