@@ -1,6 +1,7 @@
 // Loading some 200 small ES modules takes longer than `planchart plan status` does, so the build ends by replacing each
 // entry point with a bundle of our own code. Dependencies stay outside, and `import()` still loads on demand.
 // A bundled module has another `import.meta.url`: find files through the package's `imports`, not by a relative URL.
+import { readFileSync } from 'node:fs'
 import manifest from './package.json' with { type: 'json' }
 
 const shared = { platform: 'node', external: /^[^./]/ }
@@ -23,13 +24,20 @@ const { main } = createRequire(import.meta.url)('./bundle/main.cjs')
 process.exitCode = await main(process.argv.slice(2), process)
 `
 
+/** Every command loads these, so the command line holds its own copy of them. */
+const INLINED = ['commander', 'nanostores', 'picocolors', 'ulid', 'xstate']
+
+const licenceOf = (name) => `## ${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`, 'utf8')}`
+
 /** CommonJS starts sooner still. */
 const cli = {
   ...shared,
+  external: (id) => shared.external.test(id) && !INLINED.includes(id),
   input: './scripts/cli/main.ts',
   output: {
     dir: 'dist/scripts/cli',
     format: 'cjs',
+    comments: false,
     entryFileNames: 'bundle/[name].cjs',
     chunkFileNames: 'bundle/[name].cjs',
   },
@@ -38,6 +46,7 @@ const cli = {
       name: 'bin',
       generateBundle() {
         this.emitFile({ type: 'asset', fileName: 'bin.js', source: BIN })
+        this.emitFile({ type: 'asset', fileName: 'bundle/licenses.md', source: INLINED.map(licenceOf).join('\n') })
       },
     },
   ],

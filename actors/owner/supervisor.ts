@@ -11,7 +11,8 @@ import type { Tenure } from './tenure.ts'
 
 /** Gives plans their slots, in the order that they asked, and runs the chart of each one that has a slot. */
 export class Supervisor {
-  readonly #actor: AnyActorRef
+  /** Started with the first plan, since a runtime that only reads needs none. */
+  #actor: AnyActorRef | undefined
   readonly #concurrency: number
   readonly #running = new Map<string, Tenure>()
   readonly #freeSeats: string[] = []
@@ -21,18 +22,6 @@ export class Supervisor {
 
   constructor(concurrency: number) {
     this.#concurrency = concurrency
-    const worker = (job: Job) =>
-      fromCallback<PlanEvent, { planId: string }>(({ input }) => {
-        const tenure = this.#running.get(input.planId)
-        return tenure && startWork(tenure, job)
-      })
-    const actors = {
-      gatherFacts: worker(gatherFacts),
-      strategize: worker(strategize),
-      execute: worker(execute),
-      apply: worker(apply),
-    }
-    this.#actor = createActor(createSupervisorMachine(planMachine.provide({ actors }))).start()
   }
 
   admit(tenure: Tenure): void {
@@ -47,7 +36,7 @@ export class Supervisor {
     if (held.actor) {
       const seat = held.actor.id
       held.actor = undefined
-      this.#actor.send({ type: 'STOP', seat })
+      this.#actor?.send({ type: 'STOP', seat })
       this.#freeSeats.push(seat)
       this.#running.delete(held.plan.id)
     }
@@ -79,12 +68,28 @@ export class Supervisor {
     }
   }
 
+  #start(): AnyActorRef {
+    const worker = (job: Job) =>
+      fromCallback<PlanEvent, { planId: string }>(({ input }) => {
+        const tenure = this.#running.get(input.planId)
+        return tenure && startWork(tenure, job)
+      })
+    const actors = {
+      gatherFacts: worker(gatherFacts),
+      strategize: worker(strategize),
+      execute: worker(execute),
+      apply: worker(apply),
+    }
+    return createActor(createSupervisorMachine(planMachine.provide({ actors }))).start()
+  }
+
   #spawn(tenure: Tenure): void {
     const { held } = tenure
     // It has been stopped while it waited, and is about to be dismissed.
     if (held.failure || held.plan.substate !== 'starting') return
     const seat = this.#freeSeats.pop() ?? String(this.#running.size)
     this.#running.set(held.plan.id, tenure)
+    this.#actor ??= this.#start()
     this.#actor.send({ type: 'SPAWN', seat, plan: held.plan })
     const actor: AnyActorRef = this.#actor.getSnapshot().children[seat]
     actor.subscribe({ error: (error) => held.fail(error as Error) })
