@@ -11,8 +11,26 @@ export async function events(level: Level, id: string, after: number, limit: num
   const record = loadPlan(level, id)
   const first = Math.max(0, after) + 1
   const length = record === undefined ? 0 : Math.min(limit, headOf(record)[1] - first + 1)
-  const values = await level.getMany(Array.from({ length }, (_, index) => eventKey(id, first + index)))
+  const values = await valuesAt(
+    level,
+    Array.from({ length }, (_, index) => eventKey(id, first + index)),
+  )
   return values.map((value, index) => loadEvent(id, first + index, value))
+}
+
+/**
+ * For keys that follow each other. A hundred lookups would have LevelDB compact a whole level, which a scan does not.
+ * But a scan also meets its neighbours' damage, so one that goes wrong is not believed.
+ */
+async function valuesAt(level: Level, keys: string[]): Promise<(string | undefined)[]> {
+  const [gte, lte] = [keys[0], keys.at(-1)]
+  if (gte === undefined || lte === undefined) return []
+  const entries = await level
+    .iterator({ gte, lte })
+    .all()
+    .catch(() => [])
+  const isWhole = keys.every((key, index) => entries[index]?.[0] === key)
+  return isWhole ? entries.map(([, value]) => value) : level.getMany(keys)
 }
 
 export async function list(
