@@ -1,5 +1,5 @@
 // Loading some 200 small ES modules takes longer than `planchart plan status` does, so the build ends by replacing each
-// entry point with a bundle of our own code. Dependencies stay outside, and `import()` still loads on demand.
+// entry point with a bundle of our own code. Most dependencies stay outside, and `import()` still loads on demand.
 // A bundled module has another `import.meta.url`: find files through the package's `imports`, not by a relative URL.
 import { readFileSync } from 'node:fs'
 import manifest from './package.json' with { type: 'json' }
