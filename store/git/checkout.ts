@@ -6,15 +6,15 @@ import type { ProjectFolder, Revision } from '../../machines/files.ts'
 import { borrowSubmodules } from './borrow.ts'
 import { entryAt, onBehalfOf, removeTree, together } from './disk.ts'
 import type { ObjectStore } from './object-store.ts'
-import { listPaths, type RawPath } from './paths.ts'
+import { listPaths, type RawPath, toText } from './paths.ts'
 import type { Repository } from './repository.ts'
 import { setAside } from './sandbox/aside.ts'
-import { createDotGit, hasDotGit, hasIndex, resetIndex, resetRefs } from './sandbox/dot-git.ts'
+import { blockDiscovery, createDotGit, hasDotGit, hasIndex, resetIndex, resetRefs } from './sandbox/dot-git.ts'
 import { copyIncludes } from './sandbox/includes.ts'
 import { addSettings, inheritSettings, REMOTE_SETTINGS } from './sandbox/settings.ts'
 import { editedSubmodules, fillSubmodules, submoduleRefusal } from './sandbox/submodules.ts'
 import { type SandboxNotes, Tracker } from './sandbox/tracker.ts'
-import { largeFiles, readIgnored, type Status, stage, unstaged, without } from './status.ts'
+import { largeFiles, readIgnored, readTopmostIgnored, type Status, stage, unstaged, without } from './status.ts'
 import { submodulesOf } from './trees.ts'
 
 interface Captured {
@@ -33,11 +33,12 @@ export class Checkout {
   /** Saves the next checkpoint a process. */
   #latest: { commit: string; tree: string } | undefined
 
-  constructor(repository: Repository, folder: string) {
+  /** `name` is that of the project's root folder, which tools such as Compose and npm take for the project's name. */
+  constructor(repository: Repository, folder: string, name = '') {
     this.#folder = resolve(folder)
     this.#repository = repository
     this.#store = repository.store
-    this.path = join(this.#folder, 'files')
+    this.path = join(this.#folder, 'files', name)
     this.#tracker = new Tracker(this.#store, join(this.#folder, 'tracker'), this.path)
   }
 
@@ -92,6 +93,17 @@ export class Checkout {
     })
   }
 
+  /** The ignored files, by their topmost folders, which end in a slash. Safe beside the owner. */
+  ignoredPaths(): Promise<string[]> {
+    return onBehalfOf('read the sandbox', async () => {
+      if (!(await this.exists())) return []
+      return this.#store.withScratch(async (scratch) => {
+        const { git } = await this.#tracker.copyTo(scratch)
+        return (await readTopmostIgnored(git)).map(toText)
+      })
+    })
+  }
+
   /**
    * Writes only the paths that differ. Ignored files and nested repositories stay as they are.
    * `captured` is a commit that has just been made of all the files, which then need no second look.
@@ -132,6 +144,7 @@ export class Checkout {
     const project = await this.#repository.locate(folder)
     await this.#repository.obtain([commit, base])
     await mkdir(this.#folder, { recursive: true, mode: 0o700 })
+    await blockDiscovery(this.#folder)
     await createDotGit(store, this.path, commit)
     await inheritSettings(project?.repo, join(this.path, '.git'))
     if (!project) await addSettings(join(this.path, '.git'), REMOTE_SETTINGS)
@@ -187,6 +200,7 @@ export class Checkout {
 
   /** Leaves the sandbox fit for the next step, whatever the last one did to its `.git`. */
   async #mend(notes: SandboxNotes): Promise<void> {
+    await blockDiscovery(this.#folder)
     const gitDir = join(this.path, '.git')
     const sound = (await hasDotGit(this.path)) && (await hasIndex(gitDir)) && (await entryAt(join(gitDir, 'HEAD')))
     if (!sound) return this.#resetDotGit(notes)

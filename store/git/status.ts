@@ -76,6 +76,13 @@ export async function readIgnored(git: Git): Promise<RawPath[]> {
   return entries.filter((entry) => entry.startsWith('!')).map((entry) => entry.slice(2).replace(/\/$/, ''))
 }
 
+/** The ignored files, with a folder that holds nothing else standing for all that is in it. */
+export async function readTopmostIgnored(git: Git): Promise<RawPath[]> {
+  const flags = ['--untracked-files=normal', '--ignored=traditional', '--ignore-submodules=all']
+  const entries = await git.fields([...STATUS, ...flags])
+  return entries.filter((entry) => entry.startsWith('!')).map((entry) => entry.slice(2))
+}
+
 /** Brings the index up to date with the files that `status` names, and returns what had to be left out. */
 export async function stage(git: Git, status: Status, maxFileBytes: number): Promise<string[]> {
   await refuseLargeFiles(git.cwd, status.untracked, maxFileBytes)

@@ -31,6 +31,15 @@ export async function createDotGit(store: ObjectStore, root: string, commit: str
   ])
 }
 
+/**
+ * Without its `.git`, git in a sandbox would search upwards, and could find a repository around the data folder.
+ * A `.git` file that points nowhere ends that search with an error.
+ */
+export async function blockDiscovery(folder: string): Promise<void> {
+  const barrier = join(folder, '.git')
+  if (!(await entryAt(barrier))?.size) await writeFile(barrier, 'gitdir: the-sandbox-has-lost-its-.git\n')
+}
+
 /** Drops the index, branches, stash, locks and half-done merges, and puts HEAD at `commit`. */
 export async function resetRefs(store: ObjectStore, root: string, commit: string): Promise<void> {
   const gitDir = join(root, '.git')
