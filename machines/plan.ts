@@ -42,6 +42,10 @@ export interface ProjectLink {
   /** The object store that holds this plan's checkpoints. */
   repository: string
   identity: ProjectIdentity
+  /** The name of the project's root folder, as one safe path segment. Plans of the first release have none. */
+  folder?: string
+  /** Globs of ignored files that this plan includes, after those that the project is registered with. */
+  include?: string[]
   /** Set if its files travel through a remote. */
   remote?: RemoteBranch
   /** This plan works on a clone at `to`, for as long as the project is registered at `from`. */

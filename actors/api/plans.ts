@@ -1,10 +1,9 @@
-import { createHash } from 'node:crypto'
 import { isDeepStrictEqual } from 'node:util'
 import { PlanchartError } from '../../machines/errors.ts'
 import { isAtRest, isFinal, type ProjectLink } from '../../machines/plan.ts'
 import type { PlanView } from '../../machines/view.ts'
 import { type Project, type ProjectInput, toFolder } from '../../store/catalog/projects.ts'
-import { checkBranchAt, gitVersion, identifyProject, NO_FOLDER } from '../../store/git/index.ts'
+import { checkBranchAt } from '../../store/git/index.ts'
 import { bindArguments } from '../../store/input/arguments.ts'
 import { loadInput } from '../../store/input/load.ts'
 import { type Entry, type Filter, IN_HAND, termsOf } from '../../store/journal.ts'
@@ -15,6 +14,7 @@ import { checkApplyMode, recognize } from '../owner/files.ts'
 import type { Services } from '../services.ts'
 import { type ApplyOptions, PlanHandle } from './handle.ts'
 import { entriesWith } from './listing.ts'
+import { linkTo } from './project-link.ts'
 import { familyView } from './reports.ts'
 import { type PlanChanges, watchPlans } from './watch-plans.ts'
 
@@ -22,6 +22,8 @@ export interface UseOptions {
   /** At most one. With none, steps run in a scratch folder and git is not used. */
   projects?: readonly string[]
   args?: Record<string, unknown>
+  /** Globs of ignored files to copy into this plan's sandbox, besides those that the project includes. */
+  include?: readonly string[]
   automationProfile?: string
   /** If a plan already has this key, that plan is given and no new one is made. */
   key?: string
@@ -41,20 +43,6 @@ export interface PlanList {
   plans: PlanView[]
   /** Plans that may have matched, and cannot be read. */
   damaged: Damage[]
-}
-
-function storeName(...parts: unknown[]): string {
-  return createHash('sha256').update(parts.map(String).join('\0')).digest('hex').slice(0, 20)
-}
-
-async function linkTo({ name, path, remote: url, branch }: Project): Promise<ProjectLink> {
-  if (!(await gitVersion(process.env))) {
-    throw new PlanchartError('IO_ERROR', 'A plan with a project needs git 2.38 or later, and there is none on the PATH')
-  }
-  if (url && branch) return { name, identity: NO_FOLDER, repository: storeName(url), remote: { url, branch } }
-  const identity = await identifyProject(path, process.env)
-  if (!identity) throw new PlanchartError('INVALID_INPUT', `The folder of project ${name}, ${path}, does not exist`)
-  return { name, identity, repository: storeName(path, identity.git?.fingerprint) }
 }
 
 async function checkSameProject(planId: string, link: ProjectLink, wanted: Project): Promise<void> {
@@ -86,12 +74,16 @@ export class Plans {
     const {
       projects,
       args,
+      include,
       automationProfile,
       key = null,
       labels,
       apply,
     } = (await loadInput()).parseUseOptions(options)
     const project = projects[0] === undefined ? null : await catalog.projects.get(projects[0])
+    if (include.length > 0 && !project) {
+      throw new PlanchartError('INVALID_INPUT', 'A plan with no project has no ignored files to include')
+    }
     const taken = key === null ? undefined : await store.findKey(key)
     if (taken) return this.#handle(await this.#follow(await this.#dispatcher.read(taken), project))
 
@@ -104,7 +96,7 @@ export class Plans {
     const profile = await catalog.profiles.choose(
       automationProfile ?? action.automationProfile ?? project?.automationProfile,
     )
-    const link = project && (await linkTo(project))
+    const link = project && (await linkTo(project, include))
     checkApplyMode(apply.mode, link)
     return this.#handle(
       await insert(

@@ -47,10 +47,12 @@ export function checkApplyMode(mode: ApplyMode | undefined, link: ProjectLink | 
   throw new PlanchartError('INVALID_INPUT', `${why}. Apply with a commit, or to a new branch with --branch.`)
 }
 
-/** The plan's project, at the place where this plan knows it to be. */
+/** The plan's project, at the place where this plan knows it to be, and with what this plan alone includes. */
 export async function findProject({ catalog }: Services, { project: link }: Plan): Promise<Project | undefined> {
   const project = link ? await catalog.projects.find(link.name) : undefined
-  return project && link?.moved?.from === project.path ? { ...project, path: link.moved.to } : project
+  if (!project) return undefined
+  const path = link?.moved?.from === project.path ? link.moved.to : project.path
+  return { ...project, path, include: [...project.include, ...(link?.include ?? [])] }
 }
 
 export async function projectOf(services: Services, plan: Plan): Promise<Project> {

@@ -88,7 +88,7 @@ export async function planForPrompt(
   let isNeeded = false
   try {
     await plans.checkFile(file, folder, options)
-    const project = await projects.at(folder.path, { include: folder.include })
+    const project = await projects.at(folder.path)
     const use = (): Promise<PlanHandle> => plans.use(name, { ...options, projects: [project.name] })
     // The action is not registered yet, so only a plan that has the key can come of this.
     const keyed = await use().catch((error: PlanchartError) => {

@@ -49,6 +49,10 @@ export async function toFolder(given: string): Promise<string> {
   )
 }
 
+export function refuseIncludes(remoteName: string): never {
+  throw new PlanchartError('INVALID_INPUT', `Project ${remoteName} is a remote, which has no ignored files to include`)
+}
+
 /** The folders and remotes that plans work on. */
 export class Projects {
   readonly #store: Store
@@ -83,14 +87,14 @@ export class Projects {
   async remoteNamed(name: string, include: readonly string[] | undefined): Promise<Project | undefined> {
     if (existsSync(name)) return undefined
     const project = (await this.list()).find((each) => each.remote && [name, `local/${name}`].includes(each.name))
-    if (!project || !include) return project
-    throw new PlanchartError(
-      'INVALID_INPUT',
-      `Project ${project.name} is a remote, which has no ignored files to include`,
-    )
+    if (project && include) refuseIncludes(project.name)
+    return project
   }
 
-  /** The project at this folder, or the remote with this name. If there is none, one is named after the folder. */
+  /**
+   * The project at this folder, or the remote with this name. If there is none, one is named after the folder.
+   * `include` replaces the project's own, for all of its plans. For one plan, give it to `plans.use`.
+   */
   async at(folder: string, options: Pick<ProjectInput, 'include'> = {}): Promise<Project> {
     const { include } = (await loadInput()).parseProject({ ...options, name: 'any', path: folder })
     const remote = await this.remoteNamed(folder, include)

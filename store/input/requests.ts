@@ -78,6 +78,7 @@ export const parseUseOptions = parser(
       .refine(({ length }) => length <= 1, 'can name only one: a plan has at most one project')
       .default([]),
     args: z.custom<Record<string, unknown>>().default({}),
+    include: z.array(label).default([]),
     automationProfile: label.optional(),
     key: short.optional(),
     labels: labels.default({}),

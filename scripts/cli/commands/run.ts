@@ -26,7 +26,7 @@ async function planFor(session: Session, input: Input): Promise<PlanHandle> {
   if ((file === undefined) === (input.prompt === undefined)) {
     throw new PlanchartError('INVALID_INPUT', 'Give either an action file or --prompt\nSee: planchart run --help')
   }
-  const options = { args, key, labels, apply: { branch, message } }
+  const options = { args, include, key, labels, apply: { branch, message } }
   if (file === undefined) return planForPrompt(session, input, { path: folder, include }, options)
   const stray = promptFlags.find((option) => option.attributeName() in input)
   if (stray)
@@ -34,7 +34,7 @@ async function planFor(session: Session, input: Input): Promise<PlanHandle> {
   const { actions, projects, plans } = await session.runtime()
   await plans.checkFile(file, { path: folder, include }, options)
   const action = await actions.load(file, { update: true })
-  const project = await projects.at(folder, { include })
+  const project = await projects.at(folder)
   return plans.use(action.name, { ...options, projects: [project.name] })
 }
 
