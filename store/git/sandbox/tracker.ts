@@ -1,4 +1,4 @@
-import { appendFile, copyFile, cp, mkdir, readFile, rm, writeFile } from 'node:fs/promises'
+import { appendFile, copyFile, cp, mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { replaceFile, unlessMissing } from '../disk.ts'
 import type { Git } from '../git.ts'
@@ -67,6 +67,7 @@ export class Tracker {
     const copy = new Tracker(this.#store, gitDir, this.#root)
     await copySettings(this.gitDir, gitDir)
     await lendIndex(this.gitDir, gitDir)
+    await copy.#aimAt((await readFile(join(this.gitDir, 'HEAD'), 'utf8')).trim())
     return copy
   }
 
@@ -147,7 +148,9 @@ export class Tracker {
 
   async #aimAt(commit: string): Promise<void> {
     await mkdir(join(this.gitDir, 'refs'), { recursive: true })
-    await writeFile(join(this.gitDir, 'HEAD'), `${commit}\n`)
+    // A reader beside the owner must never find HEAD empty.
+    await writeFile(join(this.gitDir, 'HEAD.new'), `${commit}\n`)
+    await rename(join(this.gitDir, 'HEAD.new'), join(this.gitDir, 'HEAD'))
   }
 }
 
