@@ -37,9 +37,19 @@ export type ErrorCategory =
   | 'budget'
   | 'interrupted'
 
+/** The command that leads on from a failure, where that is not the one that its category suggests. */
+export type Remedy =
+  | { move: 'retry'; reload?: true }
+  | { move: 'sync' | 'replan' }
+  | { move: 'rollback'; checkpointId: string }
+  /** Apply in another way: to a new branch, or with null to the checkout. */
+  | { move: 'apply'; branch: string | null }
+
 export interface WorkErrorOptions extends ErrorOptions {
   /** What to do about it, where the category's own advice is too general. */
   hint?: string
+  /** The command that the hint is about. Default: a retry. */
+  remedy?: Remedy
   /** The tail of a command's output, stored in place of a stack trace. */
   output?: string
   /** The descendant plan that the failure began in. */
@@ -51,6 +61,7 @@ export class WorkError extends Error {
   override readonly name: string = 'WorkError'
   readonly category: ErrorCategory
   readonly hint: string | undefined
+  readonly remedy: Remedy | undefined
   readonly output: string | undefined
   readonly childId: string | undefined
 
@@ -58,6 +69,7 @@ export class WorkError extends Error {
     super(message, options)
     this.category = category
     this.hint = options.hint
+    this.remedy = options.remedy
     this.output = options.output
     this.childId = options.childId
   }

@@ -1,5 +1,5 @@
 import type { RetryPolicy } from './action.ts'
-import type { ErrorCategory } from './errors.ts'
+import type { ErrorCategory, Remedy } from './errors.ts'
 import type { Phase } from './plan.ts'
 
 /** What went wrong, as the worker that saw it reports it. */
@@ -13,6 +13,7 @@ export interface Cause {
   mode: string
   /** Advice that is more exact than the category's. */
   hint?: string
+  remedy?: Remedy
   /** The descendant plan that it began in. */
   childId?: string
   retryAfterMs?: number

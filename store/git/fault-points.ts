@@ -7,6 +7,7 @@ export const GIT_FAULT_POINTS = [
   'apply.locked',
   'apply.backed-up',
   'apply.copied-objects',
+  'apply.drafted-file',
   'apply.wrote-file',
   'apply.wrote-files',
   'apply.moved-branch',

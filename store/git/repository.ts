@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer'
 import type { Applied, ApplyIntent, FileChange, ProjectFolder, Revision } from '../../machines/files.ts'
-import { checkNewBranch, publishBranch } from './apply/branch.ts'
+import { claimBranch, publishBranch } from './apply/branch.ts'
 import { type ApplyRequest, type PreparedApply, prepareApply, type RefusedApply } from './apply/prepare.ts'
 import { type Settled, settleApply } from './apply/settle.ts'
 import { writeApply } from './apply/write.ts'
@@ -148,9 +148,9 @@ export class Repository {
     return this.#inProject(folder, 'settle the apply', (project) => settleApply(this.store, project, intent))
   }
 
-  /** Refuses a name that is not valid or not free. */
+  /** Refuses a name that is not valid, or is neither free nor this plan's own draft. */
   async checkBranch(name: string, folder: ProjectFolder): Promise<void> {
-    await checkNewBranch(await locateProject(this.store.anywhere, folder.path), name)
+    await claimBranch(this.store, await locateProject(this.store.anywhere, folder.path), name)
   }
 
   /** Puts only the plan's changes on a branch that is new, or that still is where this plan last put it. */

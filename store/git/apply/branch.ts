@@ -1,4 +1,5 @@
-import { PlanchartError } from '../../../machines/errors.ts'
+import { randomUUID } from 'node:crypto'
+import { PlanchartError, WorkError } from '../../../machines/errors.ts'
 import type { Revision } from '../../../machines/files.ts'
 import { type Env, plumbingEnv } from '../environment.ts'
 import { Git } from '../git.ts'
@@ -8,13 +9,12 @@ import { locateProject, type Project, type ProjectRepo, readHead, resolveRef } f
 import { borrowHead } from '../snapshot.ts'
 import { commitAsUser, deliverCommit, moveRef } from './commit.ts'
 
-export async function checkNewBranch(project: Project, name: string): Promise<ProjectRepo> {
+async function checkNewBranch(project: Project, name: string): Promise<void> {
   const repo = await checkName(project, name)
   const branches = await repo.git.lines(['for-each-ref', '--format=%(refname:lstrip=2)', 'refs/heads'])
   // The current branch is no ref until its first commit.
   const { branch: current } = await readHead(repo)
   refuseTaken([...branches, ...(current === null ? [] : [current])], name)
-  return repo
 }
 
 export function refuseTaken(branches: string[], name: string): void {
@@ -27,6 +27,46 @@ export function refuseTaken(branches: string[], name: string): void {
     'ALREADY_EXISTS',
     `The project already has a branch "${taken}"${clash}. Choose another name.`,
   )
+}
+
+/** A name that is unlikely to be taken, for advice that needs one. */
+export function suggestBranch(): string {
+  return `plan-${randomUUID().slice(0, 8)}`
+}
+
+/** A branch that was free when apply was asked for, and no longer is, fails the work. */
+export function asBranchTaken(error: unknown): never {
+  if (!(error instanceof PlanchartError)) throw error
+  const remedy = { move: 'apply', branch: suggestBranch() } as const
+  throw new WorkError('resource', error.message, { cause: error, hint: 'Apply to another branch.', remedy })
+}
+
+/**
+ * Refuses a branch that this plan may not write. Gives its tip if it is the plan's own draft, which nobody has moved,
+ * and null if it is new.
+ */
+export async function claimBranch(
+  store: ObjectStore,
+  project: Project,
+  name: string,
+): Promise<{ repo: ProjectRepo; tip: string | null }> {
+  const repo = await checkName(project, name)
+  const ref = `refs/heads/${name}`
+  const tip = await resolveRef(repo.git, ref)
+  const isDraft =
+    tip !== null && (await store.exists()) && (await resolveRef(store.git, `${store.refs}/published/${tip}`))
+  if (!isDraft) await checkNewBranch(project, name)
+  else if (await repo.git.text(['for-each-ref', '--format=%(worktreepath)', ref])) {
+    throw new PlanchartError('ILLEGAL_STATE', `"${name}" is checked out, so it cannot move. Switch to another branch.`)
+  }
+  return { repo, tip }
+}
+
+/** The parents of a commit on `start` that adds to a draft branch, so that it can be pushed without force. */
+export async function parentsOnDraft(store: ObjectStore, tip: string | null, start: string | null): Promise<string[]> {
+  const hasStart =
+    tip !== null && start !== null && (await store.git.holds(['merge-base', '--is-ancestor', start, tip]))
+  return [tip, hasStart ? null : start].filter((parent) => parent !== null)
 }
 
 /** `checkNewBranch`, for a folder that has no object store yet. */
@@ -51,24 +91,13 @@ export async function checkBranchName(git: Git, name: string): Promise<string> {
   return name
 }
 
-/** Publishing again adds a commit, so that the branch can be pushed without force. */
+/** Publishing again adds a commit. */
 export async function publishBranch(
   store: ObjectStore,
   project: Project,
   { revision, branch, message }: { revision: Revision; branch: string; message: string },
 ): Promise<string> {
-  const repo = await checkName(project, branch)
-  const name = `refs/heads/${branch}`
-  const tip = await resolveRef(repo.git, name)
-  if (tip === null || !(await resolveRef(store.git, `${store.refs}/published/${tip}`))) {
-    await checkNewBranch(project, branch)
-  } else if (await repo.git.text(['for-each-ref', '--format=%(worktreepath)', name])) {
-    throw new PlanchartError(
-      'ILLEGAL_STATE',
-      `"${branch}" is checked out, so it cannot move. Switch to another branch.`,
-    )
-  }
-
+  const { repo, tip } = await claimBranch(store, project, branch)
   const start = await startOf(store, repo, revision)
   const { tree, conflicts } = await mergeTrees(
     store,
@@ -83,13 +112,11 @@ export async function publishBranch(
     )
   }
   if (tip !== null && tree === (await store.treeOf(tip))) return tip
-  const hasStart =
-    tip !== null && start !== null && (await store.git.holds(['merge-base', '--is-ancestor', start, tip]))
-  const parents = [tip, hasStart ? null : start].filter((parent) => parent !== null)
+  const parents = await parentsOnDraft(store, tip, start)
   const { commit } = await commitAsUser(store, repo.git, { tree, parents, message })
   await store.keep([commit], 'published')
   await deliverCommit(store, repo, commit)
-  await moveRef(store, repo, { name, from: tip, to: commit })
+  await moveRef(store, repo, { name: `refs/heads/${branch}`, from: tip, to: commit })
   return commit
 }
 

@@ -105,7 +105,7 @@ async function patiently(lock: string, attempt: () => Promise<boolean>): Promise
   const plan = SIGNATURE.exec((await unlessMissing(readFile(lock, 'utf8'))) ?? '')?.[1]
   throw new WorkError('resource', `${lock} is held by ${plan ? `the apply of plan ${plan}` : 'another git process'}.`, {
     hint: plan
-      ? `Let that apply finish, or resume plan ${plan} if it was interrupted, then retry.`
+      ? `Let that apply finish, or resume plan ${plan} if it was interrupted, or remove the file if it was cancelled. Then retry.`
       : 'Let that process finish, or remove the file if no git is running, then retry.',
   })
 }

@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto'
 import { join } from 'node:path'
-import { PlanchartError, WorkError } from '../../../machines/errors.ts'
 import type { ApplyIntent, ApplyMode, ProjectFolder, Revision } from '../../../machines/files.ts'
 import { mergeTrees } from '../merge.ts'
 import type { ObjectStore } from '../object-store.ts'
@@ -8,7 +7,7 @@ import { listPaths, toText } from '../paths.ts'
 import type { Head, Project, ProjectRepo } from '../project.ts'
 import { borrowHead, commitSurvey, type Survey, surveyProject } from '../snapshot.ts'
 import { type Change, diffTrees, editIndex } from '../trees.ts'
-import { checkNewBranch } from './branch.ts'
+import { asBranchTaken, claimBranch, parentsOnDraft } from './branch.ts'
 import { commitAsUser, type RefMove } from './commit.ts'
 import { refuseOpenOperation, waitForIndex } from './locks.ts'
 import { findObstacles, overlapping } from './obstacles.ts'
@@ -23,6 +22,8 @@ export interface ApplyRequest {
 export interface RefusedApply {
   conflicts: string[]
   ignoredInTheWay: string[]
+  /** For a new branch: those of the conflicts that are with work which the project has not committed. */
+  uncommitted?: string[]
 }
 
 export interface PreparedApply {
@@ -104,19 +105,21 @@ async function prepareBranch(
   name: string,
   message: string,
 ): Promise<PreparedApply | RefusedApply> {
-  const repo = await checkNewBranch(project, name).catch((error: unknown) => {
-    throw error instanceof PlanchartError ? new WorkError('resource', error.message, { cause: error }) : error
-  })
+  const { repo, tip } = await claimBranch(store, project, name).catch(asBranchTaken)
   const head = await borrowHead(store, repo)
   const start = head.commit ?? (await store.commit(await store.emptyTree(), [], 'The project before its first commit'))
   const { tree, conflicts } = await mergeTrees(store, revision.base, revision.commit, start)
-  if (conflicts.length > 0) return { conflicts, ignoredInTheWay: [] }
+  if (conflicts.length > 0) {
+    const unsaved = await diffTrees(store, start, (await surveyProject(store, project)).tree)
+    const paths = new Set(unsaved.map(({ path }) => toText(path)))
+    return { conflicts, ignoredInTheWay: [], uncommitted: conflicts.filter((path) => paths.has(path)) }
+  }
 
   const { merged, sameTree } = await keepMerged(store, tree, start, revision)
   const filesChanged = (await diffTrees(store, start, tree)).length
-  const made =
-    filesChanged > 0 ? await commitAsUser(store, repo.git, { tree, parents: parentsAt(head), message }) : null
-  const ref = made && { name: `refs/heads/${name}`, from: null, to: made.commit }
+  const parents = await parentsOnDraft(store, tip, head.commit)
+  const made = filesChanged > 0 || tip ? await commitAsUser(store, repo.git, { tree, parents, message }) : null
+  const ref = made && { name: `refs/heads/${name}`, from: tip, to: made.commit }
   const intent = { token: randomUUID(), files: null, ref, branch: made && name, filesChanged }
   const warnings = made?.warnings ?? [`The plan changes nothing, so the branch "${name}" was not made.`]
   return { merged, sameTree, intent, branch: head.branch, warnings }

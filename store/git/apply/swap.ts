@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto'
 import type { Stats } from 'node:fs'
 import { chmod, mkdir, readdir, readFile, readlink, rename, rm, rmdir } from 'node:fs/promises'
 import { join, posix } from 'node:path'
@@ -7,19 +8,21 @@ import { onDisk, parentsOf, type RawPath, toRaw } from '../paths.ts'
 import type { Project } from '../project.ts'
 import { projectGit } from '../snapshot.ts'
 import type { Change } from '../trees.ts'
+import { exchange } from './exchange.ts'
 
 type Side = 'old' | 'new'
 /** Before `writing`, and again after an undo, the project holds nothing of this apply. */
 type Stage = 'writing' | 'done'
 
 const EXECUTABLE = 0o100
+const OTHER = { old: 'new', new: 'old' } as const
 
 /**
  * Exchanges the project's files for the plan's, or back.
  *
  * git's own checkout deletes a file and then writes it, so a crash would leave half of one, which could not be told
- * from an edit. Here both versions of every path are first laid out in the data folder, and each file then changes by
- * one rename. So a path is always exactly old, exactly new, or the user's.
+ * from an edit. Here both versions of every path are first laid out in the data folder, and each file then changes
+ * whole. The file that it replaces is moved away and compared, so an edit that is saved at the last moment goes back.
  */
 export class Swap {
   readonly #store: ObjectStore
@@ -38,7 +41,7 @@ export class Swap {
     return (await unlessMissing(readFile(join(this.#folder, 'stage'), 'utf8'))) as Stage | undefined
   }
 
-  /** Runs the project's filters and saves its files, before anything there is touched. */
+  /** Runs the project's filters and copies its files. The copies are only as expected if the project is, afterwards. */
   async layOut(changes: Change[], after: string): Promise<void> {
     await this.discard()
     await mkdir(this.#folder, { recursive: true })
@@ -59,6 +62,11 @@ export class Swap {
       if (current?.isFile()) await chmod(newer, keepPermissions(current.mode, next.mode))
       await flush(newer)
     })
+  }
+
+  /** From here on, a crash leaves something to undo. */
+  async begin(): Promise<void> {
+    await mkdir(this.#folder, { recursive: true })
     await replaceFile(join(this.#folder, 'stage'), 'writing')
   }
 
@@ -77,11 +85,12 @@ export class Swap {
     // Removals go first, to make room where a file becomes a folder or a folder a file.
     const removalsFirst = changes.toSorted((a, b) => Number(b.status === vanishes) - Number(a.status === vanishes))
     for (const { path, status } of removalsFirst) {
+      await this.#dropDisplaced(path)
       if (await this.#holds(side, path)) {
         if (status === vanishes) await this.#removeEmptyParents(path)
         continue
       }
-      const untouched = await this.#holds(side === 'new' ? 'old' : 'new', path)
+      const untouched = await this.#holds(OTHER[side], path)
       if (untouched && (await this.#put(side, path))) await afterEach?.()
       else edited.push(path)
     }
@@ -112,14 +121,21 @@ export class Swap {
     return stats?.isDirectory() ? undefined : stats
   }
 
-  async #holds(side: Side, path: RawPath): Promise<boolean> {
+  /** Whether the project has this side's version of a path, there or at another place. */
+  async #holds(side: Side, path: RawPath, place: RawPath = path): Promise<boolean> {
     const { root } = this.#project
-    const [found, wanted] = await Promise.all([this.#fileAt(root, path), this.#fileAt(join(this.#folder, side), path)])
+    const [found, wanted] = await Promise.all([this.#fileAt(root, place), this.#fileAt(join(this.#folder, side), path)])
     if (!found || !wanted) return found === wanted
     if (found.isSymbolicLink() !== wanted.isSymbolicLink() || found.size !== wanted.size) return false
     if (found.isFile() && (found.mode ^ wanted.mode) & EXECUTABLE) return false
     const read = (file: Buffer): Promise<Buffer> => (found.isFile() ? readFile(file) : readlink(file, 'buffer'))
-    return (await read(onDisk(root, path))).equals(await read(this.#version(side, path)))
+    return (await read(onDisk(root, place))).equals(await read(this.#version(side, path)))
+  }
+
+  /** Where a path's file waits to be compared, once another has taken its place. */
+  #displaced(path: RawPath): RawPath {
+    const digest = createHash('sha256').update(path).digest('hex').slice(0, 16)
+    return posix.join(posix.dirname(path), `${this.#draftName}-${digest}`)
   }
 
   /** False if something of the user's is in the way. */
@@ -127,18 +143,35 @@ export class Swap {
     const { root } = this.#project
     const target = onDisk(root, path)
     const wanted = await this.#fileAt(join(this.#folder, side), path)
-    if (!wanted) {
-      await rm(target)
-      await this.#removeEmptyParents(path)
-      return true
-    }
     if (await isBlocked(root, path)) return false
     if ((await entryAt(target))?.isDirectory() && !(await removeIfHollow(root, path))) return false
-    const draft = onDisk(root, posix.join(posix.dirname(path), this.#draftName))
-    await copyEntry(this.#version(side, path), draft)
-    if (wanted.isFile()) await flush(draft)
-    await rename(draft, target)
-    return true
+    const draft = wanted && onDisk(root, posix.join(posix.dirname(path), this.#draftName))
+    if (draft) await copyEntry(this.#version(side, path), draft)
+    if (draft && wanted.isFile()) await flush(draft)
+    await this.#store.fault('apply.drafted-file')
+
+    const displaced = this.#displaced(path)
+    const isPlaced = exchange(target, onDisk(root, displaced), draft)
+    if (draft) await rm(draft)
+    const wasUntouched = await this.#holds(OTHER[side], path, displaced)
+    // The user deleted it at the last moment.
+    if (isPlaced && draft && !wasUntouched && !(await entryAt(onDisk(root, displaced)))) await rm(target)
+    if (wasUntouched) await rm(onDisk(root, displaced), { force: true })
+    else await this.#dropDisplaced(path)
+    if (!wanted) await this.#removeEmptyParents(path)
+    return isPlaced && wasUntouched
+  }
+
+  /** A displaced file goes back if its place is empty, or if it is the user's and what stands there is ours. */
+  async #dropDisplaced(path: RawPath): Promise<void> {
+    const { root } = this.#project
+    const place = this.#displaced(path)
+    const [displaced, target] = [onDisk(root, place), onDisk(root, path)]
+    if ((await isBlocked(root, path)) || !(await entryAt(displaced))) return
+    const isOurs = async (at: RawPath): Promise<boolean> =>
+      (await this.#holds('old', path, at)) || this.#holds('new', path, at)
+    const goesBack = !(await entryAt(target)) || (!(await isOurs(place)) && (await isOurs(path)))
+    await (goesBack ? rename(displaced, target) : rm(displaced))
   }
 
   async #removeEmptyParents(path: RawPath): Promise<void> {

@@ -35,8 +35,13 @@ export async function writeApply(
 
   async function write(): Promise<Applied | 'moved'> {
     await store.fault('apply.locked')
-    if (await hasMoved(store, project, intent, changes)) return 'moved'
+    // In this order: an edit that comes before the check fails it, and a later one differs from the copies.
     if (files) await swap.layOut(changes, files.after)
+    if (await hasMoved(store, project, intent, changes)) {
+      await swap.discard()
+      return 'moved'
+    }
+    await swap.begin()
     await store.fault('apply.backed-up')
     if (repo && ref) await deliverCommit(store, repo, ref.to)
     await store.fault('apply.copied-objects')

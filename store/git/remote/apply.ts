@@ -1,13 +1,14 @@
 import { randomUUID } from 'node:crypto'
-import { WorkError } from '../../../machines/errors.ts'
+import type { WorkErrorOptions } from '../../../machines/errors.ts'
 import type { Applied, ApplyIntent } from '../../../machines/files.ts'
+import { asBranchTaken, parentsOnDraft, suggestBranch } from '../apply/branch.ts'
 import { commitAsUser } from '../apply/commit.ts'
 import type { ApplyRequest, PreparedApply, RefusedApply } from '../apply/prepare.ts'
 import { resultOf } from '../apply/write.ts'
 import { mergeTrees } from '../merge.ts'
 import type { ObjectStore } from '../object-store.ts'
 import { diffTrees } from '../trees.ts'
-import { checkNewRemoteBranch } from './branch.ts'
+import { claimRemoteBranch } from './branch.ts'
 import { Rejected } from './connection.ts'
 import type { Remote } from './remote.ts'
 
@@ -22,11 +23,8 @@ export async function preparePush(
 ): Promise<PreparedApply | RefusedApply> {
   const isNew = mode.kind === 'branch'
   const branch = isNew ? mode.name : remote.branch
-  if (isNew) {
-    await checkNewRemoteBranch(store, remote, branch).catch((cause: Error) => {
-      throw cause instanceof WorkError ? cause : new WorkError('resource', cause.message, { cause })
-    })
-  }
+  const draft = isNew ? await claimRemoteBranch(store, remote, branch).catch(asBranchTaken) : null
+  if (draft) await remote.obtain([draft])
   const { tip, fence } = await remote.head()
   const { tree, conflicts } = await mergeTrees(store, revision.base, revision.commit, tip)
   if (conflicts.length > 0) return { conflicts, ignoredInTheWay: [] }
@@ -34,15 +32,25 @@ export async function preparePush(
   const filesChanged = (await diffTrees(store, tip, tree)).length
   const found = { sameTree: tree === (await store.treeOf(revision.commit)), branch: remote.branch }
   const idle = { token: randomUUID(), files: null, ref: null, branch: isNew ? null : branch, filesChanged }
-  if (filesChanged === 0) {
+  if (filesChanged === 0 && !draft) {
     const warnings = isNew ? [`The plan changes nothing, so the branch "${branch}" was not made.`] : []
     return { ...found, merged: { commit: tip, base: tip }, intent: idle, warnings }
   }
-  const { commit, warnings } = await commitAsUser(store, store.userGit, { tree, parents: [tip], message })
-  const ref = { name: `refs/heads/${branch}`, from: isNew ? null : tip, to: commit }
+  const parents = await parentsOnDraft(store, draft, tip)
+  const { commit, warnings } = await commitAsUser(store, store.userGit, { tree, parents, message })
+  const ref = { name: `refs/heads/${branch}`, from: isNew ? draft : tip, to: commit }
   const post = await store.commit(tree, fence ? [fence] : [], `Apply ${idle.token}`)
   const intent = { ...idle, branch, ref, fence: { from: fence, to: post } }
   return { ...found, merged: { commit, base: tip }, intent, warnings }
+}
+
+function adviceOnRefusal(isProjectsBranch: boolean): WorkErrorOptions {
+  if (!isProjectsBranch) {
+    return { hint: 'Meet the rule that the remote names, then retry; or apply with another --branch or --message.' }
+  }
+  const hint =
+    'If the branch is protected, apply to a new one. Otherwise meet the rule that the remote names, and retry.'
+  return { hint, remedy: { move: 'apply', branch: suggestBranch() } }
 }
 
 export async function push(store: ObjectStore, remote: Remote, intent: ApplyIntent): Promise<Applied | 'moved'> {
@@ -53,8 +61,9 @@ export async function push(store: ObjectStore, remote: Remote, intent: ApplyInte
   try {
     await connection.push([`${ref.to}:${ref.name}`, `${fence.to}:${remote.refs}/fence`], '--atomic')
   } catch (error) {
-    if (error instanceof Rejected && error.isOutrun) return 'moved'
-    throw error
+    if (!(error instanceof Rejected)) throw error
+    if (error.isOutrun) return 'moved'
+    throw error.category === 'resource' ? error.advised(adviceOnRefusal(intent.branch === remote.branch)) : error
   }
   await store.fault('apply.moved-branch')
   return resultOf(intent)

@@ -1,5 +1,5 @@
 import { tmpdir } from 'node:os'
-import { PlanchartError, WorkError } from '../../../machines/errors.ts'
+import { PlanchartError, WorkError, type WorkErrorOptions } from '../../../machines/errors.ts'
 import { checkBranchName } from '../apply/branch.ts'
 import { type Env, plumbingEnv } from '../environment.ts'
 import { Git, type GitResult } from '../git.ts'
@@ -31,6 +31,11 @@ const OUTRUN = /\((fetch first|non-fast-forward)\)|but expected|reference alread
 export class Rejected extends WorkError {
   /** A ref is no longer where the push took it to be. */
   isOutrun = false
+
+  /** The same refusal, with advice from a caller who knows what was pushed. */
+  advised(advice: WorkErrorOptions): Rejected {
+    return new Rejected(this.category, this.message, { output: this.output, ...advice })
+  }
 }
 
 /** Runs git's network commands on one remote. They never prompt, and their errors never hold credentials. */

@@ -6,7 +6,7 @@ import type { RemoteBranch } from '../../../machines/files.ts'
 import { entryAt, linesOf } from '../disk.ts'
 import type { Env } from '../environment.ts'
 import type { ObjectStore } from '../object-store.ts'
-import { Connection } from './connection.ts'
+import { Connection, Rejected } from './connection.ts'
 
 export interface RemoteOptions extends RemoteBranch {
   /** Gives `url` with its credentials, if it has any. */
@@ -22,6 +22,10 @@ export interface Tips {
 const SHA256_LENGTH = 64
 /** A step whose checkpoint cannot be pushed has to run again, so a short outage is waited out. */
 const PUSH_DELAYS_MS = [200, 1000]
+const REFUSED_CHECKPOINT = {
+  hint: 'The remote refuses this checkpoint. Change the step so that it makes nothing that the remote forbids, and reload; or let the remote take refs/planchart/*.',
+  remedy: { move: 'retry', reload: true },
+} as const
 
 /** Moves one plan's commits between the object store and a remote. */
 export class Remote {
@@ -119,6 +123,7 @@ export class Remote {
     try {
       await (await this.connect()).push(refspecs)
     } catch (error) {
+      if (error instanceof Rejected && error.category === 'resource') throw error.advised(REFUSED_CHECKPOINT)
       if (delayMs === undefined || (error as WorkError).category !== 'transient') throw error
       await sleep(delayMs)
       await this.#pushPatiently(refspecs, later)

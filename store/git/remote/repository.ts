@@ -7,7 +7,7 @@ import { onBehalfOf } from '../disk.ts'
 import type { RepositoryOptions } from '../object-store.ts'
 import { Repository, type Snapshot, type Synced } from '../repository.ts'
 import { preparePush, push, settlePush } from './apply.ts'
-import { checkNewRemoteBranch, publishToRemote } from './branch.ts'
+import { claimRemoteBranch, publishToRemote } from './branch.ts'
 import { Rejected } from './connection.ts'
 import { Remote, type RemoteOptions } from './remote.ts'
 
@@ -82,8 +82,8 @@ export class RemoteRepository extends Repository {
     return { applied: hasLanded ? resultOf(intent) : null, warnings: [] }
   }
 
-  override checkBranch(name: string): Promise<void> {
-    return checkNewRemoteBranch(this.store, this.#remote, name)
+  override async checkBranch(name: string): Promise<void> {
+    await claimRemoteBranch(this.store, this.#remote, name)
   }
 
   override publish(
