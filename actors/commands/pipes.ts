@@ -1,9 +1,9 @@
-import { execFile } from 'node:child_process'
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
 import { closeSync, constants, mkdtempSync, openSync, rmSync } from 'node:fs'
 import { Socket } from 'node:net'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { promisify } from 'node:util'
 
 export interface Pipe {
   reader: Socket
@@ -22,7 +22,7 @@ export async function openPipes(): Promise<Pipe[]> {
   try {
     folder = mkdtempSync(join(tmpdir(), 'planchart-pipes-'))
     const paths = [join(folder, 'stdout'), join(folder, 'stderr')]
-    await promisify(execFile)('mkfifo', paths)
+    await once(spawn('mkfifo', paths, { stdio: 'ignore' }), 'exit')
     for (const path of paths) pipes.push(openPipe(path))
     return pipes
   } catch {

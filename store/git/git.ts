@@ -1,5 +1,6 @@
 import { WorkError } from '../../machines/errors.ts'
 import type { Env } from './environment.ts'
+import { launch } from './launch.ts'
 import type { RawPath } from './paths.ts'
 
 /** What no user's configuration may change for our own commands. */
@@ -54,7 +55,7 @@ export class Git {
   }
 
   async run(args: string[], { input, allow = [] }: RunOptions = {}): Promise<GitResult> {
-    const result = await this.#spawn(args, input).catch((cause: Error) => {
+    const result = await launch(String(args[0]), () => this.#spawn(args, input)).catch((cause: Error) => {
       throw new WorkError('resource', `Could not run git in ${this.cwd}: ${cause.message}`, { cause })
     })
     if (result.exitCode === 0 || allow.includes(result.exitCode)) return result
