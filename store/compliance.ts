@@ -95,6 +95,8 @@ const PLANS: Record<string, Check> = {
     assert.deepEqual(await store.events('A', 0, 1000), events)
     assert.deepEqual(await store.events('A', 8, 3), events.slice(8, 11))
     assert.deepEqual(await store.events('A', 300, 3), [])
+    const bounded = await store.events('A', 8, 100, 1)
+    assert.deepEqual(bounded, events.slice(8, 8 + Math.max(1, bounded.length)))
   },
   async 'a gap in the events, or a changed key, is refused'(store) {
     await store.append(next('A'))

@@ -42,6 +42,7 @@ export function descendantsTerm(planId: string): string {
 }
 
 const PAGE = 512
+const PAGE_BYTES = 4 * 2 ** 20
 const KEPT_HISTORIES = 512
 
 export function termsOf({ phase, state, project, action, labels = {} }: Filter): string[] {
@@ -80,14 +81,20 @@ export class Journal {
     return onlyMatch(ids, given, 'plan', '`planchart plan list`')
   }
 
-  async page(id: string, after: number, limit: number = PAGE): Promise<JournalEvent[]> {
+  /** So many events, whatever their size. Fewer only when there are no more. */
+  async page(id: string, after: number, limit: number): Promise<JournalEvent[]> {
     return (await this.#store.events(id, after, limit)) as JournalEvent[]
+  }
+
+  /** As many of the next events as are safe to hold in memory. None only when there are no more. */
+  async nextPage(id: string, after: number, limit: number = PAGE): Promise<JournalEvent[]> {
+    return (await this.#store.events(id, after, limit, PAGE_BYTES)) as JournalEvent[]
   }
 
   /** In pages, so that a long journal is never in memory at once. */
   async *pages(entry: Entry, after = 0): AsyncGenerator<JournalEvent[]> {
     for (let last = after; last < entry.sequence; ) {
-      const page = await this.page(entry.id, last, Math.min(PAGE, entry.sequence - last))
+      const page = await this.nextPage(entry.id, last, Math.min(PAGE, entry.sequence - last))
       if (page.length === 0) throw new PlanchartError('STORE_DAMAGED', `Plan ${entry.id} has lost event ${last + 1}`)
       last += page.length
       yield page

@@ -98,8 +98,11 @@ export interface Store {
   read(id: string): Promise<StoredPlan | undefined>
   /** The id of the plan with this key. */
   findKey(key: string): Promise<string | undefined>
-  /** Up to `limit` events that follow sequence `after`, in order. Fewer only when there are no more. */
-  events(id: string, after: number, limit: number): Promise<StoredEvent[]>
+  /**
+   * Up to `limit` events that follow sequence `after`, in order. Fewer only when there are no more, or when those that
+   * it gives hold `maxBytes` already. A store may ignore `maxBytes`, and then its readers need more memory.
+   */
+  events(id: string, after: number, limit: number, maxBytes?: number): Promise<StoredEvent[]>
   list(query: ListQuery): Promise<Listing>
   /** Up to `limit` ids that start or end with the fragment. */
   findIds(kind: 'plan' | 'part', fragment: string, limit: number): Promise<{ id: string; planId: string }[]>
@@ -122,6 +125,8 @@ export interface Store {
   subscribe(listener: (change: Change) => void): () => void
   /** Reads everything, and reports what is damaged or missing. */
   verify(): Promise<Damage[]>
+  /** Gives back the disk space of what has been removed. `gc` calls it last. */
+  compact?(): Promise<void>
   /** Waits for calls in flight. Later calls reject with `CLOSED`. */
   close(): Promise<void>
 }

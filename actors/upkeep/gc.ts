@@ -59,7 +59,9 @@ class Collector {
       this.#services.feed.publish(planId, { kind: 'stale' })
       await fault('gc.removed-plan')
     }
-    await this.#sweep(damage.some(({ planId }) => planId === null))
+    const mayHaveLostPlans = damage.some(({ planId }) => planId === null)
+    await this.#sweep(mayHaveLostPlans)
+    if (!this.#request.dryRun && !mayHaveLostPlans) await this.#tryTo(async () => store.compact?.(), 'Free space')
     return this.#report
   }
 

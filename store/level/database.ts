@@ -22,7 +22,7 @@ const SWEEP = { leastWritten: 2 ** 20, mostStored: 16 * 2 ** 20 }
 const ALL_KEYS = ['!', '~'] as const
 
 /** `level` is typed for browsers too, which lack these. */
-type NativeLevel = Level & {
+export type NativeLevel = Level & {
   getProperty(name: string): string
   compactRange(start: string, end: string): Promise<void>
   approximateSize(start: string, end: string): Promise<number>

@@ -38,9 +38,9 @@ export function levelStore(dataDir: string, { thread = true, busyTimeoutMs = 10_
         return record === undefined ? undefined : decodePlan(id, record)
       }),
     findKey: (key) => handle.use(() => handle.call('loadKey', key)),
-    events: (id, after, limit) =>
+    events: (id, after, limit, maxBytes) =>
       handle.use(async () =>
-        (await handle.call('events', id, after, limit)).map((text) => JSON.parse(text) as StoredEvent),
+        (await handle.call('events', id, after, limit, maxBytes)).map((text) => JSON.parse(text) as StoredEvent),
       ),
     list: ({ terms, before, limit }) =>
       handle.use(async () => {
@@ -68,6 +68,7 @@ export function levelStore(dataDir: string, { thread = true, busyTimeoutMs = 10_
 
     subscribe: (listener) => handle.subscribe(listener),
     verify: () => handle.use(() => verify(handle)),
+    compact: () => handle.use(() => compact(handle)),
     close: () => handle.close(),
   }
 }
@@ -96,6 +97,11 @@ function encoding(subject: string, encode: () => string | undefined): string {
 
 function refusal(subject: string, reason: string): PlanchartError {
   return new PlanchartError('INVALID_INPUT', `Cannot store ${subject}: ${reason}. Nothing was written.`)
+}
+
+async function compact(handle: Handle): Promise<void> {
+  let cursor: string | undefined = '!'
+  while (cursor !== undefined) cursor = await handle.call('compactSlice', cursor)
 }
 
 async function verify(handle: Handle): Promise<Damage[]> {

@@ -1,10 +1,11 @@
+import { compactSlice } from './compact.ts'
 import { events, findIds, list, listDocuments } from './reads.ts'
 import { loadDocument, loadKey, loadPlan } from './records.ts'
 import { verifyPage } from './verify.ts'
 import { append, putDocument, remove } from './writes.ts'
 
-/** These search the database. */
-export const SEARCHES = { events, list, findIds, listDocuments, verifyPage }
+/** These work on the database itself, one at a time. */
+export const SEARCHES = { events, list, findIds, listDocuments, verifyPage, compactSlice }
 
 /** These take a draft, and look only at single keys, so any number of them can share a batch. */
 export const SHARING = { loadPlan, loadKey, loadDocument, append, putDocument }

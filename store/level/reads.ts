@@ -7,30 +7,47 @@ import { faultOf, headOf, loadDocument, loadEvent, loadPlan } from './records.ts
 
 const PAGE = 128
 
-export async function events(level: Level, id: string, after: number, limit: number): Promise<string[]> {
+export async function events(
+  level: Level,
+  id: string,
+  after: number,
+  limit: number,
+  maxBytes = Infinity,
+): Promise<string[]> {
   const record = loadPlan(level, id)
   const first = Math.max(0, after) + 1
   const length = record === undefined ? 0 : Math.min(limit, headOf(record)[1] - first + 1)
-  const values = await valuesAt(
-    level,
-    Array.from({ length }, (_, index) => eventKey(id, first + index)),
-  )
+  const keys = Array.from({ length }, (_, index) => eventKey(id, first + index))
+  const values = (await scan(level, keys, maxBytes).catch(() => undefined)) ?? lookUp(level, keys, maxBytes)
   return values.map((value, index) => loadEvent(id, first + index, value))
 }
 
 /**
  * For keys that follow each other. A hundred lookups would have LevelDB compact a whole level, which a scan does not.
- * But a scan also meets its neighbours' damage, so one that goes wrong is not believed.
+ * But a scan also meets its neighbours' damage, so one that goes wrong is not believed, and gives undefined.
  */
-async function valuesAt(level: Level, keys: string[]): Promise<(string | undefined)[]> {
+async function scan(level: Level, keys: string[], maxBytes: number): Promise<string[] | undefined> {
   const [gte, lte] = [keys[0], keys.at(-1)]
   if (gte === undefined || lte === undefined) return []
-  const entries = await level
-    .iterator({ gte, lte })
-    .all()
-    .catch(() => [])
-  const isWhole = keys.every((key, index) => entries[index]?.[0] === key)
-  return isWhole ? entries.map(([, value]) => value) : level.getMany(keys)
+  const values: string[] = []
+  let bytes = 0
+  for await (const [key, value] of level.iterator({ gte, lte })) {
+    if (key !== keys[values.length]) return undefined
+    bytes += value.length
+    if (values.push(value) === keys.length || bytes >= maxBytes) return values
+  }
+  return undefined
+}
+
+function lookUp(level: Level, keys: string[], maxBytes: number): (string | undefined)[] {
+  const values: (string | undefined)[] = []
+  let bytes = 0
+  for (const key of keys) {
+    values.push(level.getSync(key))
+    bytes += values.at(-1)?.length ?? 0
+    if (bytes >= maxBytes) break
+  }
+  return values
 }
 
 export async function list(

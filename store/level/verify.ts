@@ -6,6 +6,7 @@ import { backwards, eventKey, fieldsOf, keyOf, partKeys, SPACE } from './keys.ts
 import { faultOf, headOf, loadDocument, loadEvent, loadKey, loadPlan } from './records.ts'
 
 const PAGE = 1000
+const PAGE_BYTES = 32 * 2 ** 20
 
 export interface Findings {
   damage: Damage[]
@@ -23,15 +24,17 @@ export async function verifyPage(level: Level, known: Damage[], cursor: string):
     !damage.some((other) => other.planId === planId && (planId !== null || other.message === message))
   // Keys are read as bytes, since a damaged one may not survive a trip through text.
   const range = { gt: Buffer.from(cursor, 'latin1'), keyEncoding: 'buffer', fillCache: false }
-  let count = 0
+  let [count, size] = [0, 0]
   try {
     for await (const [bytes, value] of level.iterator<Buffer, string>(range)) {
       const key = bytes.toString('latin1')
       const text = unseal(key, value)
       const found = inspect(level, key, value, text)
       if (found && isNew(found)) damage.push(withRemains(level, found))
+      size += value.length
+      const isFull = ++count >= PAGE || size >= PAGE_BYTES
       // A damaged key may be out of order, so it cannot mark the place.
-      if (++count >= PAGE && text !== undefined && key > cursor) return { damage, cursor: key }
+      if (isFull && text !== undefined && key > cursor) return { damage, cursor: key }
     }
   } catch (error) {
     if (!isDamage(error)) throw error

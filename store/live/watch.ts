@@ -115,8 +115,8 @@ export async function* watch(
       else if (inbox.isEnded) return
       else if (first || inbox.isBehind) {
         inbox.isBehind = false
-        stored = await journal.page(planId, last, PAGE)
-        inbox.isBehind ||= stored.length === PAGE
+        stored = await journal.nextPage(planId, last, PAGE)
+        inbox.isBehind ||= stored.length > 0
       } else if (isOver) return
       else await inbox.wait()
 

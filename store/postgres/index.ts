@@ -105,7 +105,7 @@ export function postgresStore(url: string, { leaseMs = 6000, outageMs = 60_000 }
     append,
     read: (id) => use(() => plans.read(database, id)),
     findKey: (key) => use(() => plans.findKey(database, key)),
-    events: (id, after, limit) => use(() => plans.events(database, id, after, limit)),
+    events: (id, after, limit, maxBytes) => use(() => plans.events(database, id, after, limit, maxBytes)),
     list: (query) => use(() => plans.list(database, query)),
     findIds: (kind, fragment, limit) => use(() => plans.findIds(database, kind, fragment, limit)),
     remove: (id) => use(() => plans.remove(database, id, notices.of({ kind: 'plan', id }))),
@@ -123,6 +123,7 @@ export function postgresStore(url: string, { leaseMs = 6000, outageMs = 60_000 }
       return notices.subscribe(listener)
     },
     verify: () => use(() => verify(database)),
+    compact: () => use(() => plans.vacuum(database)),
     close: () => (closing ??= close()),
   }
 }

@@ -44,12 +44,25 @@ export async function findKey(database: Database, key: string): Promise<string |
 }
 
 /** Counts from the plan's own record, so that an event that has gone missing is noticed. */
-export async function events(database: Database, id: string, after: number, limit: number): Promise<StoredEvent[]> {
+export async function events(
+  database: Database,
+  id: string,
+  after: number,
+  limit: number,
+  maxBytes = Number.MAX_SAFE_INTEGER,
+): Promise<StoredEvent[]> {
+  // The server knows a value's length without reading it, so those past the budget cost nothing.
   const rows = await database.query<{ place: number; event: string | null }>(
-    `SELECT place, (SELECT event FROM planchart.events WHERE plan_id = $1 AND sequence = place)
-     FROM planchart.plans, generate_series($2::integer + 1, least(sequence, $2 + $3::numeric)::integer) AS place
-     WHERE id = $1 ORDER BY place`,
-    [id, Math.min(Math.max(0, after), 2 ** 31 - 2), limit],
+    `SELECT place, event FROM (
+       SELECT place, event,
+         sum(octet_length(event)) OVER (ORDER BY place ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW) AS earlier
+       FROM (
+         SELECT place, (SELECT event FROM planchart.events WHERE plan_id = $1 AND sequence = place)
+         FROM planchart.plans, generate_series($2::integer + 1, least(sequence, $2 + $3::numeric)::integer) AS place
+         WHERE id = $1
+       ) AS wanted
+     ) AS sized WHERE earlier IS NULL OR earlier < $4::numeric ORDER BY place`,
+    [id, Math.min(Math.max(0, after), 2 ** 31 - 2), limit, maxBytes],
   )
   return rows.map(({ place, event }) => decode(eventName(id, place), event) as StoredEvent)
 }
@@ -86,4 +99,9 @@ export function findIds(
 
 export async function remove(database: Database, id: string, notice: string): Promise<void> {
   await database.query(`DELETE FROM planchart.plans WHERE id = $1 RETURNING pg_notify('${CHANNEL}', $2)`, [id, notice])
+}
+
+/** Takes no lock that a write would wait for. Space that is not at the end of a table stays in it, for new rows. */
+export async function vacuum(database: Database): Promise<void> {
+  await database.queryOnce('VACUUM (SKIP_LOCKED) planchart.plans, planchart.events, planchart.documents', [])
 }

@@ -5,10 +5,16 @@ import { events, list } from './plans.ts'
 import { documentName, faultOf, isIntact } from './rows.ts'
 
 const PAGE = 256
+const PAGE_BYTES = 4 * 2 ** 20
 
 async function checkEvents(database: Database, { id, sequence }: StoredPlan): Promise<Damage[]> {
   try {
-    for (let after = 0; after < sequence; after += PAGE) await events(database, id, after, PAGE)
+    for (let after = 0; after < sequence; ) {
+      const { length } = await events(database, id, after, PAGE, PAGE_BYTES)
+      // It has been removed meanwhile.
+      if (length === 0) break
+      after += length
+    }
     return []
   } catch (error) {
     if (!(error instanceof PlanchartError && error.code === 'STORE_DAMAGED')) throw error
