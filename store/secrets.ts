@@ -1,12 +1,11 @@
-type Environment = Record<string, string | undefined>
+import type { Arguments } from '../machines/action.ts'
+import { UrlPasswords } from './secrets/url-passwords.ts'
+import { type Environment, MIN_LENGTH, secretsIn, secretsInEnvFile } from './secrets/values.ts'
 
-const SECRET_NAME = /KEY|TOKEN|SECRET|PASSWORD|^PLANCHART_STORE$/i
-/** Shorter values are flags and counts more often than secrets, and would blank out ordinary words. */
-const MIN_LENGTH = 8
-const MASK = '***'
+export const MASK = '***'
 
 /**
- * The values in some environments that must reach no log and no error.
+ * The values that must reach no log and no error: those in some environments, and any that are added.
  *
  * @example new Secrets({ API_KEY: 'sk-12345678' }).mask('bad key sk-12345678') // 'bad key ***'
  */
@@ -23,32 +22,48 @@ export class Secrets {
     return masker.push(text) + masker.rest()
   }
 
+  /** For text that may be run as a command, where the password in a URL that is nobody's secret has to stay. */
+  maskKnown(text: string): string {
+    const known = new KnownValues(this.#known())
+    return known.push(text) + known.rest()
+  }
+
   /** For text that arrives in pieces. */
   masker(): Masker {
-    return new Masker(this.#known())
+    const [known, urls] = [new KnownValues(this.#known()), new UrlPasswords(MASK)]
+    return { push: (piece) => urls.push(known.push(piece)), rest: () => urls.rest(known.rest()) }
   }
 
   /** Takes in one more environment. Maskers that are in use learn of it too. */
   add(env: Environment): void {
-    const known = this.#known()
-    for (const spelling of secretValues(env).flatMap(spellingsOf)) if (!known.includes(spelling)) known.push(spelling)
+    this.#learn(secretsIn(env))
+  }
+
+  /** They are judged as variables are, and so is each item of a list. A number is a count, as in `max_tokens`. */
+  addArguments(args: Arguments): void {
+    for (const [name, value] of Object.entries(args)) {
+      for (const item of [value].flat()) if (typeof item === 'string') this.add({ [name]: item })
+    }
+  }
+
+  addEnvFile(env: Environment): void {
+    this.#learn(secretsInEnvFile(env))
+  }
+
+  #learn(values: string[]): void {
+    for (const spelling of values.flatMap(spellingsOf))
+      if (!this.#known().includes(spelling)) this.#known().push(spelling)
   }
 
   #known(): string[] {
     // Listing `process.env` is slow, and most steps never have anything to mask.
-    return (this.#spellings ??= [...new Set(this.#envs.flatMap(secretValues).flatMap(spellingsOf))])
+    return (this.#spellings ??= [...new Set(this.#envs.flatMap(secretsIn).flatMap(spellingsOf))])
   }
 }
 
 /** Without this process's own secrets. Git and agents may quote one that they came across. */
 export function masked(text: string): string {
   return new Secrets(process.env).mask(text)
-}
-
-function secretValues(env: Environment): string[] {
-  return Object.entries(env).flatMap(([name, value = '']) =>
-    SECRET_NAME.test(name) && name !== 'PLAN_IDEMPOTENCY_KEY' ? value : [],
-  )
 }
 
 /** Programs trim a value, quote it and put it in URLs, and a log changes its line endings. */
@@ -61,7 +76,13 @@ function spellingsOf(value: string): string[] {
 }
 
 /** Gives the same result wherever the text is cut, and holds back only an ending that could begin a secret. */
-export class Masker {
+export interface Masker {
+  push(piece: string): string
+  /** What is held back, as it reads if nothing more comes. */
+  rest(): string
+}
+
+class KnownValues implements Masker {
   readonly #secrets: string[]
   #held = ''
   /** How much of the held text lies under a mask that was already given out. Secrets can overlap. */
@@ -80,7 +101,6 @@ export class Masker {
     return masked
   }
 
-  /** What is held back, as it reads if nothing more comes. */
   rest(): string {
     return this.#maskUpTo(this.#held, this.#held.length).masked
   }

@@ -1,5 +1,5 @@
-import { masked } from '../../store/secrets.ts'
 import type { ActiveStep, Context, StepContext } from '../actor.ts'
+import { secretsOf } from './running.ts'
 
 /** How many steps on each side of the present one a prompt tells of. */
 const NEARBY_STEPS = 20
@@ -62,7 +62,8 @@ export async function briefing(ctx: Context, step?: ActiveStep): Promise<string>
 
 /** Records an agent's last words as the step's decision, and gives the step's output. */
 export function conclude(step: ActiveStep, ctx: StepContext, reply: string): { summary: string } {
-  const summary = clip(masked(reply).replaceAll('\0', '').trim(), MAX_SUMMARY_LENGTH) || 'It gave no summary.'
+  const summary =
+    clip(secretsOf(ctx).mask(reply).replaceAll('\0', '').trim(), MAX_SUMMARY_LENGTH) || 'It gave no summary.'
   ctx.decide({ question: `How is "${clip(step.name, 200)}" done?`, choice: summary })
   return { summary }
 }

@@ -3,10 +3,11 @@ import { WorkError } from '../../machines/errors.ts'
 import { check } from '../../store/input/check.ts'
 import { command, label, uniqueNames } from '../../store/input/fields.ts'
 import { formatPath } from '../../store/input/problems.ts'
-import { masked } from '../../store/secrets.ts'
+import { Secrets } from '../../store/secrets.ts'
 import type { Context, Strategy } from '../actor.ts'
 import { clip } from './briefing.ts'
 import { jsonIn } from './json-in.ts'
+import { secretsOf } from './running.ts'
 
 const MAX_STEPS = 200
 const MAX_PROBLEMS = 10
@@ -62,18 +63,29 @@ function read(reply: string, schema: z.ZodType<Strategy>): Strategy | string {
   return problems.map(({ path, message }) => `${formatPath('', path)} ${message}`).join('; ')
 }
 
+function withReasonsMasked(ctx: Context, { rationale, alternatives, ...strategy }: Strategy): Strategy {
+  const secrets = secretsOf(ctx)
+  return {
+    ...strategy,
+    ...(rationale !== undefined && { rationale: secrets.mask(rationale) }),
+    ...(alternatives && { alternatives: alternatives.map((text) => secrets.mask(text)) }),
+  }
+}
+
 /** An unusable reply gets one round of repair. */
 export async function askForStrategy(ctx: Context, strategist: Strategist): Promise<Strategy> {
   const schema = schemaFor(strategist.mayRun, ctx.steps().length === 0)
-  const reply = masked(await strategist.ask())
+  // The reply's steps are going to run, and may need an argument's value, so it loses only this process's own secrets.
+  const secrets = new Secrets(process.env)
+  const reply = secrets.maskKnown(await strategist.ask())
   const first = read(reply, schema)
-  if (typeof first !== 'string') return first
+  if (typeof first !== 'string') return withReasonsMasked(ctx, first)
 
   const complaint = `Your reply cannot be used: ${first}. Reply again, with only the JSON object.`
   ctx.log(complaint)
-  const repaired = masked(await strategist.ask({ reply: clip(reply, MAX_QUOTED_LENGTH), complaint }))
+  const repaired = secrets.maskKnown(await strategist.ask({ reply: clip(reply, MAX_QUOTED_LENGTH), complaint }))
   const second = read(repaired, schema)
-  if (typeof second !== 'string') return second
+  if (typeof second !== 'string') return withReasonsMasked(ctx, second)
   throw new WorkError('provider', `The strategist's reply cannot be used, even after a repair: ${second}`, {
     output: repaired,
     hint: 'Retry, perhaps with guidance from `plan prompt`, or name another strategist and reload.',

@@ -6,7 +6,9 @@ import { type Project, type ProjectInput, toFolder } from '../../store/catalog/p
 import { checkBranchAt } from '../../store/git/index.ts'
 import { bindArguments } from '../../store/input/arguments.ts'
 import { loadInput } from '../../store/input/load.ts'
+import { quote } from '../../store/input/problems.ts'
 import { type Entry, type Filter, IN_HAND, termsOf } from '../../store/journal.ts'
+import { MASK, Secrets } from '../../store/secrets.ts'
 import type { Damage } from '../../store/store.ts'
 import { define, insert } from '../owner/create.ts'
 import type { Dispatcher } from '../owner/dispatcher.ts'
@@ -43,6 +45,21 @@ export interface PlanList {
   plans: PlanView[]
   /** Plans that may have matched, and cannot be read. */
   damaged: Damage[]
+}
+
+/** The refusal of an argument quotes the start of its value, which may be a secret. */
+function unquoting<Value>(args: Record<string, unknown>, bind: () => Value): Value {
+  try {
+    return bind()
+  } catch (error) {
+    if (!(error instanceof PlanchartError)) throw error
+    let { message } = error
+    for (const [name, value] of Object.entries(args ?? {})) {
+      if (typeof value !== 'string' || new Secrets({ [name]: value }).mask(value) === value) continue
+      message = message.replaceAll(quote(value), MASK)
+    }
+    throw message === error.message ? error : new PlanchartError(error.code, message)
+  }
 }
 
 async function checkSameProject(planId: string, link: ProjectLink, wanted: Project): Promise<void> {
@@ -92,7 +109,7 @@ export class Plans {
       const advice = `Next: planchart action restore ${action.name}`
       throw new PlanchartError('ILLEGAL_STATE', `The action ${action.name} is archived. ${advice}`)
     }
-    const defined = define(action, args)
+    const defined = unquoting(args, () => define(action, args))
     const profile = await catalog.profiles.choose(
       automationProfile ?? action.automationProfile ?? project?.automationProfile,
     )
@@ -116,7 +133,7 @@ export class Plans {
     const [input, { readActionFile }] = await Promise.all([loadInput(), import('../../store/input/action-file.ts')])
     const { args, key, apply } = input.parseUseOptions(options)
     const action = await readActionFile(file)
-    bindArguments(action.arguments, args)
+    unquoting(args, () => bindArguments(action.arguments, args))
     input.parseProject({ ...folder, name: 'any' })
     if (await this.#services.catalog.projects.remoteNamed(folder.path, folder.include)) return
     const path = await toFolder(folder.path)

@@ -4,6 +4,8 @@ import { PlanchartError, WorkError } from '../../machines/errors.ts'
 import type { Plan } from '../../machines/plan.ts'
 import type { Chunk } from '../../store/live/feed.ts'
 import type { LogWriter } from '../../store/logs/index.ts'
+import type { Secrets } from '../../store/secrets.ts'
+import { type Running, running } from '../agents/running.ts'
 import { classify } from '../classify.ts'
 import { sleep, systemClock } from '../clock.ts'
 import { ProcessGroups } from '../commands/index.ts'
@@ -30,7 +32,7 @@ class Timeout extends WorkError {
 }
 
 /** One run of something that a user supplied: a step, a strategist, a setup or a check. */
-export class Try {
+export class Try implements Running {
   readonly work: Work
   readonly task: Task
   /** From 1. */
@@ -62,7 +64,13 @@ export class Try {
   }
 
   get signal(): AbortSignal {
-    return (this.#controller ??= new AbortController()).signal
+    const { signal } = (this.#controller ??= new AbortController())
+    running.set(signal, this)
+    return signal
+  }
+
+  get secrets(): Secrets {
+    return this.work.secrets
   }
 
   get groups(): ProcessGroups {
@@ -85,6 +93,13 @@ export class Try {
     if (this.#isOver) throw new PlanchartError('ILLEGAL_STATE', `${this.task.title} is over`)
   }
 
+  fail(error: unknown): boolean {
+    const { onStop, isStopped } = this.work
+    if (isStopped || !onStop) return false
+    onStop(error)
+    return true
+  }
+
   /** The try does not end before this does. */
   async own<Value>(start: () => Promise<Value>): Promise<Value> {
     this.checkLive()
@@ -101,10 +116,12 @@ export class Try {
   write(stream: 'stdout' | 'stderr' | 'log', chunk: string | Uint8Array): void {
     if (this.#isOver) return
     const { plan, services, secrets } = this.work
-    const source = { phase: this.work.phase, step: this.task.step ?? null, label: this.task.label, try: this.number }
-    this.#log ??= services.logs.open(plan.id, source, secrets, (entry) =>
-      this.publish({ type: 'step.output', ...entry }),
-    )
+    if (!this.#log) {
+      const source = { phase: this.work.phase, step: this.task.step ?? null, label: this.#label(), try: this.number }
+      this.#log = services.logs.open(plan.id, source, secrets, (entry) =>
+        this.publish({ type: 'step.output', ...entry }),
+      )
+    }
     this.#log.write(stream, chunk)
   }
 
@@ -112,8 +129,9 @@ export class Try {
   async run<Value>(body: () => Value | Promise<Value>): Promise<Value> {
     const { work, task } = this
     const { clock } = work.services
+    if (work.plan.project ?? work.plan.parent) await work.readSecrets(task.cwd)
     await work.durable()
-    const span = work.tenure.held.trace?.startTry(work.plan, task, this.number)
+    const span = work.tenure.held.trace?.startTry(work.plan, { ...task, label: this.#label() }, this.number)
     let failure: string | undefined
     let outcome!: Promise<Value>
     let timer: unknown
@@ -141,6 +159,11 @@ export class Try {
       if (this.#groups) await this.#groups.endLeftovers(ownerMarker(work.tenure.held.owner, work.plan.id), [])
       if (this.#log) warn(work.tenure.held, [...this.#log.close(), ...(await this.#log.stored())])
     }
+  }
+
+  /** A step that is a line of the definition of done has the arguments in its name. */
+  #label(): string {
+    return this.secrets.mask(this.task.label)
   }
 
   #abort(reason?: unknown): void {

@@ -4,6 +4,7 @@ import { isRetriable, mayRetry } from '../../machines/failure.ts'
 import type { History } from '../../machines/history.ts'
 import type { Phase, Plan } from '../../machines/plan.ts'
 import { loadInput } from '../../store/input/load.ts'
+import { readEnvFiles } from '../../store/secrets/env-files.ts'
 import { Secrets } from '../../store/secrets.ts'
 import { view } from '../api/reports.ts'
 import { classify } from '../classify.ts'
@@ -12,6 +13,7 @@ import type { Launch } from '../options.ts'
 import type { Reporter, Sandbox } from '../owner/sandbox.ts'
 import type { Tenure } from '../owner/tenure.ts'
 import type { Services } from '../services.ts'
+import { ancestorArguments, includedEnvFiles } from './plan-secrets.ts'
 
 /** What a state of the chart has its worker do. It gives the report that ends that state. */
 export type Job = (work: Work) => Promise<Report>
@@ -57,10 +59,11 @@ export class Work implements Reporter {
   /** What the plan's commands inherit. */
   env: Launch['env'] = process.env
   /** Stops the try that is under way. */
-  onStop: ((reason: Error) => void) | undefined
+  onStop: ((reason: unknown) => void) | undefined
   #controller: AbortController | undefined
   #isStopped = false
   #secrets: Secrets | undefined
+  #hasReadSecrets = false
   #backoff: Promise<void> | undefined
 
   constructor(tenure: Tenure) {
@@ -86,13 +89,31 @@ export class Work implements Reporter {
   }
 
   get secrets(): Secrets {
-    return (this.#secrets ??= new Secrets(process.env, this.env))
+    if (!this.#secrets) {
+      this.#secrets = new Secrets(process.env, this.env)
+      this.#secrets.addArguments(this.history.definition.args)
+    }
+    return this.#secrets
+  }
+
+  /**
+   * Adds the secrets that have to be read, before anything runs that could print them.
+   * `copy` is a folder that a try has in place of the sandbox.
+   */
+  async readSecrets(copy: string | undefined): Promise<void> {
+    if (this.#hasReadSecrets) return
+    const { tenure, plan, secrets } = this
+    for (const args of await ancestorArguments(tenure)) secrets.addArguments(args)
+    const files = plan.project ? await (copy === undefined ? includedEnvFiles(tenure) : readEnvFiles([copy], 1)) : []
+    for (const env of files) secrets.addEnvFile(env)
+    this.#hasReadSecrets = copy === undefined
   }
 
   /** Asks the host for the plan's environment, if it chooses one. */
   async begin(): Promise<void> {
     const { services, tenure } = this
     this.phase = this.plan.phase
+    this.#hasReadSecrets = false
     if (!services.env) return
     await this.durable()
     this.env = (await loadInput()).parseEnvironment(await services.env(view(services, tenure.held.entry)))
@@ -101,7 +122,7 @@ export class Work implements Reporter {
 
   send(event: Unstamped): void {
     if (this.isStopped) throw new Stopped()
-    this.tenure.held.send(event)
+    this.tenure.held.send(event.type === 'WARN' ? { ...event, message: this.secrets.mask(event.message) } : event)
   }
 
   /** Whoever awaits this is about to act on what was sent, so it also throws if the work has been stopped since. */

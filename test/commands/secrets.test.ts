@@ -46,3 +46,72 @@ test('the result is the same wherever the text is cut, and holds no secret', () 
   })
   fc.assert(property, { seed: 1, numRuns: 2000 })
 })
+
+test.each([
+  'DB_PASSWD',
+  'SMTP_PASS',
+  'SSHPASS',
+  'MYSQL_PWD',
+  'GPG_PASSPHRASE',
+  'GH_PAT',
+  'npm_config__auth',
+  'SLACK_WEBHOOK_URL',
+])('so is the value of %s', (name) =>
+  expect(new Secrets({ [name]: 'made-up-value' }).mask('made-up-value')).toBe('***'),
+)
+
+test.each([
+  ['PWD', '/home/someone'],
+  ['OLDPWD', '/home/someone'],
+  ['GIT_AUTHOR_NAME', 'Some Body'],
+  ['SSH_AUTH_SOCK', '/run/agent.sock'],
+  ['GIT_ASKPASS', '/usr/bin/askpass'],
+  ['AUTH_PROVIDER', 'directory'],
+  ['keyword', 'deprecated'],
+  ['TOKEN_FILE', '/run/secrets/token'],
+])('%s is no secret', (name, value) => expect(new Secrets({ [name]: value }).mask(value)).toBe(value))
+
+test.each([
+  ['postgres://app:made%2Dup-1@db.invalid/app', 'made-up-1 made%2Dup-1 app', '*** *** app'],
+  ['redis://:made@up-22@cache.invalid', 'made@up-22', '***'],
+  ['https://madeup0123456789@git.invalid/a.git', 'madeup0123456789', '***'],
+  ['https://api.invalid/v1?page=12345678&access_token=made-up-3', '12345678 made-up-3', '12345678 ***'],
+  ['Server=database;Pwd=made-up-4;', 'database made-up-4', 'database ***'],
+  [
+    'postgres://postgres:postgres@db/app',
+    'postgres://postgres:postgres@db postgres',
+    'postgres://postgres:***@db postgres',
+  ],
+])('only the credentials in %s are masked, whatever the name', (value, text, expected) => {
+  expect(new Secrets({ TARGET: value }).mask(text)).toBe(expected)
+})
+
+test("any URL's password is masked wherever the text is cut, and a port is left alone", () => {
+  const text = 'ftp://me:pw@a.invalid {"url":"http://localhost:3000","to":"me@a.invalid"} ssh://git@a:22/b http://a:80'
+  for (let size = 1; size <= text.length; size++) {
+    const masker = new Secrets().masker()
+    const pieces = text.match(new RegExp(`.{1,${size}}`, 'g')) ?? []
+    expect(pieces.map((piece) => masker.push(piece)).join('') + masker.rest()).toBe(text.replace(':pw@', ':***@'))
+  }
+})
+
+test('in a .env file every value is a secret but a plain setting', () => {
+  const plain = [
+    'production',
+    'Europe/Amsterdam',
+    'db.example.com',
+    '192.168.10.20',
+    'http://localhost:3000/api',
+    './var/uploads',
+  ]
+  const secrets = new Secrets()
+  secrets.addEnvFile({
+    ...Object.fromEntries(plain.map((value, index) => [`V${index}`, value])),
+    AWS_REGION: 'eu-central-1',
+    STRIPE: 'made_up_5555',
+    ALERTS: 'https://hooks.invalid/services/madeup66666666666666666',
+    DB_PASSWORD: 'blueberry',
+  })
+  const kept = `${plain.join(' ')} eu-central-1`
+  expect(secrets.mask(`${kept} made_up_5555 madeup66666666666666666 blueberry`)).toBe(`${kept} *** *** ***`)
+})

@@ -1,0 +1,21 @@
+import { Secrets } from '../../store/secrets.ts'
+import type { Context } from '../actor.ts'
+
+/** What our own actors may ask of the try that runs them, beyond what `Context` offers to any actor. */
+export interface Running {
+  readonly secrets: Secrets
+  /** Fails the try, or else the one that has followed it. Gives false if there is none. */
+  fail(error: unknown): boolean
+}
+
+/** A try is known by its signal, which also a copy of its context has. */
+export const running = new WeakMap<AbortSignal, Running>()
+
+/** A module actor that imports `planchart/ai` has a copy of this file, to which no try is known. */
+export function secretsOf({ signal, args }: Context): Secrets {
+  const known = running.get(signal)?.secrets
+  if (known) return known
+  const secrets = new Secrets(process.env)
+  secrets.addArguments(args)
+  return secrets
+}
