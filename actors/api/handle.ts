@@ -125,10 +125,15 @@ export class PlanHandle extends PlanReader {
     const rollback = new Rollback(this.services, entry.body, history, target)
     const command = { name: 'rollback', checkpointId: target.checkpointId } as const
     const outcome = await (dryRun ? this.#rehearse(command, entry) : this.#perform(command))
-    const report = await asCall('list the files of the rollback', async () =>
-      dryRun ? rollback.preview() : rollback.review(await this.#history()),
-    )
-    return { ...outcome, ...report }
+    const listing = 'list the files of the rollback'
+    if (dryRun) return { ...outcome, ...(await asCall(listing, () => rollback.preview())) }
+    try {
+      return { ...outcome, ...(await asCall(listing, async () => rollback.review(await this.#history()))) }
+    } catch (error) {
+      // A rejection would say that nothing has changed.
+      const warning = `The plan was rolled back, but this report names no files. ${(error as Error).message}`
+      return { ...outcome, ...rollback.withChanges([]), warnings: [...outcome.warnings, warning] }
+    }
   }
 
   /** Changes one decision. The plan then waits to choose its remaining steps again, with the guidance. */

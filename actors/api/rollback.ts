@@ -50,15 +50,19 @@ export class Rollback {
     return this.#report((saved ?? this.#plan.head)?.revision?.commit)
   }
 
-  async #report(left: string | undefined): Promise<RollbackReport> {
+  /** The report, given the files that differ. */
+  withChanges(changes: FileChange[]): RollbackReport {
     const { checkpointId: checkpoint, label } = this.#target
-    const changes = await this.#changesFrom(left)
     return {
       rollbackSummary: { plan: this.#plan.id, checkpoint, label, filesReverted: changes.length },
       changesReverted: changes.map(({ path, status }) => ({ file: path, action: REVERSALS[status] })),
       impact: this.#impact,
       postRollbackState: { phase: 'execute', state: 'queued', checkpointsRemaining: this.#checkpointsRemaining },
     }
+  }
+
+  async #report(left: string | undefined): Promise<RollbackReport> {
+    return this.withChanges(await this.#changesFrom(left))
   }
 
   async #changesFrom(left: string | undefined): Promise<FileChange[]> {
