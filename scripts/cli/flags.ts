@@ -6,15 +6,23 @@ export function flag(syntax: string, description: string): Option {
   return new Option(syntax, description)
 }
 
+/** A flag that collects its values. Any other takes only one. */
+export class ListOption extends Option {
+  constructor(syntax: string, description: string) {
+    super(syntax, `${description}; may be repeated`)
+  }
+}
+
 export function repeated(syntax: string, description: string): Option {
-  return flag(syntax, `${description}; may be repeated`).argParser<string[] | undefined>(
-    (value, earlier: string[] = []) => [...earlier, value],
-  )
+  return new ListOption(syntax, description).argParser<string[] | undefined>((value, earlier: string[] = []) => [
+    ...earlier,
+    value,
+  ])
 }
 
 /** Only the first `=` divides, so a value may hold anything. */
 export function pairs(name: string, description: string): Option {
-  return flag(`${name} <key=value>`, `${description}; may be repeated`).argParser<Pairs | undefined>(
+  return new ListOption(`${name} <key=value>`, description).argParser<Pairs | undefined>(
     (pair, earlier: Pairs = {}) => {
       const divide = pair.indexOf('=')
       if (divide < 1) throw new InvalidArgumentError('Write it as key=value.')

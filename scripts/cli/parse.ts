@@ -1,8 +1,10 @@
 import { createRequire } from 'node:module'
+import { resolve } from 'node:path'
 import { Command as Commander, CommanderError } from 'commander'
 import { PlanchartError } from '../../index.ts'
 import type { Command, Group, Result } from './command.ts'
 import { COMMANDS, GROUPS } from './commands/index.ts'
+import { ListOption } from './flags.ts'
 import { guessFormat, SETTINGS, type Settings } from './settings.ts'
 
 /** A command line, understood. Help, the version and a mistake in usage are answered like any other command. */
@@ -41,6 +43,23 @@ function finish(node: Commander, examples: string[]): Commander {
 
 function firstExamples(commands: Command[]): string[] {
   return commands.slice(0, 3).map(({ examples }) => examples[0])
+}
+
+/**
+ * Commander would keep a repeated flag's last value, and drop the others. The same value twice loses nothing, and is
+ * what a wrapper gets that adds `--data-dir` to a suggested command. `given` is shared by a command and its parents.
+ */
+function refuseRepeats(node: Commander, given: Map<string, string>): void {
+  for (const option of node.options.filter((each) => each.required && !(each instanceof ListOption))) {
+    const name = option.name()
+    node.on(`option:${name}`, (text: string) => {
+      const value = name === 'data-dir' ? resolve(text) : text
+      // The values are not quoted, since either may hold a password.
+      if ((given.get(name) ?? value) !== value) node.error(`--${name} is given twice, with different values. Give one`)
+      given.set(name, value)
+    })
+  }
+  for (const child of node.commands) refuseRepeats(child, given)
 }
 
 /** Reads a command line. It prints nothing and starts nothing. */
@@ -91,6 +110,7 @@ export function parse(argv: string[]): Invocation {
   for (const command of COMMANDS) addCommand(program, command)
   for (const group of GROUPS) addGroup(group)
   branch(program, [...firstExamples(COMMANDS.slice(0, 1)), 'plan list', 'plan retry --help'])
+  refuseRepeats(program, new Map())
 
   try {
     program.parse(argv, { from: 'user' })
@@ -112,6 +132,9 @@ function answer({ code, exitCode, message }: CommanderError, printed: string, na
   const problem = message
     // What was not understood is quoted, and may be a mistyped `--store` with its password.
     .replaceAll(/(postgres(?:ql)?:\/\/)[^\s']*/g, '$1…')
+    .replaceAll(/(:\/\/)[^\s'/]*@/g, '$1…@')
+    // So may the value of an argument, or of a mistyped flag, be a secret.
+    .replace(/^(error: (?:option '--arg [^']*' argument|unknown option) '[^=']*=).*'(?= is invalid|\n\(|$)/s, "$1…'")
     .replace(/^error: (.)/, (_, first: string) => first.toUpperCase())
     .replace(/\n\((.*)\)$/, '. $1')
   throw new PlanchartError(

@@ -35,6 +35,14 @@ export class Actions {
     return this.#register(await readActionFile(file), resolve(file), options)
   }
 
+  /** @internal As `load` with `update`. It also gives the action that had the name. */
+  async replace(file: string): Promise<{ action: RegisteredAction; replaced: RegisteredAction | undefined }> {
+    const { readActionFile } = await import('../input/action-file.ts')
+    const action = await readActionFile(file)
+    const replaced = await this.find(action.name)
+    return { action: await this.#register(action, resolve(file), { update: true }), replaced }
+  }
+
   /** @internal The action as its file has it now, if it came from one. */
   async reread(name: string): Promise<RegisteredAction> {
     const known = await this.get(name)

@@ -112,8 +112,12 @@ export class Projects {
     }`
     const distinct = `${plain}-${createHash('sha256').update(path).digest('hex').slice(0, 8)}`
     const fresh = (name: string): Project => ({ name, path, include: include ?? [], automationProfile: null })
-    const first = await this.#projects.put(plain, true, (taken) => taken ?? fresh(plain))
-    return first.path === path && !first.remote ? first : this.#projects.put(distinct, true, () => fresh(distinct))
+    // Any of these names may be that of a project which the user has registered, or moved, elsewhere.
+    for (let taken = 0; ; taken++) {
+      const name = [plain, distinct][taken] ?? `${distinct}-${taken}`
+      const project = await this.#projects.put(name, true, (present) => present ?? fresh(name))
+      if (project.path === path && !project.remote) return project
+    }
   }
 
   get(name: string): Promise<Project> {

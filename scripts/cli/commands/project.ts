@@ -1,8 +1,25 @@
-import type { ProjectInput } from '../../../index.ts'
+import { realpath } from 'node:fs/promises'
+import type { PlanchartError, Project, ProjectInput } from '../../../index.ts'
 import type { Command, Group } from '../command.ts'
 import { automationProfile, flag, include, update } from '../flags.ts'
 import { fields, table } from '../render/table.ts'
 import { bold, done } from '../render/text.ts'
+
+function unlessUnknown(error: PlanchartError): undefined {
+  if (error.code !== 'NOT_FOUND') throw error
+}
+
+/** The settings that a project has lost, only because the command did not name them. */
+function droppedFlags(before: Project, after: Project, given: ProjectInput): string[] {
+  const globs = given.include ? [] : before.include.filter((glob) => !after.include.includes(glob))
+  const profile = after.automationProfile === null && before.automationProfile
+  const branch = after.remote && given.branch === undefined && after.branch !== before.branch && before.branch
+  return [
+    ...globs.map((glob) => `--include ${JSON.stringify(glob)}`),
+    ...(profile ? [`--automation-profile ${profile}`] : []),
+    ...(branch ? [`--branch ${branch}`] : []),
+  ]
+}
 
 const create: Command = {
   usage: 'create <name>',
@@ -23,7 +40,17 @@ const create: Command = {
   isQuick: true,
   async run(session, { update, ...input }: ProjectInput & { update?: true }) {
     const runtime = await session.runtime()
-    const data = await runtime.projects.create(input, { update })
+    const before = update ? await runtime.projects.get(input.name).catch(unlessUnknown) : undefined
+    // Advice for a project that has moved names only its new folder, and following that must cost no setting.
+    const isMove = before && input.path !== undefined && (await realpath(input.path).catch(() => '')) !== before.path
+    const kept = isMove ? { include: before.include, automationProfile: before.automationProfile ?? undefined } : {}
+    const data = await runtime.projects.create({ ...kept, ...input }, { update })
+    const dropped = before ? droppedFlags(before, data, input) : []
+    if (dropped.length > 0) {
+      session.warn(
+        `--update replaced the project whole, and dropped: ${dropped.join(' ')}. To keep that, give it again.`,
+      )
+    }
     const use = runtime.commandLine('plan use ACTION', data.name)
     return { data, show: () => done(`Registered the project ${data.name} at ${data.path}`, use) }
   },

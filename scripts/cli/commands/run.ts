@@ -1,4 +1,5 @@
-import { PlanchartError, type PlanHandle } from '../../../index.ts'
+import { isDeepStrictEqual } from 'node:util'
+import { PlanchartError, type PlanHandle, type RegisteredAction } from '../../../index.ts'
 import type { Command } from '../command.ts'
 import { detach, flag, include, landing, type NewPlanFlags, newPlan } from '../flags.ts'
 import { type PromptFlags, planForPrompt, promptFlags } from '../prompt.ts'
@@ -17,6 +18,18 @@ interface Input extends NewPlanFlags, PromptFlags {
   message?: string
 }
 
+/** Plans find their action by its name, so a file that takes the name of another action is worth a warning. */
+async function register(session: Session, file: string): Promise<RegisteredAction> {
+  const runtime = await session.runtime()
+  const { action, replaced } = await runtime.actions.replace(file)
+  if (!replaced || isDeepStrictEqual({ ...replaced, file: action.file }, action) || replaced.file === action.file)
+    return action
+  const source = replaced.file === null ? 'that a program registered' : `from ${replaced.file}`
+  const effect = `New plans of it, and retry --reload, now take ${action.file}`
+  session.warn(`This file has replaced the action ${action.name} ${source}. ${effect}. To keep both, rename one.`)
+  return action
+}
+
 /** Checks all of the input before it stores any. */
 async function planFor(session: Session, input: Input): Promise<PlanHandle> {
   const { file, project: folder, include, arg: args, key, label: labels, branch, message } = input
@@ -31,9 +44,9 @@ async function planFor(session: Session, input: Input): Promise<PlanHandle> {
   const stray = promptFlags.find((option) => option.attributeName() in input)
   if (stray)
     throw new PlanchartError('INVALID_INPUT', `${stray.long} needs --prompt. With an action file, put it there`)
-  const { actions, projects, plans } = await session.runtime()
+  const { projects, plans } = await session.runtime()
   await plans.checkFile(file, { path: folder, include }, options)
-  const action = await actions.load(file, { update: true })
+  const action = await register(session, file)
   const project = await projects.at(folder)
   return plans.use(action.name, { ...options, projects: [project.name] })
 }
