@@ -5,6 +5,7 @@ import type { RegisteredModule } from '../../store/catalog/actor-types.ts'
 import { masked } from '../../store/secrets.ts'
 import type { Actor } from '../actor.ts'
 import { messageOf } from '../classify/describe.ts'
+import { traced } from './unhandled.ts'
 
 /** The default export of a JavaScript file. It may be an instance of a class, so its methods keep their `this`. */
 export async function moduleActor({ name, path }: RegisteredModule): Promise<Actor> {
@@ -16,7 +17,13 @@ export async function moduleActor({ name, path }: RegisteredModule): Promise<Act
       throw new Error('its default export has no strategize and no execute function')
     }
     const { kind, unpriced } = actor
-    return { kind, unpriced, strategize: actor.strategize?.bind(actor), execute: actor.execute?.bind(actor) }
+    const [strategize, execute] = [actor.strategize?.bind(actor), actor.execute?.bind(actor)]
+    return {
+      kind,
+      unpriced,
+      strategize: strategize && ((ctx) => traced(name, ctx, () => strategize(ctx))),
+      execute: execute && ((step, ctx) => traced(name, ctx, () => execute(step, ctx))),
+    }
   } catch (error) {
     throw new WorkError('execution', `Actor ${name} cannot be loaded from ${path}: ${masked(messageOf(error))}`)
   }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { ReadableAtom } from 'nanostores'
+import { PlanchartError } from '../../machines/errors.ts'
 import { type LegalMoves, legalMoves } from '../../machines/moves.ts'
 import { isAtRest } from '../../machines/plan.ts'
 import type { JournalEvent } from '../../machines/records.ts'
@@ -16,6 +17,7 @@ import { asCall } from '../upkeep/exclusively.ts'
 import { type Artifact, artifacts, type Diff, type DiffOptions, diff } from './changes.ts'
 import { type DecisionReport, type Explanation, explain, tree } from './decisions.ts'
 import * as reports from './reports.ts'
+import { streamSteps } from './steps.ts'
 
 /** An owner that dies says nothing, so waiting means looking. */
 const WAIT_POLL_MS = 250
@@ -26,6 +28,18 @@ export interface LogOptions {
   /** Keep going until the plan is at rest. */
   follow?: boolean
   signal?: AbortSignal
+}
+
+async function collect<Item>(items: AsyncIterable<Item>): Promise<Item[]> {
+  const all: Item[] = []
+  for await (const item of items) all.push(item)
+  return all
+}
+
+function refuseLongPatch(error: NodeJS.ErrnoException): never {
+  if (![error, error.cause].some((each) => Object(each).code === 'ERR_STRING_TOO_LONG')) throw error
+  const advice = 'List the files with `plan artifacts`, or compare two checkpoints that lie closer together'
+  throw new PlanchartError('LIMIT_EXCEEDED', `The patch is over the limit of 512 MiB. ${advice}`)
 }
 
 /** The half of a plan's handle that only reads. It works in any state, beside any owner. */
@@ -100,9 +114,13 @@ export class PlanReader {
     return reports.errors(this.services, await this.read())
   }
 
-  /** The live steps, finished or not. */
+  /** The live steps, finished or not. `streamSteps` gives the same without holding every output. */
   async steps(): Promise<{ steps: reports.StepReport[] }> {
-    return reports.steps(this.services, await this.read())
+    return { steps: await collect(this.streamSteps()) }
+  }
+
+  async *streamSteps(): AsyncGenerator<reports.StepReport, void> {
+    yield* streamSteps(this.services, await this.read())
   }
 
   /** Oldest first, superseded ones included. */
@@ -110,20 +128,23 @@ export class PlanReader {
     return reports.checkpoints(this.services, await this.read())
   }
 
+  /** The journal so far. `streamEvents` gives the same without holding it all. */
   async events(): Promise<{ events: JournalEvent[] }> {
-    return reports.events(this.services, await this.read())
+    return { events: await collect(this.streamEvents()) }
+  }
+
+  async *streamEvents(): AsyncGenerator<JournalEvent, void> {
+    for await (const page of this.services.journal.pages(await this.read())) yield* page
   }
 
   async diff(options: DiffOptions = {}): Promise<Diff> {
     const range = (await loadInput()).parseOptions('diff', options)
-    return asCall('compare the files', async () => diff(this.services, await this.read(), range))
+    return asCall('compare the files', async () => diff(this.services, await this.read(), range)).catch(refuseLongPatch)
   }
 
   /** What commands printed and actors logged, oldest first. `streamLogs` gives the same without holding it all. */
   async logs(options: Pick<LogOptions, 'step'> = {}): Promise<{ logs: LogEntry[] }> {
-    const logs: LogEntry[] = []
-    for await (const entry of this.streamLogs(options)) logs.push(entry)
-    return { logs }
+    return { logs: await collect(this.streamLogs(options)) }
   }
 
   async *streamLogs(options: LogOptions = {}): AsyncGenerator<LogEntry, void> {

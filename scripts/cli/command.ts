@@ -2,10 +2,18 @@ import type { Option } from 'commander'
 import type { Text } from './render/text.ts'
 import type { Session } from './session.ts'
 
+export interface List {
+  /** Its key in `data`. */
+  name: string
+  items: AsyncIterable<object>
+}
+
 /** What a command has to say. */
 export interface Result {
   /** For scripts, in the library's camelCase. */
   data: object
+  /** In place of `data`, its one list, where that may be too long to hold. It is read only for JSON or YAML. */
+  list?: List
   /** For people, a line each. It is not called for JSON or YAML. */
   show: () => Text[] | Promise<Text[]>
   exitCode?: number

@@ -12,6 +12,7 @@ export interface Io {
   stderr: Output
   env: NodeJS.ProcessEnv
   on(signal: Signal, listener: () => void): unknown
+  on(event: 'uncaughtException' | 'unhandledRejection', listener: (error: unknown) => void): unknown
   off(signal: Signal, listener: () => void): unknown
   exit(code: number): void
 }

@@ -8,9 +8,12 @@ const MAX_CHILDREN = 30
 /** The step that waits for approval, so that a person sees what they would approve. */
 export async function heldStep(plan: PlanHandle, { waitingFor }: PlanView): Promise<Text[]> {
   if (waitingFor?.reason !== 'approval') return []
-  const step = (await plan.steps()).steps.find(({ index }) => index === waitingFor.step)
-  const does = step?.run ?? step?.prompt ?? null
-  return step ? [['The step is ', bold(step.name), does && ':'], ...(does ? linesOf(does).map(quoted) : [])] : []
+  for await (const { index, name, run, prompt } of plan.streamSteps()) {
+    if (index !== waitingFor.step) continue
+    const does = run ?? prompt
+    return [['The step is ', bold(name), does && ':'], ...(does ? linesOf(does).map(quoted) : [])]
+  }
+  return []
 }
 
 /** A plan's descendants, as a tree. Of a large brood it leaves out those that have ended first. */

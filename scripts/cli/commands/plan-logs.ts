@@ -36,9 +36,10 @@ export const logs: Command = {
     const plan = await session.plan(id)
     const wanted = /^\d{1,9}$/.test(step ?? '') ? Number(step) : step
     const entries = plan.streamLogs({ step: wanted, follow, signal: session.interruption.signal })
-    const logs: LogEntry[] = []
-    if (!session.isForPeople) for await (const entry of entries) logs.push(entry)
-    else if (!(await print(session.stdout, entries))) session.stderr.print(['Nothing has been printed.'])
-    return { data: { logs }, show: () => [] }
+    const show = async (): Promise<[]> => {
+      if (!(await print(session.stdout, entries))) session.stderr.print(['Nothing has been printed.'])
+      return []
+    }
+    return { data: {}, list: { name: 'logs', items: entries }, show }
   },
 }

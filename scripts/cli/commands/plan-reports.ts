@@ -7,6 +7,15 @@ import { checkpointTable, errorList, eventTable, stepTable } from '../render/his
 import { details, planTable } from '../render/plan.ts'
 import type { Text } from '../render/text.ts'
 
+function aboutPlan(name: string, summary: string): Omit<Command, 'run'> {
+  return {
+    usage: `${name} <id>`,
+    summary,
+    examples: [`plan ${name} 7QX4`, `plan ${name} 7QX4 --format json`],
+    isQuick: true,
+  }
+}
+
 /** A command that reads one thing about a plan, and shows it. */
 function report<Data extends object>(
   name: string,
@@ -15,13 +24,26 @@ function report<Data extends object>(
   show: (data: Data) => Text[],
 ): Command {
   return {
-    usage: `${name} <id>`,
-    summary,
-    examples: [`plan ${name} 7QX4`, `plan ${name} 7QX4 --format json`],
-    isQuick: true,
+    ...aboutPlan(name, summary),
     async run(session, { id }: { id: string }) {
       const data = await read(await session.plan(id))
       return { data, show: () => show(data) }
+    },
+  }
+}
+
+/** A report that is one list, whose items may each hold a step's output. */
+function longReport<Item extends object>(
+  name: string,
+  summary: string,
+  read: (plan: PlanHandle) => AsyncIterable<Item>,
+  show: (items: AsyncIterable<Item>) => Promise<Text[]>,
+): Command {
+  return {
+    ...aboutPlan(name, summary),
+    async run(session, { id }: { id: string }) {
+      const items = read(await session.plan(id))
+      return { data: {}, list: { name, items }, show: () => show(items) }
     },
   }
 }
@@ -93,22 +115,12 @@ export const reports = [
     ({ artifacts }) => artifactTable(artifacts),
   ),
   report('errors', 'show every failure, and the ways to recover', (plan) => plan.errors(), errorList),
-  report(
-    'steps',
-    'list the steps',
-    (plan) => plan.steps(),
-    ({ steps }) => stepTable(steps),
-  ),
+  longReport('steps', 'list the steps', (plan) => plan.streamSteps(), stepTable),
   report(
     'checkpoints',
     'list the checkpoints to roll back to',
     (plan) => plan.checkpoints(),
     ({ checkpoints }) => checkpointTable(checkpoints),
   ),
-  report(
-    'events',
-    "list the events in the plan's journal",
-    (plan) => plan.events(),
-    ({ events }) => eventTable(events),
-  ),
+  longReport('events', "list the events in the plan's journal", (plan) => plan.streamEvents(), eventTable),
 ]

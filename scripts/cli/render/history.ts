@@ -3,8 +3,15 @@ import { table } from './table.ts'
 import { bold, cyan, dim, indent, linesOf, MARKS, quoted, type Text } from './text.ts'
 import { ago, brief, clock, duration, plural } from './words.ts'
 
-export function stepTable(steps: StepReport[]): Text[] {
-  const rows = steps.map(({ index, name, run, prompt, checkpointId }) => [
+/** Keeps only the row of each item, so that the outputs are never all in memory. */
+async function rowsOf<Item>(items: AsyncIterable<Item>, rowOf: (item: Item) => Text[]): Promise<Text[][]> {
+  const rows: Text[][] = []
+  for await (const item of items) rows.push(rowOf(item))
+  return rows
+}
+
+export async function stepTable(steps: AsyncIterable<StepReport>): Promise<Text[]> {
+  const rows = await rowsOf(steps, ({ index, name, run, prompt, checkpointId }) => [
     [checkpointId ? MARKS.done : MARKS.idle, ` ${index}`],
     brief(name, 40),
     checkpointId ?? dim('not yet'),
@@ -69,8 +76,13 @@ function gist(event: JournalEvent): string {
   }
 }
 
-export function eventTable(events: JournalEvent[]): Text[] {
-  const rows = events.map((event) => [dim(String(event.sequence)), clock(event.at), event.type, brief(gist(event))])
+export async function eventTable(events: AsyncIterable<JournalEvent>): Promise<Text[]> {
+  const rows = await rowsOf(events, (event) => [
+    dim(String(event.sequence)),
+    clock(event.at),
+    event.type,
+    brief(gist(event)),
+  ])
   return table(['#', 'time', 'event', 'detail'], rows, 'The plan has no events.')
 }
 
