@@ -75,8 +75,8 @@ function envelopeOf(report: Report): Record<string, unknown> {
   return withSnakeKeys(envelope) as Record<string, unknown>
 }
 
-function indented(text: string): string {
-  return text.replace(/(?<=^|\n)(?=[^\n])/g, '    ')
+function indented(text: string, spaces: number): string {
+  return text.replace(/(?<=^|\n)(?=[^\n])/g, ' '.repeat(spaces))
 }
 
 /** The one document that a script reads from stdout. */
@@ -120,10 +120,10 @@ export class Envelope {
     const [command, value] = [JSON.stringify(this.#command), withSnakeKeys(item)]
     if (this.#format === 'json') {
       this.#screen.write(this.#isBegun ? ',\n' : `{\n  "command": ${command},\n  "data": {\n    "${name}": [\n`)
-      this.#screen.write(indented((await this.#serialize(value)).trimEnd()))
+      this.#screen.write(indented((await this.#serialize(value)).trimEnd(), 6))
     } else {
       if (!this.#isBegun) this.#screen.write(`command: ${command}\ndata:\n  ${name}:\n`)
-      this.#screen.write(indented(await this.#serialize([value])))
+      this.#screen.write(indented(await this.#serialize([value]), 4))
     }
     this.#isBegun = true
     await this.#screen.flushed()

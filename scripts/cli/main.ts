@@ -66,7 +66,8 @@ async function answer(invocation: Invocation, session: Session, io: Io): Promise
   return fault ? exitCode || EXIT.failed : (session.interruption.exitCode ?? exitCode)
 }
 
-async function perform({ command, input }: Invocation, session: Session, { env }: Io): Promise<Result> {
+async function perform({ command, input, warnings }: Invocation, session: Session, { env }: Io): Promise<Result> {
+  session.stderr.print(warnings)
   if (env.PLANCHART_FORMAT && !toFormat(env.PLANCHART_FORMAT)) {
     const message = `PLANCHART_FORMAT is "${env.PLANCHART_FORMAT}", and must be one of ${FORMATS.join(', ')}`
     throw new PlanchartError('INVALID_INPUT', message)

@@ -14,6 +14,8 @@ export interface Invocation {
   settings: Settings
   command: Pick<Command, 'run' | 'isQuick'>
   input: object
+  /** For stderr alone: they say nothing of the command's result. */
+  warnings: string[]
 }
 
 const ABOUT =
@@ -49,17 +51,22 @@ function firstExamples(commands: Command[]): string[] {
  * Commander would keep a repeated flag's last value, and drop the others. The same value twice loses nothing, and is
  * what a wrapper gets that adds `--data-dir` to a suggested command. `given` is shared by a command and its parents.
  */
-function refuseRepeats(node: Commander, given: Map<string, string>): void {
+function refuseRepeats(node: Commander, given: Map<string, string>, warnings: string[]): void {
   for (const option of node.options.filter((each) => each.required && !(each instanceof ListOption))) {
     const name = option.name()
     node.on(`option:${name}`, (text: string) => {
       const value = name === 'data-dir' ? resolve(text) : text
-      // The values are not quoted, since either may hold a password.
-      if ((given.get(name) ?? value) !== value) node.error(`--${name} is given twice, with different values. Give one`)
+      if ((given.get(name) ?? value) !== value) {
+        // The values are not quoted, since either may hold a password.
+        const problem = `--${name} is given twice, with different values`
+        // Scripts rely on overriding an alias's format, and that changes only how the result is printed.
+        if (name === 'format') warnings.push(`${problem}. The last one holds.`)
+        else node.error(`${problem}. Give one`)
+      }
       given.set(name, value)
     })
   }
-  for (const child of node.commands) refuseRepeats(child, given)
+  for (const child of node.commands) refuseRepeats(child, given, warnings)
 }
 
 /** Reads a command line. It prints nothing and starts nothing. */
@@ -110,17 +117,18 @@ export function parse(argv: string[]): Invocation {
   for (const command of COMMANDS) addCommand(program, command)
   for (const group of GROUPS) addGroup(group)
   branch(program, [...firstExamples(COMMANDS.slice(0, 1)), 'plan list', 'plan retry --help'])
-  refuseRepeats(program, new Map())
+  const warnings: string[] = []
+  refuseRepeats(program, new Map(), warnings)
 
   try {
     program.parse(argv, { from: 'user' })
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error
     const command = { run: async (): Promise<Result> => answer(error, printed.trimEnd(), nameOf(reached)) }
-    return { name: nameOf(reached), settings: { format: guessFormat(argv) }, command, input: {} }
+    return { name: nameOf(reached), settings: { format: guessFormat(argv) }, command, input: {}, warnings }
   }
   const settings: Settings = Object.assign({}, ...[program, ...pathOf(reached)].map((node) => node.opts()))
-  return { name: nameOf(reached), settings, ...(chosen as NonNullable<typeof chosen>) }
+  return { name: nameOf(reached), settings, warnings, ...(chosen as NonNullable<typeof chosen>) }
 }
 
 /** Commander throws when it stops early, whether or not anything is wrong. */

@@ -72,3 +72,8 @@ test('run says so when its file takes the name of another action', async () => {
   expect(messages[0].text).toContain(`replaced the action local/job from ${other}`)
   expect((await shell.json(0, ...shell.job({ steps: steps('echo edited') }))).messages).toEqual([])
 })
+
+test('a second --format holds, with a warning', async () => {
+  const { stdout, stderr } = await new Shell().run('--format', 'yaml', 'plan', 'list', '--format', 'json')
+  expect([JSON.parse(stdout).status, stderr]).toEqual(['ok', expect.stringContaining('--format is given twice')])
+})

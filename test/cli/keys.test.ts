@@ -45,6 +45,6 @@ test("an applied plan's key does not pass another repository off as done", async
   const job = shell.job({ steps: steps('touch new') }, '--key', 'k', '--apply')
   await shell.json(0, ...job)
   shell.write('other/README.md', '', shell.root)
-  const { messages } = await shell.json(4, ...job, '--project', `${shell.root}/other`)
+  const { messages } = await shell.json(4, ...job.with(job.indexOf('--project') + 1, `${shell.root}/other`))
   expect(messages[0].text).toContain('is another repository, so use another key')
 })

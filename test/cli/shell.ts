@@ -71,9 +71,10 @@ export class Shell extends World {
     return this.write('job.json', JSON.stringify({ name: 'job', description: 'A job', ...action }), this.root)
   }
 
-  /** The command line that runs this action on the project. */
+  /** The command line that runs this action on the project, unless the flags name another. */
   job(action: object, ...flags: string[]) {
-    return ['run', this.actionFile(action), '--project', this.project, ...flags]
+    const project = flags.includes('--project') ? [] : ['--project', this.project]
+    return ['run', this.actionFile(action), ...project, ...flags]
   }
 
   /** Runs it, and gives the plan's id. */

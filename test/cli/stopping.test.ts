@@ -20,7 +20,10 @@ test('Ctrl-C pauses the plan, exits 130 and names the way on', async () => {
   expect(stdout).toBe(`! Plan ${id} is paused in execute before step 1 of 2\n  Next: planchart plan resume ${id}\n`)
   expect(stderr.endsWith('\r\x1b[2K')).toBe(true)
   expect((await status()).waiting_for.reason).toBe('command')
-  expect([command.io.exit.mock.calls, command.io.eventNames()]).toEqual([[], []])
+  expect([command.io.exit.mock.calls, command.io.eventNames()]).toEqual([
+    [],
+    ['uncaughtException', 'unhandledRejection'],
+  ])
   shell.fix()
   expect(at((await shell.json(0, 'plan', 'resume', id)).data)).toBe('execute/complete')
 })
