@@ -1,13 +1,24 @@
-import { randomUUID } from 'node:crypto'
-import { mkdir, rename, rm, rmdir, writeFile } from 'node:fs/promises'
+import { randomBytes, randomUUID } from 'node:crypto'
+import { mkdir, rename, rm, rmdir } from 'node:fs/promises'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { WorkError } from '../../machines/errors.ts'
+import { isLiveMark, Mark } from '../marks.ts'
 import { processStart } from '../processes.ts'
 import { hasCode, namesIn } from './disk.ts'
+import { Slots } from './slots.ts'
 
 const POLL_MS = 15
 const PATIENCE_MS = 5 * 60_000
+
+/** The calls in this process that wait for one lock, and whom they have been waiting for. Only the first bids for it. */
+interface Line {
+  front: Slots
+  holder: string
+  since: number
+}
+
+const lines = new Map<string, Line>()
 
 /**
  * Runs `work` while no other process, and no other call in this one, holds `lock`.
@@ -16,27 +27,37 @@ const PATIENCE_MS = 5 * 60_000
  * full one, and a dead holder's file is removed by its name, so two waiters can never both take over.
  */
 export async function withMutex<T>(lock: string, work: () => Promise<T>): Promise<T> {
-  const holder = `${process.pid}_${startOf(process.pid)}_${randomUUID()}`
-  const bid = `${lock}.${randomUUID()}`
-  await mkdir(bid, { recursive: true, mode: 0o700 })
-  try {
-    await writeFile(join(bid, holder), '')
-    await acquire(lock, bid)
-  } catch (error) {
-    await rm(bid, { recursive: true, force: true })
-    throw error
-  }
+  const line = lines.get(lock) ?? { front: new Slots(1), holder: '', since: 0 }
+  lines.set(lock, line)
+  const release = await line.front.run(() => acquire(lock, line)).finally(() => line.front.isIdle && lines.delete(lock))
   try {
     return await work()
   } finally {
-    await rm(join(lock, holder), { force: true })
+    await release()
+  }
+}
+
+async function acquire(lock: string, line: Line): Promise<() => Promise<void>> {
+  const holder = `${process.pid}_${startOf(process.pid)}_${randomBytes(6).toString('hex')}`
+  const bid = `${lock}.${randomUUID()}`
+  await mkdir(bid, { recursive: true, mode: 0o700 })
+  let mark: Mark | undefined
+  try {
+    mark = new Mark(join(bid, holder))
+    await moveIn(lock, bid, line)
+  } catch (error) {
+    mark?.remove(join(bid, holder))
+    await rm(bid, { recursive: true, force: true })
+    throw error
+  }
+  return async () => {
+    mark.remove(join(lock, holder))
     // This fails when the next holder has already moved in.
     await rmdir(lock).catch(() => undefined)
   }
 }
 
-async function acquire(lock: string, bid: string): Promise<void> {
-  let waitingFor = { holder: '', since: 0 }
+async function moveIn(lock: string, bid: string, line: Line): Promise<void> {
   for (;;) {
     try {
       return await rename(bid, lock)
@@ -46,12 +67,12 @@ async function acquire(lock: string, bid: string): Promise<void> {
     const [holder] = await namesIn(lock)
     if (holder === undefined) continue
     const [pid, start] = holder.split('_')
-    if (startOf(Number(pid)) !== start) {
+    if (!(await isLiveMark(join(lock, holder), () => startOf(Number(pid)) === start))) {
       await rm(join(lock, holder), { force: true })
       continue
     }
-    if (holder !== waitingFor.holder) waitingFor = { holder, since: Date.now() }
-    if (Date.now() - waitingFor.since > PATIENCE_MS) {
+    if (holder !== line.holder) Object.assign(line, { holder, since: Date.now() })
+    if (Date.now() - line.since > PATIENCE_MS) {
       throw new WorkError('resource', `Process ${pid} has held ${lock} for too long.`, {
         hint: `Let process ${pid} finish, or end it, then retry.`,
       })

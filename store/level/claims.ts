@@ -1,7 +1,11 @@
 import { randomUUID } from 'node:crypto'
 import { closeSync, fstatSync, openSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs'
 import { join } from 'node:path'
+import { isForeign, namespaceTag } from '../marks.ts'
 import { pidExists } from '../processes.ts'
+
+/** Far longer than an attempt to open the database takes. */
+const OPENING_MS = 60_000
 
 /**
  * Says that a handle has the database open, or is opening it.
@@ -17,7 +21,7 @@ export class Claim {
   readonly #descriptor: number
 
   constructor(folder: string) {
-    const draft = `${Date.now()}_${process.pid}_${randomUUID()}`
+    const draft = `${Date.now()}_${process.pid}_${randomUUID()}${namespaceTag()}`
     this.#folder = folder
     this.#descriptor = openSync(join(folder, draft), 'wx')
     this.#name = `${draft}_${this.#descriptor}`
@@ -31,6 +35,13 @@ export class Claim {
 
   hasRivalInProcess(): boolean {
     return liveClaims(this.#folder).some((name) => name !== this.#name && pidOf(name) === process.pid)
+  }
+
+  /** Call only with the database open, which proves that no old claim from another pid namespace still has it. */
+  clearForeign(): void {
+    for (const name of readdirSync(this.#folder).filter(isForeign)) {
+      if (Date.now() - Number.parseInt(name, 10) > OPENING_MS) rmSync(join(this.#folder, name), { force: true })
+    }
   }
 
   withdraw(): void {
@@ -47,6 +58,8 @@ export function claimants(folder: string): number[] {
 /** Lapsed claims are cleared away. Their names are never used again, so that cannot hit a new one. */
 function liveClaims(folder: string): string[] {
   return readdirSync(folder).filter((name) => {
+    // Its pid means nothing here. LevelDB's own lock keeps us apart.
+    if (isForeign(name)) return false
     const file = join(folder, name)
     const descriptor = name.split('_')[3]
     const pid = pidOf(name)

@@ -64,6 +64,7 @@ export class Database {
       // Creating a database over one that has lost its list of tables would delete them all.
       level = new Level(folders.journal, { ...LAYOUT, createIfMissing: !hasFormat }) as NativeLevel
       await level.open()
+      claim.clearForeign()
       // Asked again, because another process may have had a whole turn since.
       if (!checkFormat(folders.journal)) {
         if (isNew) rmSync(folders.notices, { force: true })

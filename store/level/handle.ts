@@ -8,7 +8,7 @@ import { type Folders, foldersOf } from './folders.ts'
 import { checkFormat } from './format.ts'
 import { followNotices } from './notices.ts'
 import type { Arguments, Backend, BackendOptions, Operation, Result } from './operations.ts'
-import { arrive, isPresent, leave } from './presence.ts'
+import { arrive, clearDead, isPresent } from './presence.ts'
 import { guardTables } from './tables.ts'
 import { EngineThread } from './thread.ts'
 
@@ -20,7 +20,8 @@ export class Handle {
   readonly #subscriptions = new Set<() => void>()
   #backend: Backend | undefined
   #self: Owner | undefined
-  #hasArrived = false
+  #leave: (() => void) | undefined
+  #clearing: Promise<void> | undefined
   #inFlight = 0
   #onDrained: (() => void) | undefined
   #closing: Promise<void> | undefined
@@ -43,7 +44,7 @@ export class Handle {
     return this.#self
   }
 
-  isPresent(owner: Owner): boolean {
+  isPresent(owner: Owner): Promise<boolean> {
     return isPresent(this.#folders.handles, owner)
   }
 
@@ -98,17 +99,19 @@ export class Handle {
     }
     try {
       await this.#backend?.close()
-      if (this.#self && this.#hasArrived) leave(this.#folders.handles, this.#self)
+      await this.#clearing
+      this.#leave?.()
     } catch (error) {
       throw explain(error, this.#options.dataDir)
     }
   }
 
   #arrive(): void {
-    if (this.#hasArrived || !this.#self) return
+    if (this.#leave || !this.#self) return
     checkFormat(this.#folders.journal)
-    arrive(this.#folders.handles, this.#self)
-    this.#hasArrived = true
+    this.#leave = arrive(this.#folders.handles, this.#self)
+    // A dead process's mark does no harm where it is.
+    this.#clearing = clearDead(this.#folders.handles).catch(() => {})
   }
 
   #assertOpen(): void {

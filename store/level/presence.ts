@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto'
-import { readdirSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { readdirSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
+import { isLiveMark, Mark } from '../marks.ts'
 import { pidExists, processStart } from '../processes.ts'
 import type { Owner } from '../store.ts'
 import { makePrivate } from './folders.ts'
@@ -11,21 +12,23 @@ function markOf(folder: string, { pid, token, host, started }: Owner): string {
   return join(folder, `${Number(pid)}-${digest.digest('hex').slice(0, 32)}`)
 }
 
-/** Leaves a mark for as long as the handle is open, and clears away those of processes that have died. */
-export function arrive(folder: string, self: Owner): void {
+/** Leaves a mark for as long as the handle is open. Gives the function that takes it away. */
+export function arrive(folder: string, self: Owner): () => void {
   makePrivate(folder)
-  for (const name of readdirSync(folder)) {
-    if (!pidExists(Number.parseInt(name, 10))) rmSync(join(folder, name), { force: true })
-  }
-  writeFileSync(markOf(folder, self), '')
+  const path = markOf(folder, self)
+  const mark = new Mark(path)
+  return () => mark.remove(path)
 }
 
-export function leave(folder: string, self: Owner): void {
-  rmSync(markOf(folder, self), { force: true })
+/** Clears away the marks of processes that have died. */
+export async function clearDead(folder: string): Promise<void> {
+  for (const name of readdirSync(folder).filter((each) => !each.startsWith('.'))) {
+    const path = join(folder, name)
+    if (!(await isLiveMark(path, () => pidExists(Number.parseInt(name, 10))))) rmSync(path, { force: true })
+  }
 }
 
 /** The start mark tells machines apart. Their names cannot: a laptop's changes with the network. */
-export function isPresent(folder: string, owner: Owner): boolean {
-  const marked = statSync(markOf(folder, owner), { throwIfNoEntry: false }) !== undefined
-  return marked && processStart(owner.pid) === owner.started
+export function isPresent(folder: string, owner: Owner): Promise<boolean> {
+  return isLiveMark(markOf(folder, owner), () => processStart(owner.pid) === owner.started)
 }
