@@ -85,6 +85,10 @@ export interface Store {
   readonly address?: string
   /** @internal The part of the data folder that is this store's, so that `gc` never takes another store's files. */
   readonly subfolder?: string
+  /** @internal The data folder that the store itself lies in, if it is the embedded one. */
+  readonly folder?: string
+  /** @internal Why this handle could not stay alive as that owner, if it knows. */
+  causeOfLapse?(owner: Owner): string | undefined
   /** @internal Only a store that workers can serve has one. */
   readonly queue?: Queue
   /** False once that handle has closed or its process has died. */

@@ -8,13 +8,14 @@ import { type DatedRecord, nextEntry } from '../../store/entries.ts'
 import { type Entry, isDetached } from '../../store/journal.ts'
 import { masked } from '../../store/secrets.ts'
 import type { Owner } from '../../store/store.ts'
+import { announceStore } from '../folder-sharing.ts'
 import type { Services } from '../services.ts'
 import type { PlanTrace } from '../tracing/plan-trace.ts'
 
 /** Someone else wrote the plan first, so this process's copy is stale and nothing more of it may be written. */
 export class Overtaken extends PlanchartError {
-  constructor(planId: string) {
-    super('PLAN_OWNED', `Plan ${planId} was taken over by another process`)
+  constructor(planId: string, cause?: string) {
+    super('PLAN_OWNED', `Plan ${planId} ${cause ? `had to be let go: ${cause}` : 'was taken over by another process'}`)
   }
 }
 
@@ -114,7 +115,8 @@ export class HeldPlan {
 
   /** The store goes on showing the plan as it was last committed, with no owner to carry it on: as after a crash. */
   fail(error: Error): void {
-    this.failure ??= error
+    const cause = error instanceof Overtaken && this.#services.store.causeOfLapse?.(this.owner)
+    this.failure ??= cause ? new Overtaken(this.plan.id, cause) : error
     for (const listener of this.#listeners) listener()
   }
 
@@ -164,6 +166,7 @@ export class HeldPlan {
     const isBusy = !isAtRest(plan) && !this.isDetached
     const isOurs = !this.#isReleased && (isBusy || plan.writing !== null || this.#pins > 0)
     const { entry, events } = nextEntry(this.entry, plan, records, isOurs ? this.owner : null, this.isDetached)
+    announceStore(this.#services)
     await fault('commit.before')
     if (this.hasLapsed || !(await journal.append(entry, events))) throw new Overtaken(plan.id)
     this.entry = entry

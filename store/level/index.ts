@@ -26,6 +26,7 @@ export interface LevelStoreOptions {
 export function levelStore(dataDir: string, { thread = true, busyTimeoutMs = 10_000 }: LevelStoreOptions = {}): Store {
   const handle = new Handle(resolve(dataDir), thread, busyTimeoutMs)
   return {
+    folder: resolve(dataDir),
     get self() {
       return handle.self
     },

@@ -13,6 +13,13 @@ const MAX_PAUSE_MS = 500
 /** The SQLSTATEs of a lost connection, a shutdown or start, a full house, a standby, and a deadlock. */
 const PASSING = /^(08|57P0[1235]|53300|25006|25P03|40)/
 
+export const NEEDS_CONNECTIONS =
+  'Each process needs three connections: raise the limit of the role, the database or the server.'
+
+export function isOutOfConnections(error: unknown): boolean {
+  return (error as { code?: string }).code === '53300'
+}
+
 export function connectionTo(url: string): ClientConfig {
   return {
     connectionString: url,
@@ -72,6 +79,7 @@ export class Database {
         failedAt ??= performance.now()
         if (performance.now() - failedAt >= (this.#hasAnswered ? this.#outageMs : FIRST_CONTACT_MS)) {
           this.#onGivenUp()
+          if (isOutOfConnections(error)) throw this.#failure('refused', error, NEEDS_CONNECTIONS)
           throw this.#failure('cannot be reached', error, 'Check the URL, and that the server is running.')
         }
         await sleep(pauseMs)

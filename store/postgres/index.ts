@@ -34,7 +34,7 @@ export function postgresStore(url: string, { leaseMs = 6000, outageMs = 60_000 }
   const notices = new Notices(connection)
   const queue = new PostgresQueue(database, connection, leaseMs)
   const inFlight = new Set<Promise<unknown>>()
-  const lapsed = new Set<string>()
+  const lapsed = new Map<string, string | undefined>()
   let lease = newLease()
   let closing: Promise<void> | undefined
 
@@ -45,7 +45,7 @@ export function postgresStore(url: string, { leaseMs = 6000, outageMs = 60_000 }
 
   function replace(old: Lease): void {
     if (old !== lease || closing) return
-    lapsed.add(old.owner.token)
+    lapsed.set(old.owner.token, old.hindrance)
     lease = newLease()
     void track(old.end())
     notices.tell({ kind: 'unknown' })
@@ -100,6 +100,7 @@ export function postgresStore(url: string, { leaseMs = 6000, outageMs = 60_000 }
     get self() {
       return lease.owner
     },
+    causeOfLapse: ({ token }) => lapsed.get(token),
     isAlive: (owner) => use(() => isAlive(owner)),
 
     append,

@@ -4,12 +4,14 @@ import { hostname } from 'node:os'
 import { Worker } from 'node:worker_threads'
 import { processStart } from '../processes.ts'
 import type { Owner } from '../store.ts'
-import type { Database } from './database.ts'
+import { type Database, isOutOfConnections, NEEDS_CONNECTIONS } from './database.ts'
 import type { Heartbeat } from './heartbeat.ts'
 
 const TAKE = `
   WITH cleared AS (DELETE FROM planchart.leases WHERE token <> $1 AND renewed < now() - length - interval '1 day')
   INSERT INTO planchart.leases VALUES ($1, $2 * interval '1 millisecond', now()) ON CONFLICT DO NOTHING`
+
+const RENEW = 'UPDATE planchart.live_leases SET renewed = clock_timestamp() WHERE token = $1'
 
 export async function isLive(database: Database, token: string): Promise<boolean> {
   return (await database.query('SELECT FROM planchart.live_leases WHERE token = $1', [token])).length > 0
@@ -18,6 +20,8 @@ export async function isLive(database: Database, token: string): Promise<boolean
 /** One identity of a handle, which is alive for as long as it is renewed. Its token is what fences its writes. */
 export class Lease {
   readonly owner: Owner
+  /** What has kept its thread from renewing it, if the user can mend that. */
+  hindrance: string | undefined
   readonly #database: Database
   readonly #heartbeat: Heartbeat
   readonly #onLapse: () => void
@@ -25,11 +29,11 @@ export class Lease {
   #thread: Worker | undefined
   #isOver = false
 
-  constructor(database: Database, heartbeat: Omit<Heartbeat, 'token'>, onLapse: () => void) {
+  constructor(database: Database, heartbeat: Omit<Heartbeat, 'token' | 'renewal'>, onLapse: () => void) {
     const { pid } = process
     this.owner = { token: randomUUID(), pid, host: hostname(), started: processStart(pid) ?? '' }
     this.#database = database
-    this.#heartbeat = { ...heartbeat, token: this.owner.token }
+    this.#heartbeat = { ...heartbeat, token: this.owner.token, renewal: RENEW }
     this.#onLapse = onLapse
   }
 
@@ -67,6 +71,14 @@ export class Lease {
     const file = createRequire(import.meta.url).resolve('#lease-heartbeat')
     this.#thread = new Worker(file, { workerData: this.#heartbeat, execArgv: [] })
     this.#thread.on('error', () => {}).on('exit', () => this.#isOver || this.#onLapse())
+    this.#thread.on('message', (failure: Error) => this.#standIn(failure))
     this.#thread.unref()
+  }
+
+  /** The thread was refused a connection, so one of the pool's renews the lease, as long as the event loop is free. */
+  #standIn(failure: Error): void {
+    if (!isOutOfConnections(failure) || this.#isOver) return
+    this.hindrance = `this process could not renew its lease (${failure.message}). ${NEEDS_CONNECTIONS}`
+    this.#database.query(RENEW, [this.owner.token]).catch(() => {})
   }
 }

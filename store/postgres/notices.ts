@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto'
 import type { Client, ClientConfig } from 'pg'
 import type { Change } from '../store.ts'
 import { loadPg } from './peers.ts'
+import { inAscii } from './rows.ts'
 import { CHANNEL } from './schema.ts'
 
 const RECONNECT_MS = 250
@@ -29,7 +30,7 @@ export class Notices {
 
   /** The payload that tells other handles of a change. */
   of(change: Change): string {
-    const payload = JSON.stringify([this.#sender, change])
+    const payload = inAscii(JSON.stringify([this.#sender, change]))
     return Buffer.byteLength(payload) > MAX_BYTES ? this.of(UNKNOWN) : payload
   }
 

@@ -11,6 +11,11 @@ export function refusal(subject: string, reason: string): PlanchartError {
   return new PlanchartError('INVALID_INPUT', `Cannot store ${subject}: ${reason}. Nothing was written.`)
 }
 
+/** The same JSON, in a form that a database of any encoding can hold. */
+export function inAscii(json: string): string {
+  return json.replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
+}
+
 /** JSON, with a checksum that also covers what it is the value of. */
 export function encode(subject: string, value: unknown): string {
   let json: string | undefined
@@ -20,7 +25,7 @@ export function encode(subject: string, value: unknown): string {
     throw refusal(subject, (error as Error).message)
   }
   if (json === undefined) throw refusal(subject, 'JSON cannot hold it')
-  return seal(subject, json)
+  return seal(subject, inAscii(json))
 }
 
 export function faultOf(subject: string, text: string | null): string {
