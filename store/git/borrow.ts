@@ -4,6 +4,8 @@ import { entryAt, inBatches, linesOf, linkOrCopy, namesIn, unlessMissing } from 
 import type { ObjectStore } from './object-store.ts'
 import { toText } from './paths.ts'
 import { locateProject, type ProjectRepo } from './project.ts'
+import { noteSharedPacks, packsOf } from './shared-packs.ts'
+import { noteTips } from './tips.ts'
 import { submodulesOf } from './trees.ts'
 
 const FAN_OUT = /^[0-9a-f]{2}$/
@@ -18,11 +20,14 @@ export async function borrowObjects(store: ObjectStore, repo: ProjectRepo, head:
   const objects = join(repo.commonDir, 'objects')
   // A Set's loop visits what is added on the way, so this follows alternates of alternates.
   const sources = new Set([objects])
+  const indexes: string[] = []
+  await noteTips(store, repo)
   for (const source of sources) {
     await shareLoose(source, join(store.path, 'objects'))
-    await sharePacks(join(source, 'pack'), join(store.path, 'objects', 'pack'))
+    indexes.push(...(await sharePacks(join(source, 'pack'), packsOf(store))))
     for (const line of await linesOf(join(source, 'info', 'alternates'))) sources.add(resolve(source, line))
   }
+  await noteSharedPacks(store, indexes)
   await shareLargeFiles(repo.commonDir, store.path)
   // A partial clone lacks old blobs that only its remote can supply, so its history is cut off here.
   const partial = (await namesIn(join(objects, 'pack'))).some((name) => name.endsWith('.promisor'))
@@ -47,17 +52,19 @@ export function shareLargeFiles(fromGitDir: string, toGitDir: string): Promise<v
   return shareLoose(join(fromGitDir, 'lfs', 'objects'), join(toGitDir, 'lfs', 'objects'))
 }
 
-export async function sharePacks(source: string, target: string): Promise<void> {
+/** Gives the path of each index in `source` whose pack is now in `target` too. */
+export async function sharePacks(source: string, target: string): Promise<string[]> {
   await mkdir(target, { recursive: true })
   const present = new Set(await namesIn(target))
-  for (const index of await namesIn(source)) {
-    if (!/^[^.]+\.idx$/.test(index) || present.has(index)) continue
+  const indexes = (await namesIn(source)).filter((name) => /^[^.]+\.idx$/.test(name))
+  for (const index of indexes.filter((name) => !present.has(name))) {
     const pack = index.replace(/idx$/, 'pack')
     // The index goes last, because it is what makes git see a pack.
     for (const name of [pack, index]) await unlessMissing(linkOrCopy(join(source, name), join(target, name)))
     // A repack has just replaced this pack with one that the list does not hold.
-    if (!(await entryAt(join(source, index)))) return sharePacks(source, target)
+    if (!(await entryAt(join(source, index)))) return [join(source, index), ...(await sharePacks(source, target))]
   }
+  return indexes.map((index) => join(source, index))
 }
 
 async function shareLoose(source: string, target: string): Promise<void> {

@@ -2,9 +2,17 @@ import { rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import { entryAt, namesIn, removeTree } from './disk.ts'
 import type { ObjectStore } from './object-store.ts'
+import { keepSharedPacks, packsOf } from './shared-packs.ts'
+import { forgetTips, keepTips } from './tips.ts'
 
 /** A checkpoint in the making is under no ref yet, so whatever is younger than this stays. */
 const GRACE_MINUTES = 60
+const GC_SETTINGS = [
+  'gc.writeCommitGraph=false',
+  'repack.packKeptObjects=false',
+  'repack.updateServerInfo=false',
+  'repack.writeBitmaps=false',
+]
 
 /** Call only inside `exclusively`. */
 export async function forgetPlan(store: ObjectStore): Promise<void> {
@@ -17,6 +25,7 @@ export async function forgetPlan(store: ObjectStore): Promise<void> {
     packed.flatMap((ref) => [`delete ${ref}`, '']),
   )
   await removeTree(store.applies)
+  await forgetTips(store)
 }
 
 /** Call only inside `exclusively`. */
@@ -28,16 +37,28 @@ export async function pruneStore(store: ObjectStore): Promise<void> {
   }
   const scratch = join(store.path, 'scratch')
   for (const name of await namesIn(scratch)) {
-    const stats = await entryAt(join(scratch, name))
-    if (stats && Date.now() - stats.mtimeMs > GRACE_MINUTES * 60_000) await removeTree(join(scratch, name))
+    if (await isPastGrace(join(scratch, name))) await removeTree(join(scratch, name))
   }
   await removeStaleLock(store)
+  await keepSharedPacks(store)
+  await keepTips(store)
   await store.git
-    .with({ settings: ['gc.writeCommitGraph=false', 'repack.writeBitmaps=false', 'repack.updateServerInfo=false'] })
+    .with({ settings: GC_SETTINGS })
     .run(['gc', '--quiet', '--force', '--cruft', `--prune=${GRACE_MINUTES}.minutes.ago`])
 }
 
-/** git takes this lock only for the two jobs above, and they exclude each other. */
+/** Whether an earlier `pruneStore` spared objects for being young, and they no longer are. git keeps those apart. */
+export async function hasExpiredObjects(store: ObjectStore): Promise<boolean> {
+  const spared = (await namesIn(packsOf(store))).filter((name) => name.endsWith('.mtimes'))
+  return (await Promise.all(spared.map((name) => isPastGrace(join(packsOf(store), name))))).includes(true)
+}
+
+async function isPastGrace(path: string): Promise<boolean> {
+  const stats = await entryAt(path)
+  return stats !== undefined && Date.now() - stats.mtimeMs > GRACE_MINUTES * 60_000
+}
+
+/** git takes this lock only to forget a plan and to prune, and they exclude each other. */
 function removeStaleLock(store: ObjectStore): Promise<void> {
   return rm(join(store.path, 'packed-refs.lock'), { force: true })
 }
