@@ -33,3 +33,10 @@ export async function holdsChanges(repository: Repository, history: History): Pr
   }
   return false
 }
+
+/** Whether someone edited the sandbox during the last apply, too late to be a part of it. */
+export function holdsLateEdits(history: History): boolean {
+  const [head] = history.ancestry()
+  const since = [...history.checkpoints.values()].filter(({ parentId }) => parentId === head?.checkpointId)
+  return since.some(({ kind, label }) => kind === 'partial' && label === 'Edited during apply')
+}

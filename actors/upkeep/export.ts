@@ -1,5 +1,5 @@
 import { stat } from 'node:fs/promises'
-import { resolve } from 'node:path'
+import { join, resolve } from 'node:path'
 import type { Action, Step } from '../../machines/action.ts'
 import { PlanchartError, WorkError } from '../../machines/errors.ts'
 import type { Invariant } from '../../machines/invariants.ts'
@@ -9,6 +9,8 @@ import { writeArchive } from '../../store/archive/file.ts'
 import { type ArchiveRecord, type Contents, packRecords } from '../../store/archive/records.ts'
 import { filesIn, sandboxOf } from '../../store/folders.ts'
 import { entryAt, namesIn } from '../../store/git/disk.ts'
+import { newLargeFiles } from '../../store/git/large-files.ts'
+import { listPaths, toRaw } from '../../store/git/paths.ts'
 import type { Entry } from '../../store/journal.ts'
 import type { Dispatcher } from '../owner/dispatcher.ts'
 import { currentCommit, repositoryOf } from '../owner/files.ts'
@@ -122,7 +124,15 @@ class Exporter {
     const lost = await lostCheckpoints(repository, history)
     if (lost.size > 0) this.warnings.push(`Plan ${entry.id} has lost the files of ${lost.size} of its checkpoints.`)
     const whole = [...history.checkpoints.values()].filter(({ checkpointId }) => !lost.has(checkpointId))
-    return repository.pack(whole.flatMap(({ revision }) => revision ?? []))
+    const revisions = whole.flatMap(({ revision }) => revision ?? [])
+    const large = entry.body.state === 'applied' ? [] : await newLargeFiles(repository.store, revisions)
+    if (large.length > 0) {
+      const remedy = `Copy ${join(repository.store.path, 'lfs', 'objects')} into .git/lfs of the other clone before you import.`
+      this.warnings.push(
+        `Plan ${entry.id} needs Git LFS objects that are not in the archive: ${listPaths(large.map(toRaw))}. ${remedy}`,
+      )
+    }
+    return repository.pack(revisions)
   }
 
   /** An entry that is damaged can be made again by hand, which a plan cannot. */

@@ -1,14 +1,17 @@
 import { PlanchartError } from '../../machines/errors.ts'
 import { isFinal, positionOf, type State } from '../../machines/plan.ts'
 import { RemoteRepository } from '../../store/git/index.ts'
+import { listPaths } from '../../store/git/paths.ts'
 import type { Entry } from '../../store/journal.ts'
+import { noteRemoval } from '../folder-sharing.ts'
 import type { Dispatcher } from '../owner/dispatcher.ts'
 import { repositoryOf } from '../owner/files.ts'
 import type { Services } from '../services.ts'
-import { holdsChanges } from './checkpoints.ts'
+import { holdsChanges, holdsLateEdits } from './checkpoints.ts'
 import { asCall, exclusively } from './exclusively.ts'
-import { findLeftovers, type Leftover } from './leftovers.ts'
+import { findLeftovers, type Leftover, storesToPrune } from './leftovers.ts'
 import { type GcOptions, type GcRequest, parseGcOptions } from './options.ts'
+import { promptIdOf } from './prompts.ts'
 import { byPlan, custodyOf, isDamage, survey } from './survey.ts'
 
 const DEFAULT_AGE_MS = 30 * 24 * 60 * 60_000
@@ -53,7 +56,8 @@ class Collector {
     const damage = await store.verify()
     this.#damaged = byPlan(damage)
     await this.#choose()
-    for (const { planId } of this.#request.dryRun ? [] : this.#report.removed) {
+    for (const { planId, action } of this.#request.dryRun ? [] : this.#report.removed) {
+      for (const id of [planId, promptIdOf(action)]) if (id) await noteRemoval(this.#services, id)
       await this.#clearElsewhere(planId)
       await journal.remove(planId)
       this.#services.feed.publish(planId, { kind: 'stale' })
@@ -61,8 +65,15 @@ class Collector {
     }
     const mayHaveLostPlans = damage.some(({ planId }) => planId === null)
     await this.#sweep(mayHaveLostPlans)
-    if (!this.#request.dryRun && !mayHaveLostPlans) await this.#tryTo(async () => store.compact?.(), 'Free space')
+    if (!this.#request.dryRun && !mayHaveLostPlans) await this.#compact()
     return this.#report
+  }
+
+  async #compact(): Promise<void> {
+    for await (const repository of this.#request.plans ? [] : storesToPrune(this.#services)) {
+      await this.#tryTo(() => repository.prune(), repository.store.path)
+    }
+    await this.#tryTo(async () => this.#services.store.compact?.(), 'The space of removed plans')
   }
 
   /** No sweep of a data folder finds these, so they go while the journal still says where they are. */
@@ -123,7 +134,8 @@ class Collector {
       return { planId, reason: 'open', message, command: spellFor(planId)('cancel') }
     }
     if (this.#request.includeUnapplied || !(await this.#holdsUnappliedWork(entry))) return undefined
-    const message = `Plan ${planId} was cancelled, and holds changes that were never applied.`
+    const work = plan.state === 'applied' ? 'but holds edits' : 'and holds changes'
+    const message = `Plan ${planId} was ${plan.state}, ${work} that were never applied.`
     return { planId, reason: 'unapplied', message, command: spell('gc --plan', planId, '--include-unapplied') }
   }
 
@@ -134,22 +146,28 @@ class Collector {
 
   async #holdsUnappliedWork(entry: Entry): Promise<boolean> {
     const { body: plan } = entry
-    if (plan.state !== 'cancelled' || !plan.project) return false
+    if (!plan.project) return false
+    // Its sandbox could not be saved.
     if (plan.writing) return true
-    return holdsChanges(repositoryOf(this.#services, plan), await this.#services.journal.history(entry))
+    const history = await this.#services.journal.history(entry)
+    return plan.state === 'applied'
+      ? holdsLateEdits(history)
+      : holdsChanges(repositoryOf(this.#services, plan), history)
   }
 
   /** A store that has lost records may have lost whole plans, whose files are then all that is left of them. */
   async #sweep(mayHaveLostPlans: boolean): Promise<void> {
     const { dryRun, plans: named } = this.#request
     const { removed, leftovers, warnings } = this.#report
-    const gone = new Set<string | null>(removed.map(({ planId }) => planId))
+    const going = new Map(removed.map(({ planId, action }) => [planId, action]))
+    const foreign = new Set<string>()
+    const search = { going, onForeign: (planId: string) => foreign.add(planId) }
     if (mayHaveLostPlans) {
       warnings.push(`The store is damaged, so stray files were left alone. Next: ${this.#services.spell('doctor')}`)
     }
     try {
-      for await (const { remove, ...leftover } of findLeftovers(this.#services)) {
-        const isStray = !gone.has(leftover.planId)
+      for await (const { remove, ...leftover } of findLeftovers(this.#services, search)) {
+        const isStray = !going.has(leftover.planId ?? '')
         if (isStray && (named || mayHaveLostPlans)) continue
         const isCleared = dryRun || (await this.#tryTo(remove, leftover.where))
         if (isCleared && isStray) leftovers.push(leftover)
@@ -157,6 +175,12 @@ class Collector {
     } catch (error) {
       if (!isDamage(error)) throw error
       warnings.push(error.message)
+    }
+    if (foreign.size > 0 && !named) {
+      const why = 'this store does not know them, so they may be those of another store'
+      warnings.push(
+        `The files of these plans in ${this.#services.dataDir} were left alone, because ${why}: ${listPaths([...foreign])}.`,
+      )
     }
   }
 

@@ -6,8 +6,10 @@ import { isAtRest, isFinal, type Plan } from '../../machines/plan.ts'
 import { next } from '../../machines/snapshot.ts'
 import { type ArchivedPlan, withArchive } from '../../store/archive/reader.ts'
 import { type DatedRecord, nextEntry } from '../../store/entries.ts'
-import { sandboxOf } from '../../store/folders.ts'
+import { sandboxesOf, sandboxOf } from '../../store/folders.ts'
+import { shareLargeFiles } from '../../store/git/borrow.ts'
 import { Checkout } from '../../store/git/index.ts'
+import { noteArrival, ownsFiles } from '../folder-sharing.ts'
 import { repositoryOf } from '../owner/files.ts'
 import type { Services } from '../services.ts'
 import { exclusively } from './exclusively.ts'
@@ -36,6 +38,7 @@ export function importPlans(services: Services, given: string, options: ImportOp
       for await (const archived of archive.plans()) {
         plans.push(archived.body)
         if (await isPresent(services, archived)) present.add(archived.body.id)
+        else await refuseSharedSandbox(services, archived.body.id)
       }
       const placements = await placeProjects(services, plans, archive.catalog.projects, folders)
 
@@ -76,6 +79,14 @@ async function isPresent({ journal, store, spell }: Services, { key, body, event
   throw refusal(`Plan ${id} is here already, and the archive's copy has gone further.`, id)
 }
 
+/** Two stores cannot both keep a plan's files in one data folder: each would replace and remove the other's. */
+async function refuseSharedSandbox(services: Services, planId: string): Promise<void> {
+  const sandbox = sandboxesOf(services.dataDir, planId)
+  if (!existsSync(sandbox) || (await ownsFiles(services, planId))) return
+  const fault = `Plan ${planId} has a sandbox in ${sandbox}, which belongs to another store.`
+  throw new PlanchartError('ALREADY_EXISTS', `${fault} Nothing was imported. Use another data folder (--data-dir).`)
+}
+
 /** The journal is written last, and at once. Until then no one sees the plan, and its files are only leftovers. */
 async function admit(
   services: Services,
@@ -86,6 +97,7 @@ async function admit(
   const { logs, journal, feed, fault } = services
   const home = body.project && placement && fits(body.project, placement) ? placement : undefined
   const { plan, records } = arrivalOf(services, body, home)
+  await noteArrival(services, plan.id)
   if (pack.length > 0) await repositoryOf(services, plan).unpack(pack)
   await logs.restore(plan.id, log)
   if (!isFinal(plan)) {
@@ -121,7 +133,11 @@ async function furnish(services: Services, plan: Plan, home: Placement | undefin
   }
   if (!plan.head?.revision) return []
   try {
-    const checkout = new Checkout(repositoryOf(services, plan), sandboxOf(services.dataDir, plan))
+    const repository = repositoryOf(services, plan)
+    const repo = (await repository.locate(home.project))?.repo
+    // The archive has only pointers to what Git LFS holds.
+    if (repo) await shareLargeFiles(repo.commonDir, repository.store.path)
+    const checkout = new Checkout(repository, sandboxOf(services.dataDir, plan))
     return (await checkout.create(plan.head.revision, home.project)).warnings
   } catch (error) {
     if (!(error instanceof WorkError)) throw error

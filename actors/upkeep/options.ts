@@ -10,7 +10,7 @@ export interface GcOptions {
   olderThan?: string | number
   /** Only these plans, whatever their age, and even if they are damaged. */
   plans?: readonly string[]
-  /** Also remove cancelled plans that hold changes. */
+  /** Also remove finished plans that hold changes which were never applied. */
   includeUnapplied?: boolean
   /** Report what would go, and remove nothing. */
   dryRun?: boolean
