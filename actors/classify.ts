@@ -1,4 +1,4 @@
-import { type ErrorCategory, PlanchartError, WorkError } from '../machines/errors.ts'
+import { type ErrorCategory, PlanchartError, type Remedy, WorkError } from '../machines/errors.ts'
 import type { Cause } from '../machines/failure.ts'
 import { printable } from '../store/logs/printable.ts'
 import type { Secrets } from '../store/secrets.ts'
@@ -14,6 +14,7 @@ const MODEL_CATEGORIES = new Set<unknown>(['transient', 'provider', 'execution']
 interface Known {
   category: ErrorCategory
   hint?: string
+  remedy?: Remedy
   output?: string
   childId?: string
 }
@@ -27,7 +28,9 @@ export function classify(thrown: unknown, mode: string, secrets: Secrets): Cause
   // Masked before it is cut, or the cut could leave half a secret.
   const clean = (text: string, maxLength: number): string => shorten(secrets.mask(printable(text)).trimEnd(), maxLength)
   const clues = cluesOf(thrown)
-  const { category, hint, output, childId }: Known = attempt(() => known(thrown)) ?? { category: categoryOf(clues) }
+  const { category, hint, remedy, output, childId }: Known = attempt(() => known(thrown)) ?? {
+    category: categoryOf(clues),
+  }
   const retryAfterMs = category === 'transient' ? retryAfterMsOf(clues) : undefined
   const exceptionType = clean(typeOf(thrown), MAX_TYPE_LENGTH) || 'Error'
   const message = clean(messageOf(thrown), MAX_MESSAGE_LENGTH) || exceptionType
@@ -39,6 +42,7 @@ export function classify(thrown: unknown, mode: string, secrets: Secrets): Cause
     traceback: clean(typeof output === 'string' ? output : stackOf(thrown), MAX_TRACEBACK_LENGTH) || message,
     mode: mode || 'runtime',
     ...(isText(hint) && { hint: clean(hint, MAX_MESSAGE_LENGTH) }),
+    ...(remedy && { remedy }),
     ...(childId !== undefined && { childId }),
     ...(retryAfterMs !== undefined && { retryAfterMs }),
   }

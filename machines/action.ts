@@ -22,7 +22,28 @@ export interface RetryPolicy {
   maxDelayMs: number
 }
 
-export interface Step {
+/** How a `run` is run. A first line that starts with `#!` takes the place of `shell`. */
+export interface ScriptOptions {
+  /** Default: the action's, else `sh`. */
+  shell?: Shell
+  /** Relative to the project's folder. */
+  cwd?: string
+  env?: Record<string, string>
+}
+
+export type Shell = 'sh' | 'bash'
+
+export interface Script extends ScriptOptions {
+  run: string
+}
+
+export interface Setup extends Script {
+  timeoutMs?: number
+  /** It runs again when one of these files changes. Written as in `.gitignore`. Default: manifests and lock files. */
+  inputs?: string[]
+}
+
+export interface Step extends ScriptOptions {
   /** Unique within a plan. */
   name: string
   /** A shell command. A step that has one is always run by `builtin/shell`. */
@@ -55,7 +76,7 @@ export interface Children {
   plans: Child[]
 }
 
-export interface Validation {
+export interface Validation extends ScriptOptions {
   name: string
   /** Without a command, the name is that of a function which the host registered. */
   run?: string
@@ -83,7 +104,8 @@ export interface Action {
   executionActor: string
   arguments: Argument[]
   requires: string[]
-  setup?: { run: string; timeoutMs?: number }
+  shell?: Shell
+  setup?: Setup
   steps: Step[]
   validations: Validation[]
   invariants: Rule[]

@@ -1,4 +1,4 @@
-import type { ErrorCategory } from './errors.ts'
+import type { ErrorCategory, Remedy } from './errors.ts'
 import type { Failure } from './failure.ts'
 import { type Move, wayOf } from './moves.ts'
 import { hasFailed, isAtRest, type Plan, positionOf } from './plan.ts'
@@ -12,19 +12,20 @@ export interface RecoveryHint {
 /** Spells a `planchart plan` command for a plan. */
 export type SpellFor = (planId: string) => (verb: string, ...rest: string[]) => string
 
-interface Remedy {
-  move: Move
-  flag?: string
+/** A command, and what to do before it. */
+interface Advice {
+  remedy: Remedy | { move: 'resume' }
   message: string
-  /** The child plan that the command is for. */
-  childId?: string
 }
 
-const reload: Remedy = { move: 'retry', flag: '--reload', message: 'If the action is at fault, mend it and reload.' }
-const retry = (message: string): Remedy => ({ move: 'retry', message })
+const retry = (message: string): Advice => ({ remedy: { move: 'retry' }, message })
+const reload: Advice = {
+  remedy: { move: 'retry', reload: true },
+  message: 'If the action is at fault, mend it and reload.',
+}
 
-/** The first remedy of each category is the one to try first. */
-const REMEDIES: Record<ErrorCategory, [Remedy, ...Remedy[]]> = {
+/** The first advice of each category is the one to try first. */
+const ADVICE: Record<ErrorCategory, [Advice, ...Advice[]]> = {
   transient: [retry('The fault may have passed. Retry when the service is back.')],
   authentication: [retry('Set a valid key in the environment, then retry.')],
   provider: [retry("Check the provider's quota, model and limits, then retry."), reload],
@@ -32,38 +33,62 @@ const REMEDIES: Record<ErrorCategory, [Remedy, ...Remedy[]]> = {
   validation: [retry('Edit the files in the sandbox until the validation passes, then retry.'), reload],
   invariant: [retry('Give guidance with `plan prompt`, or change the invariant. Then retry.'), reload],
   preflight: [retry('Do what each guard asks, then retry.'), reload],
-  resource: [retry('Free what is named, then retry.')],
+  resource: [retry('Remove the cause that is named, then retry.')],
   merge_conflict: [
-    { move: 'sync', message: 'Merge the newer files into the sandbox, and resolve the markers there.' },
-    retry('Retry once nothing is in the way.'),
+    { remedy: { move: 'sync' }, message: 'Merge the newer files into the sandbox, and resolve the markers there.' },
   ],
   budget: [{ ...reload, message: 'Raise the budget in the action, then reload.' }],
-  interrupted: [{ move: 'resume', message: 'Resume from the last checkpoint. Finished steps do not run again.' }],
+  interrupted: [
+    { remedy: { move: 'resume' }, message: 'Resume from the last checkpoint. Finished steps do not run again.' },
+  ],
 }
 
-/** A failure's own hint says what to do before a retry, and stands in for the category's first remedy. */
-function remediesFor({ category, hint, childId }: Failure): [Remedy, ...Remedy[]] {
-  const [first, ...others] = REMEDIES[category]
-  if (hint !== undefined) return [{ ...first, move: 'retry', message: hint }, ...others.filter(({ flag }) => flag)]
-  return [first.move === 'sync' ? { ...first, childId } : first, ...others]
+/** A failure's own hint stands in for the first advice of its category. */
+function adviceOn({ category, hint, remedy = { move: 'retry' } }: Failure, isSynced: boolean): [Advice, ...Advice[]] {
+  const [usual, ...others] = ADVICE[category]
+  const first = hint === undefined ? usual : { remedy, message: hint }
+  const isReload = first.remedy.move === 'retry' && first.remedy.reload
+  const rest = isReload ? [] : others
+  if (first.remedy.move === 'apply') return [first, retry('Or remove the cause, and retry.'), ...rest]
+  if (first.remedy.move !== 'sync') return [first, ...rest]
+  if (!isSynced) return [first, retry('Retry once nothing is in the way.'), ...rest]
+  return [
+    retry('The newer files are in the sandbox. Resolve any markers and mend what fails there, then retry.'),
+    ...rest,
+  ]
 }
 
-function toHint({ move, flag, message, childId }: Remedy, planId: string, spellFor: SpellFor): RecoveryHint {
-  return { action: move, message, cliCommand: spellFor(childId ?? planId)(move, ...(flag ? [flag] : [])) }
+function argumentsOf(remedy: Advice['remedy']): string[] {
+  if (remedy.move === 'retry' && remedy.reload) return ['--reload']
+  if (remedy.move === 'apply' && remedy.branch !== null) return ['--branch', remedy.branch]
+  return remedy.move === 'rollback' ? [remedy.checkpointId] : []
 }
 
-export function firstHint(failure: Failure, planId: string, spellFor: SpellFor): RecoveryHint {
-  return toHint(remediesFor(failure)[0], planId, spellFor)
+function toHint({ remedy, message }: Advice, { childId }: Failure, planId: string, spellFor: SpellFor): RecoveryHint {
+  // A retry reaches down to the child that failed. The other moves have to be made on that child.
+  const subject = remedy.move === 'retry' || remedy.move === 'resume' ? planId : (childId ?? planId)
+  return { action: remedy.move, message, cliCommand: spellFor(subject)(remedy.move, ...argumentsOf(remedy)) }
 }
 
-/** What can be done about the plan's failure. The chart is asked about each, so all are legal now. */
+/** The failure may be one of the plan's earlier ones. */
+export function firstHint(failure: Failure, plan: Plan, spellFor: SpellFor): RecoveryHint {
+  const isSynced = plan.isSynced === true && failure.at === plan.error?.at
+  return toHint(adviceOn(failure, isSynced)[0], failure, plan.id, spellFor)
+}
+
+/** What can be done about the plan's failure. All of it is legal now. */
 export function recoveryHints(plan: Plan, spellFor: SpellFor): RecoveryHint[] {
-  if (!plan.error || !hasFailed(plan)) return []
-  const remedies = [...remediesFor(plan.error)]
-  if (plan.error.category === 'validation' && plan.baseId) {
-    remedies.push({ move: 'rollback', flag: plan.baseId, message: 'Or go back, to the start or a later checkpoint.' })
+  const { error, baseId } = plan
+  if (!error || !hasFailed(plan)) return []
+  const advice = [...adviceOn(error, plan.isSynced === true)]
+  if (error.category === 'validation' && baseId) {
+    const message = 'Or go back, to the start or a later checkpoint.'
+    advice.push({ remedy: { move: 'rollback', checkpointId: baseId }, message })
   }
-  return remedies.filter(({ move }) => wayOf(move, plan)).map((remedy) => toHint(remedy, plan.id, spellFor))
+  // To apply in another way is a retry, as far as the chart is concerned.
+  return advice
+    .filter(({ remedy: { move } }) => wayOf(move === 'apply' ? 'retry' : move, plan))
+    .map((each) => toHint(each, error, plan.id, spellFor))
 }
 
 /** The commands that take a plan on from here, the likeliest first. */

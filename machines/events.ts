@@ -40,7 +40,7 @@ export type Reversion = Pick<Plan, 'head' | 'baseId' | 'nextStep'>
 export type Request =
   | { type: 'START'; goal: Plan['goal'] }
   | { type: 'ADVANCE'; goal: Plan['goal']; apply?: ApplyRequest }
-  | { type: 'RETRY'; goal?: Plan['goal'] }
+  | { type: 'RETRY'; goal?: Plan['goal']; apply?: ApplyRequest }
   | { type: 'RESUME'; as?: 'retry' | 'recovery'; goal?: Plan['goal'] }
   | { type: 'PAUSE'; now: boolean; keep?: boolean; reason: 'command' | 'shutdown' }
   /** `isBlameless`: none of the plan's own work was running, so it cannot have been what killed its owner. */

@@ -1,4 +1,5 @@
 import { exhaustion, type Pool } from './budget.ts'
+import type { Remedy } from './errors.ts'
 import { type Cause, ownCause } from './failure.ts'
 import { type Invariant, reconcile } from './invariants.ts'
 import type { Plan } from './plan.ts'
@@ -22,6 +23,8 @@ export interface Facts {
   /** The newest live checkpoint whose files can be restored. */
   restorable: string | null
   project: 'same' | 'unregistered' | 'missing' | 'different' | null
+  /** Ways by which a command would reach the project and not the sandbox, each with how to close it. */
+  leaks?: string[]
   validations: { name: string; resolves: boolean }[]
   invariants: Invariant[]
 }
@@ -66,7 +69,7 @@ const GUARDS = {
           : `The newest that can be restored is ${restorable}; run \`planchart plan rollback ${id} ${restorable}\`.`
       }`,
   ],
-  resources: ({ project }, plan) => {
+  resources: ({ project, leaks = [] }, plan) => {
     const name = plan.project?.name
     const place = plan.project?.remote ? '--remote URL' : '--path DIR'
     const remedy = `run \`planchart project create ${name} ${place} --update\``
@@ -74,6 +77,7 @@ const GUARDS = {
       project === 'unregistered' && `Project ${name} is no longer registered; ${remedy}.`,
       project === 'missing' && `The folder of project ${name} is gone; put it back, or ${remedy}.`,
       project === 'different' && `Project ${name} is not the repository that this plan began on; ${remedy}.`,
+      ...leaks,
     ]
   },
   validations: ({ validations }) =>
@@ -106,5 +110,11 @@ export function refusal(facts: Facts, plan: Plan): Cause {
           ([a, b]) =>
             `Invariants ${a.id} ("${a.text}") and ${b.id} ("${b.text}") share the key "${a.key}"; remove one.`,
         )
-  return ownCause(refused.length > 0 ? 'preflight' : 'invariant', 'GateRefused', lines.join('\n'))
+  const cause = ownCause(refused.length > 0 ? 'preflight' : 'invariant', 'GateRefused', lines.join('\n'))
+  if (refused.length === 0)
+    return { ...cause, hint: 'Remove one of them with `planchart invariant remove`, then retry.' }
+  if (!refused.some(({ name }) => name === 'rollback')) return cause
+  const checkpointId = facts.restorable
+  const remedy: Remedy = checkpointId === null ? { move: 'replan' } : { move: 'rollback', checkpointId }
+  return { ...cause, hint: 'Go back to what is left.', remedy }
 }

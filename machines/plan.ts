@@ -124,8 +124,8 @@ export interface Plan {
   hasCheckpoint: boolean
   rootDecisionId: string
 
-  /** Which folder is the sandbox, and whether `setup` has run in it. */
-  checkout: { generation: number; setUp: boolean }
+  /** Which folder is the sandbox, whether it holds what `setup` installed, and the commit that `setup` ran on. */
+  checkout: { generation: number; setUp: boolean; setUpOn?: string }
   /** Set while the sandbox may hold changes of our own making, which started from this checkpoint. */
   writing: { from: Head; stepIndex: number | null; keep: boolean } | null
   /** The checkpoint that last passed the validations. */
@@ -142,6 +142,8 @@ export interface Plan {
   /** Owners that died on this plan since it last made progress. */
   crashes: number
   error: Failure | null
+  /** Whether it has been synced since that error. */
+  isSynced?: boolean
   hostDetails: JsonObject
 }
 

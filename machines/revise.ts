@@ -9,7 +9,8 @@ import type { PlannedStep } from './records.ts'
 
 /** What a step does. A longer timeout or more retries would not have changed a result that we already have. */
 function substanceOf(step: Step | undefined): string {
-  return JSON.stringify([step?.name, step?.run, step?.actor, step?.prompt, step?.input, step?.children?.plans])
+  const { name, run, shell, cwd, env, actor, prompt, input, children } = step ?? {}
+  return JSON.stringify([name, run, shell, cwd, env, actor, prompt, input, children?.plans])
 }
 
 /** The index of the first finished step that the action no longer lists as it ran, or -1. */

@@ -66,6 +66,8 @@ export interface PlanView {
   lastCompletedStep: number
   lastCheckpointId: string | null
   sandboxPath: string | null
+  /** Whether the plan's files, as they are now, have passed the validations. */
+  validated: boolean
   /** Null unless the plan is errored or constrained. */
   errorMessage: string | null
   errorDetails: ErrorDetails | null
@@ -79,9 +81,9 @@ export interface PlanView {
   applied: Applied | null
 }
 
-export function reportOf(failure: Failure, planId: string, spellFor: SpellFor): ErrorReport {
+export function reportOf(failure: Failure, plan: Plan, spellFor: SpellFor): ErrorReport {
   const { category, phase, message, retryCount, maxRetries, exceptionType, traceback, mode, attempt, at } = failure
-  const hint = firstHint(failure, planId, spellFor)
+  const hint = firstHint(failure, plan, spellFor)
   return {
     errorCategory: category,
     errorPhase: phase,
@@ -100,9 +102,10 @@ export function reportOf(failure: Failure, planId: string, spellFor: SpellFor): 
   }
 }
 
-export function errorDetailsOf({ id, error, hostDetails }: Plan, spellFor: SpellFor): ErrorDetails | null {
+export function errorDetailsOf(plan: Plan, spellFor: SpellFor): ErrorDetails | null {
+  const { error, hostDetails } = plan
   if (!error && Object.keys(hostDetails).length === 0) return null
-  return { ...(error && reportOf(error, id, spellFor)), ...structuredClone(hostDetails) }
+  return { ...(error && reportOf(error, plan, spellFor)), ...structuredClone(hostDetails) }
 }
 
 function waitingFor(plan: Plan): WaitingFor | null {
@@ -140,6 +143,7 @@ export function viewOf(plan: Plan, sandboxPath: string, spellFor: SpellFor): Pla
     lastCompletedStep: plan.nextStep - 1,
     lastCheckpointId: plan.head?.id ?? null,
     sandboxPath: plan.head && !isFinal(plan) ? sandboxPath : null,
+    validated: plan.state === 'applied' || (plan.head !== null && plan.validated === plan.head.id),
     errorMessage: hasFailed(plan) ? (plan.error?.message ?? null) : null,
     errorDetails: errorDetailsOf(plan, spellFor),
     waitingFor: waitingFor(plan),

@@ -23,7 +23,7 @@ export function asideOf(dataDir: string, planId: string): string {
   return join(dataDir, 'set-aside', planId)
 }
 
-/** Where the files lie in a sandbox's folder. Our notes on them lie beside, out of a step's way. */
-export function filesIn(sandbox: string): string {
-  return join(sandbox, 'files')
+/** Where the files lie in a sandbox's folder, under the project's own name. Our notes lie beside, out of a step's way. */
+export function filesIn(sandbox: string, { project }: Pick<Plan, 'project'> = { project: null }): string {
+  return join(sandbox, 'files', project?.folder ?? '')
 }

@@ -2,7 +2,7 @@ import { nextCommands, type RecoveryHint, recoveryHints } from '../../machines/a
 import { addUsage, NO_USAGE, type Usage } from '../../machines/budget.ts'
 import { PlanchartError } from '../../machines/errors.ts'
 import type { Json } from '../../machines/json.ts'
-import { type CheckpointKind, isHeldForApproval, type Phase, type State } from '../../machines/plan.ts'
+import { type CheckpointKind, hasFailed, isHeldForApproval, type Phase, type State } from '../../machines/plan.ts'
 import type { JournalEvent } from '../../machines/records.ts'
 import {
   type ErrorDetails,
@@ -73,10 +73,20 @@ export function view({ dataDir, spellFor }: Services, { body: plan }: Entry): Pl
   return viewOf(plan, cwdOf(dataDir, plan), spellFor)
 }
 
+/** Advice that is about a child has been followed once that child has been synced, or has got past its failure. */
+async function withChildsProgress({ journal }: Services, entry: Entry): Promise<Entry> {
+  const { error } = entry.body
+  if (!error?.childId || !hasFailed(entry.body)) return entry
+  const child = (await journal.find(error.childId))?.body
+  if (child && hasFailed(child)) return { ...entry, body: { ...entry.body, isSynced: child.isSynced } }
+  const seenTo = { ...error, hint: 'The child has been seen to. Retry.', remedy: undefined }
+  return { ...entry, body: { ...entry.body, error: seenTo } }
+}
+
 /** The view, with what has to be read from the plan's children. */
 export async function familyView(services: Services, host: Pick<Host, 'read'>, entry: Entry): Promise<PlanView> {
-  const own = view(services, entry)
-  if (!entry.body.hasChildren) return own
+  if (!entry.body.hasChildren) return view(services, entry)
+  const own = view(services, await withChildsProgress(services, entry))
   const isHeld = entry.body.state === 'paused' && entry.body.pausedFor === 'children'
   const held: string[] = []
   for (const stored of await descendantsOf(services.store, entry.id)) {
@@ -103,13 +113,14 @@ export async function stepUsage({ journal }: Services, entry: Entry): Promise<St
   })
 }
 
-export async function errors({ journal, spellFor }: Services, entry: Entry): Promise<ErrorsReport> {
-  const { body: plan } = entry
+export async function errors(services: Services, entry: Entry): Promise<ErrorsReport> {
+  const { journal, spellFor } = services
+  const { body: plan } = await withChildsProgress(services, entry)
   const failures = [...(await journal.history(entry)).errors]
   if (plan.error && entry.isUnrecorded) failures.push(plan.error)
   return {
     errorDetails: errorDetailsOf(plan, spellFor),
-    errors: failures.map((failure) => reportOf(failure, plan.id, spellFor)),
+    errors: failures.map((failure) => reportOf(failure, plan, spellFor)),
     recoveryHints: recoveryHints(plan, spellFor),
   }
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util'
 import type { Step } from '../../machines/action.ts'
 import { explainRefusal } from '../../machines/advice.ts'
 import { PlanchartError } from '../../machines/errors.ts'
@@ -5,7 +6,7 @@ import type { EventOf, Request } from '../../machines/events.ts'
 import type { JsonObject } from '../../machines/json.ts'
 import { LIMITS } from '../../machines/limits.ts'
 import { type Move, wayOf } from '../../machines/moves.ts'
-import type { ApplyRequest, Plan } from '../../machines/plan.ts'
+import { type ApplyRequest, hasFailed, type Plan } from '../../machines/plan.ts'
 import { checkAddition, promptStep } from '../../machines/revise.ts'
 import { accepts } from '../../machines/snapshot.ts'
 import { checkJson } from '../../store/input/json.ts'
@@ -57,7 +58,7 @@ type Call =
   | { name: 'save' }
 
 /** As much of a command as decides whether it is legal. */
-type Gist = { name: Command['name']; reload?: boolean }
+type Gist = { name: Command['name']; reload?: boolean; request?: ApplyRequest }
 
 /** These leave a plan in the state that it is in, and so are done as soon as they are on disk. */
 export function isNote({ name }: Command): boolean {
@@ -73,6 +74,11 @@ function isIdle(plan: Plan): boolean {
   return plan.nextStep === plan.totalSteps && accepts(plan, 'EXTEND')
 }
 
+/** A failed apply is repeated by a retry. It may also be asked for anew, with another branch, mode or message. */
+function isAnotherWay({ request }: Gist, plan: Plan): boolean {
+  return plan.phase === 'apply' && hasFailed(plan) && !!request && !isDeepStrictEqual(request, plan.applyRequest)
+}
+
 /** The move that the chart must allow. Bookkeeping needs none. */
 function moveOf(command: Gist, plan: Plan): Move | undefined {
   switch (command.name) {
@@ -85,6 +91,8 @@ function moveOf(command: Gist, plan: Plan): Move | undefined {
       return undefined
     case 'recover':
       return 'resume'
+    case 'apply':
+      return isAnotherWay(command, plan) ? 'retry' : 'apply'
     case 'follow up':
       return isIdle(plan) ? 'extend' : wayOf('execute', plan) ? 'prompt' : 'execute'
     case 'retry':
@@ -141,7 +149,7 @@ async function apply(tenure: Tenure, { request, expectedId }: Extract<Command, {
   checkApplyMode(mode, held.plan.project)
   if (mode.kind === 'branch') await sandbox.repository.checkBranch(mode.name, await projectOf(services, held.plan))
   if (expectedId !== undefined) await checkUnmoved(tenure, expectedId)
-  held.send({ type: 'ADVANCE', goal: { phase: 'apply', stop: true }, apply: request })
+  held.send({ type: hasFailed(held.plan) ? 'RETRY' : 'ADVANCE', goal: { phase: 'apply', stop: true }, apply: request })
 }
 
 async function sync(tenure: Tenure): Promise<void> {
@@ -153,7 +161,7 @@ async function sync(tenure: Tenure): Promise<void> {
     ? await sandbox.repository.syncWith(head.revision, await parentCommit(services, parent))
     : await sandbox.repository.sync(head.revision, await settledProject(tenure))
   warn(held, warnings)
-  if (merged.revision.base !== head.revision.base) held.send({ type: 'SYNC', merged })
+  held.send({ type: 'SYNC', merged: merged.revision.base === head.revision.base ? null : merged })
 }
 
 /** For requests that can meet a plan at work, which may have moved on since the command was vetted. */

@@ -217,7 +217,7 @@ export class Dispatcher implements Host {
       return { entry: held.entry, warnings: held.warnings.slice(earlierWarnings) }
     }
     try {
-      if (isOrphan) await adopt(tenure)
+      if (isOrphan) await adopt(tenure, command.name === 'cancel')
       if (isNew && isAtRest(held.plan)) held.isDetached = command.detach === true
       // Settling a crashed apply may have finished the very work that the command was to carry on.
       const isDone = isOrphan && held.plan.state === 'applied' && !reachesOwner(command)

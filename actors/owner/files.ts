@@ -1,5 +1,5 @@
 import { mkdirSync } from 'node:fs'
-import { join } from 'node:path'
+import { join, resolve } from 'node:path'
 import { PlanchartError, WorkError } from '../../machines/errors.ts'
 import type { ParentLink } from '../../machines/family.ts'
 import type { ApplyMode } from '../../machines/files.ts'
@@ -26,6 +26,16 @@ export function repositoryOf({ dataDir, store, catalog, maxFileBytes, fault }: S
   const options = { dataDir, id, planId: plan.id, env, maxFileBytes, fault }
   if (!remote) return new Repository(options)
   return new RemoteRepository(options, { ...remote, address: () => catalog.projects.addressOf(name, remote.url) })
+}
+
+export function checkoutOf(services: Services, plan: Plan): Checkout {
+  return new Checkout(repositoryOf(services, plan), sandboxOf(services.dataDir, plan), plan.project?.folder)
+}
+
+/** The top of the working tree that the project's folder is in. */
+export function rootOf({ project: link }: Plan, { path }: Pick<Project, 'path'>): string {
+  const depth = link?.identity.subfolder.split('/').filter(Boolean).length ?? 0
+  return resolve(path, '../'.repeat(depth))
 }
 
 /** Whether the plan may be worked on from other data folders, each of which then makes a sandbox of its own. */
@@ -104,7 +114,7 @@ export function commitMessage(plan: Plan, { action, args }: Definition, subject?
 export async function currentCommit(services: Services, plan: Plan): Promise<string | undefined> {
   const commit = plan.head?.revision?.commit
   if (!commit || isFinal(plan) || !isAtRest(plan) || plan.writing) return commit
-  const checkout = new Checkout(repositoryOf(services, plan), sandboxOf(services.dataDir, plan))
+  const checkout = checkoutOf(services, plan)
   return (await checkout.exists()) ? checkout.peek(commit) : commit
 }
 
@@ -115,7 +125,7 @@ export function commitToLeave(services: Services, plan: Plan): Promise<string | 
 
 /** The folder that steps start in. */
 export function cwdOf(dataDir: string, plan: Plan): string {
-  return join(filesIn(sandboxOf(dataDir, plan)), plan.project?.identity.subfolder ?? '')
+  return join(filesIn(sandboxOf(dataDir, plan), plan), plan.project?.identity.subfolder ?? '')
 }
 
 /** `cwdOf`, for work that is about to use it. A scratch folder is made only now, since most steps need none. */

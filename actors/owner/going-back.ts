@@ -7,6 +7,7 @@ import { type History, LISTED_STEPS } from '../../machines/history.ts'
 import type { Plan } from '../../machines/plan.ts'
 import type { Definition } from '../../machines/records.ts'
 import { firstChangedStep, restorationOf, reversionOf, revise } from '../../machines/revise.ts'
+import { warnOfHiddenFailures } from '../../machines/scripts.ts'
 import { accepts } from '../../machines/snapshot.ts'
 import { stepsOf } from '../../store/input/arguments.ts'
 import { SHELL } from '../cast.ts'
@@ -84,7 +85,8 @@ function isCutShort({ definition, line }: History): boolean {
 
 /** All that a run of `setup` depends on. It can take minutes, so a reload repeats it only if this has changed. */
 function setupOf({ action, args }: Definition): unknown {
-  return [action.setup?.run, args]
+  const { run, shell = action.shell, cwd, env } = action.setup ?? {}
+  return [run, shell, cwd, env, args]
 }
 
 /** A retry may first go back to the start, and may take the action's current definition. */
@@ -115,6 +117,9 @@ export async function retry(
     // Two files can give one name to different actions, and `run` registers whichever it was given last.
     held.send({ type: 'WARN', message: `The action ${action} now comes from ${reloaded.actionFile}, not ${oldFile}.` })
   }
+  const known = warnOfHiddenFailures(history.definition.action)
+  const warnings = reloaded ? warnOfHiddenFailures(reloaded.definition.action) : []
+  for (const message of warnings) if (!known.includes(message)) held.send({ type: 'WARN', message })
   if (reloaded) held.send({ type: 'RELOAD', ...reloaded, revised })
   tenure.isReloaded = options.reload
   const { goal } = options

@@ -1,12 +1,13 @@
+import { PlanchartError } from '../../machines/errors.ts'
 import { isAtRest } from '../../machines/plan.ts'
 import { ProcessGroups } from '../commands/index.ts'
 import { findProject, ownerMarker, recognize } from './files.ts'
 import { interruptionOf } from './standing.ts'
 import type { Tenure } from './tenure.ts'
 
-/** Finishes or undoes a half-written apply. */
-async function settleApply({ services, held, sandbox }: Tenure): Promise<void> {
-  const { applyIntent, project: link } = held.plan
+/** Finishes or undoes a half-written apply. Until it can, the apply stays open, and no move is taken. */
+async function settleApply({ services, held, sandbox }: Tenure, isCancelling: boolean): Promise<void> {
+  const { id, applyIntent, project: link } = held.plan
   if (!applyIntent || !link) return
   // A push is settled where it was sent, whatever has become of the project's entry.
   const found = link.remote ? undefined : await findProject(services, held.plan)
@@ -14,7 +15,13 @@ async function settleApply({ services, held, sandbox }: Tenure): Promise<void> {
   const project = link.remote ? { path: link.remote.url, include: [] } : isThere && found
   if (!project) {
     const message = `Apply was cut short, and project ${link.name} is not there to be checked. It may be partly written.`
-    return held.send({ type: 'WARN', message })
+    if (isCancelling && !found) return held.send({ type: 'WARN', message })
+    const register = services.spell('project create', link.name, '--path DIR --update')
+    const giveUp = `${found ? `${services.spell('project delete', link.name)}, then ` : ''}${services.spellFor(id)('cancel')}`
+    throw new PlanchartError(
+      'ILLEGAL_STATE',
+      `${message} Put it back, or say where it is with ${register}. If it is gone for good: ${giveUp}`,
+    )
   }
   const { applied, warnings } = await sandbox.repository.settleApply(applyIntent, project)
   for (const message of warnings) held.send({ type: 'WARN', message })
@@ -22,14 +29,14 @@ async function settleApply({ services, held, sandbox }: Tenure): Promise<void> {
 }
 
 /** Takes over a plan whose owner is gone, and brings it to rest with nothing left running or half done. */
-export async function adopt(tenure: Tenure): Promise<void> {
+export async function adopt(tenure: Tenure, isCancelling: boolean): Promise<void> {
   const { services, held, sandbox } = tenure
   const orphan = held.entry
   // Before the claim, which overwrites the only record of whose processes these are.
   const marker = ownerMarker(orphan.owner ?? services.store.self, orphan.id)
   await new ProcessGroups(services.dataDir, orphan.id, services).endLeftovers(marker)
   await held.claim()
-  await settleApply(tenure)
+  await settleApply(tenure, isCancelling)
   if (!isAtRest(held.plan)) held.send(interruptionOf(orphan))
   await sandbox.tidy()
   held.requeue()

@@ -2,12 +2,14 @@ import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Unstamped } from '../../machines/events.ts'
 import type { Revision } from '../../machines/files.ts'
+import { listPaths } from '../../machines/paths.ts'
 import { isAtRest, isFinal } from '../../machines/plan.ts'
 import { asideOf, filesIn, sandboxesOf, sandboxOf } from '../../store/folders.ts'
 import { Checkout, type Repository, removeTree } from '../../store/git/index.ts'
 import type { Services } from '../services.ts'
 import { projectOf, repositoryOf, travels } from './files.ts'
 import type { HeldPlan } from './held-plan.ts'
+import { MANIFESTS, matchPaths } from './patterns.ts'
 
 /** The plan itself, or a worker, whose word stops counting once it has been stopped. */
 export interface Reporter {
@@ -42,13 +44,22 @@ export class Sandbox {
   }
 
   get checkout(): Checkout {
-    const folder = sandboxOf(this.#services.dataDir, this.#held.plan)
-    if (this.#checkout?.path !== filesIn(folder)) this.#checkout = new Checkout(this.repository, folder)
+    const { plan } = this.#held
+    const folder = sandboxOf(this.#services.dataDir, plan)
+    if (this.#checkout?.path !== filesIn(folder, plan)) {
+      this.#checkout = new Checkout(this.repository, folder, plan.project?.folder)
+    }
     return this.#checkout
   }
 
-  /** Checkpoints whatever is unsaved: as `manual` if a person did it in time, and otherwise as `partial`. */
-  async save(reporter: Reporter = this.#held, { keep = false, isLeaving = false } = {}): Promise<void> {
+  /**
+   * Checkpoints whatever is unsaved: as `manual` if a person did it in time, and otherwise as `partial`.
+   * `canWait`: nothing depends on it yet, so a failure is left for the next command.
+   */
+  async save(
+    reporter: Reporter = this.#held,
+    { keep = false, isLeaving = false, canWait = false } = {},
+  ): Promise<void> {
     const { writing, head, state } = this.#held.plan
     const from = writing?.from ?? head
     if (!from?.revision || this.#saved || !(await this.checkout.exists())) return
@@ -57,9 +68,10 @@ export class Sandbox {
     const label = writing ? 'Left unfinished' : isLate ? 'Edited during apply' : 'Edited by hand'
     // Files that the plan goes on from must be checkpointed whole. Those that it leaves behind must not stop it.
     const { commit, warnings } = await (isLeaving || (isPartial && !keep)
-      ? this.#salvage(from.revision, label)
+      ? this.#salvage(from.revision, label, canWait)
       : this.checkout.capture(from.revision.commit, label))
     warn(reporter, warnings)
+    await this.noteChange(reporter, from.revision.commit, commit)
     if (commit !== from.revision.commit && !(await this.#isRestoredHead(commit, from.id))) {
       if (isLate) this.#disownEdits(reporter)
       const place = { kind: isPartial ? 'partial' : 'manual', stepIndex: writing?.stepIndex ?? null, label } as const
@@ -68,6 +80,20 @@ export class Sandbox {
       await reporter.durable()
     }
     this.#saved = warnings.length === 0 ? { captured: commit } : {}
+  }
+
+  /** Whoever changed a lock file may have installed it too, and taking the file back would not undo that. */
+  async noteChange(reporter: Reporter, from: string, to: string): Promise<void> {
+    if (!this.#held.plan.checkout.setUp || !(await this.changesSetupInputs(from, to))) return
+    reporter.send({ type: 'SANDBOX', checkout: { ...this.#held.plan.checkout, setUp: false } })
+  }
+
+  async changesSetupInputs(from: string, to: string): Promise<boolean> {
+    const { plan, history } = this.#held
+    const { setup } = history.definition.action
+    if (!setup || from === to) return false
+    const changes = await this.repository.changes(from, to)
+    return (await matchPaths(changes, setup.inputs ?? MANIFESTS, plan)).length > 0
   }
 
   /** Edits made by hand are checkpointed before any event acts on the sandbox. `isLeaving`: one that undoes them. */
@@ -105,7 +131,7 @@ export class Sandbox {
     const held = this.#held
     await held.durable()
     try {
-      if (held.plan.writing || isFinal(held.plan)) await this.save(held, { isLeaving: true })
+      if (held.plan.writing || isFinal(held.plan)) await this.save(held, { isLeaving: true, canWait: true })
       if (isFinal(held.plan) || (!held.plan.head && held.plan.writing)) await this.#remove()
       else if (held.plan.writing || this.isHaunted) await this.#reset(held)
     } catch (error) {
@@ -118,16 +144,18 @@ export class Sandbox {
   }
 
   /** Captures what can be captured, and sets the rest aside. */
-  async #salvage(from: Revision, label: string): ReturnType<Checkout['capture']> {
+  async #salvage(from: Revision, label: string, canWait: boolean): ReturnType<Checkout['capture']> {
     const { dataDir, stamp } = this.#services
     const aside = join(asideOf(dataDir, this.#held.plan.id), stamp().id)
     try {
       return await this.checkout.capture(from.commit, label, aside)
     } catch (error) {
-      if (await this.repository.canRestore(from)) throw error
+      const isSound = await this.repository.canRestore(from).catch(() => true)
+      if (isSound && canWait) throw error
       const whole = filesIn(aside)
       await this.checkout.moveTo(whole)
-      return { commit: from.commit, warnings: [`The sandbox has been moved to ${whole}: its checkpoint is damaged.`] }
+      const why = isSound ? `it could not be checkpointed. ${(error as Error).message}` : 'its checkpoint is damaged.'
+      return { commit: from.commit, warnings: [`The sandbox has been moved to ${whole}: ${why}`] }
     }
   }
 
@@ -192,8 +220,11 @@ export class Sandbox {
   }
 
   async #remove(): Promise<void> {
-    await this.#erase()
     const { plan } = this.#held
+    // A child's are copies of its parent's, or what its own setup made.
+    const ignored = plan.project && !plan.parent ? await this.checkout.ignoredPaths().catch(() => []) : []
+    await this.#erase()
+    if (ignored.length > 0) warn(this.#held, [`Removed with the sandbox, as git ignores them: ${listPaths(ignored)}.`])
     const generation = plan.checkout.generation + (travels(this.#services, plan) ? 1 : 0)
     if (plan.writing) this.#held.send({ type: 'SANDBOX', writing: false, checkout: { generation, setUp: false } })
   }

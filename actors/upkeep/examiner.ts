@@ -134,7 +134,11 @@ export class Examiner {
 
   async #sandbox(plan: Plan): Promise<Problem | undefined> {
     if (!plan.head?.revision || isFinal(plan) || travels(this.#services, plan)) return undefined
-    const checkout = new Checkout(repositoryOf(this.#services, plan), sandboxOf(this.#services.dataDir, plan))
+    const checkout = new Checkout(
+      repositoryOf(this.#services, plan),
+      sandboxOf(this.#services.dataDir, plan),
+      plan.project?.folder,
+    )
     if (await checkout.exists()) return undefined
     const message = `The sandbox of plan ${plan.id} is gone. It is made again from the last checkpoint when it is needed.`
     return { check: 'sandbox', message, command: this.#next(plan) }

@@ -20,7 +20,11 @@ async function prepare(work: Work, project: Project, revision: Revision): Promis
   const message = commitMessage(plan, history.definition, subject)
   const prepared = await sandbox.repository.prepareApply({ revision, project, mode, message })
   if ('conflicts' in prepared) {
-    const { conflicts, ignoredInTheWay } = prepared
+    const { conflicts, ignoredInTheWay, uncommitted = [] } = prepared
+    if (uncommitted.length > 0) {
+      const hint = 'Commit those files, then retry. Or apply to the checkout, without --branch.'
+      throw new MergeConflict('A branch cannot have changes to work that is not committed', uncommitted, hint)
+    }
     if (conflicts.length > 0) throw new MergeConflict('The project and the plan both changed', conflicts)
     throw new MergeConflict('The plan would overwrite ignored files', ignoredInTheWay, 'Move them, then retry.')
   }

@@ -3,9 +3,9 @@ import type { Revision } from '../../machines/files.ts'
 import { listPaths } from '../../machines/paths.ts'
 import { conflictsOf } from '../owner/files.ts'
 import { enforceProtection, hasChecks, runChecks } from './enforce.ts'
-import { openSandbox } from './setup.ts'
-import { closeSandbox, refuse, runValidations } from './validate.ts'
-import type { Work } from './work.ts'
+import { setUp } from './setup.ts'
+import { closeSandbox, refuse, runValidations, takeBackRewrites } from './validate.ts'
+import { TryFailed, type Work } from './work.ts'
 
 export class MergeConflict extends WorkError {
   override readonly name = 'MergeConflict'
@@ -13,6 +13,17 @@ export class MergeConflict extends WorkError {
   constructor(what: string, paths: string[], hint?: string) {
     super('merge_conflict', `${what}: ${listPaths(paths)}`, { hint, output: paths.join('\n') })
   }
+}
+
+/** What failed was not in the sandbox, so there is nothing there to mend until a sync has brought it. */
+function onMergedFiles({ plan }: Work, thrown: unknown): unknown {
+  const error = thrown instanceof TryFailed ? thrown.cause : undefined
+  if (!(error instanceof WorkError) || error.category === 'transient') return thrown
+  const newer = plan.parent ? "its parent's" : "the project's"
+  const leftOut = plan.applyRequest.mode.kind === 'branch' ? ' A branch leaves out work that is not committed.' : ''
+  const hint = `It failed on the plan merged with ${newer} newer files. Sync, mend it in the sandbox, and retry.${leftOut}`
+  const advised = new WorkError(error.category, error.message, { output: error.output, hint, remedy: { move: 'sync' } })
+  return new TryFailed(Object.assign(advised, { name: error.name }), (thrown as TryFailed).mode)
 }
 
 /** The plan's files as they are to be applied, edits made by hand included. Throws if they may not be. */
@@ -34,13 +45,18 @@ export async function vetCandidate(work: Work, candidate: Revision | null, isOwn
   const validates = !hasPassed && work.history.definition.action.validations.length > 0
   if (!validates && !hasChecks(work)) return
 
-  await openSandbox(work)
+  await work.sandbox.open(work)
   await work.durable()
   try {
-    if (candidate && !isOwnTree) await work.sandbox.checkout.restore(candidate)
+    const files = isOwnTree ? work.plan.head?.revision : candidate
+    if (files && !isOwnTree) await work.sandbox.checkout.restore(files)
+    await setUp(work, files)
     await runChecks(work)
-    const failures = validates ? await runValidations(work) : []
+    if (validates && hasChecks(work)) await takeBackRewrites(work, "An invariant's check", files)
+    const failures = validates ? await runValidations(work, files) : []
     if (failures.length > 0) throw refuse(failures)
+  } catch (thrown) {
+    throw isOwnTree ? thrown : onMergedFiles(work, thrown)
   } finally {
     if (!work.isStopped) await closeSandbox(work, true)
   }

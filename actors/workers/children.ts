@@ -24,7 +24,10 @@ class ChildFailed extends WorkError {
     // The child has had its automatic retries, and the parent's would multiply them.
     const category =
       !cause || ['transient', 'interrupted', 'validation'].includes(cause.category) ? 'execution' : cause.category
-    super(category, lines.join('\n'), { output: cause?.traceback, hint: cause?.hint, childId: cause?.childId ?? id })
+    const childId = cause?.childId ?? id
+    const inItsSandbox = `Edit the files in the sandbox of plan ${childId} until its validation passes, then retry.`
+    const hint = cause?.hint ?? (cause?.category === 'validation' ? inItsSandbox : undefined)
+    super(category, lines.join('\n'), { output: cause?.traceback, hint, remedy: cause?.remedy, childId })
   }
 }
 

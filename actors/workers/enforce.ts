@@ -1,43 +1,45 @@
-import { posix } from 'node:path'
-import { WorkError } from '../../machines/errors.ts'
+import { WorkError, type WorkErrorOptions } from '../../machines/errors.ts'
 import type { Revision } from '../../machines/files.ts'
 import type { Invariant } from '../../machines/invariants.ts'
 import { listPaths } from '../../machines/paths.ts'
+import { actorOf, SHELL } from '../cast.ts'
 import { classify } from '../classify.ts'
+import { matchPaths } from '../owner/patterns.ts'
+import { setUpMidway } from './setup.ts'
 import { shell } from './shell.ts'
 import { Try } from './try.ts'
+import { inspect } from './validate.ts'
 import { TryFailed, type Work } from './work.ts'
 
 class InvariantBroken extends WorkError {
   override readonly name = 'InvariantBroken'
 
-  constructor({ text }: Invariant, why: string, output: string) {
-    super('invariant', `The invariant "${text}" was broken: ${why}`, { output })
+  constructor(work: Work, { text }: Invariant, why: string, output: string) {
+    super('invariant', `The invariant "${text}" was broken: ${why}`, { output, ...adviceFor(work) })
   }
+}
+
+/** The category's own advice is to give guidance, which only an actor can heed. */
+function adviceFor({ plan, history }: Work): WorkErrorOptions {
+  const step = history.line.steps.at(plan.nextStep)
+  if (!step) return { hint: 'Edit the files in the sandbox until it holds, or change the invariant. Then retry.' }
+  if (actorOf(step, history.definition.action) !== SHELL) return {}
+  return { hint: 'Change the step or the invariant, then reload.', remedy: { move: 'retry', reload: true } }
 }
 
 export function hasChecks({ history }: Work): boolean {
   return history.invariants.some(({ check }) => check !== undefined)
 }
 
-/** Throws if a protected path differs between two commits. A pattern counts from the project's folder and from the root. */
+/** Throws if a protected path differs between two commits. */
 export async function enforceProtection(work: Work, before: string, after: string): Promise<void> {
   const protecting = work.history.invariants.filter(({ protect }) => protect !== undefined)
   if (protecting.length === 0 || before === after) return
-  const [{ default: ignore }, changes] = await Promise.all([
-    import('ignore'),
-    work.sandbox.repository.changes(before, after),
-  ])
-  const subfolder = work.plan.project?.identity.subfolder ?? ''
-  const spellings = (path: string): string[] =>
-    [path, posix.relative(`/${subfolder}`, `/${path}`)].filter((each) => each && !each.startsWith('../'))
-
+  const changes = await work.sandbox.repository.changes(before, after)
   for (const invariant of protecting) {
-    const matcher = ignore({ ignorecase: false, allowRelativePaths: true }).add(invariant.protect ?? [])
-    const paths = changes
-      .map(({ path }) => path)
-      .filter((path) => spellings(path).some((each) => matcher.ignores(each)))
-    if (paths.length > 0) throw new InvariantBroken(invariant, `${listPaths(paths)} must not change`, paths.join('\n'))
+    const paths = await matchPaths(changes, invariant.protect ?? [], work.plan)
+    if (paths.length === 0) continue
+    throw new InvariantBroken(work, invariant, `${listPaths(paths)} must not change`, paths.join('\n'))
   }
 }
 
@@ -48,11 +50,11 @@ export async function runChecks(work: Work): Promise<void> {
     if (check === undefined) continue
     const attempt = new Try(work, { title: 'its check', label: 'invariant', mode: 'shell' })
     await attempt
-      .run(() => shell(attempt, check))
+      .run(() => shell(attempt, { run: check }))
       .catch((thrown: unknown) => {
         if (!(thrown instanceof TryFailed)) throw thrown
         const { message, traceback } = classify(thrown.cause, 'shell', work.secrets)
-        throw new TryFailed(new InvariantBroken(invariant, message, traceback), 'shell')
+        throw new TryFailed(new InvariantBroken(work, invariant, message, traceback), 'shell')
       })
   }
 }
@@ -67,8 +69,7 @@ export async function enforceOnStep(work: Work, revision: Revision | null): Prom
     break
   }
   if (!hasChecks(work)) return
+  await setUpMidway(work, revision)
   await runChecks(work)
-  const { sandbox } = work
-  if (revision && (await sandbox.checkout.peek(revision.commit)) !== revision.commit)
-    await sandbox.checkout.restore(revision)
+  if (revision && (await inspect(work, revision)).isChanged) await work.sandbox.checkout.restore(revision)
 }

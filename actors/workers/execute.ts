@@ -6,8 +6,9 @@ import { promptStep } from '../../machines/revise.ts'
 import { startingPoint } from '../owner/files.ts'
 import { warn } from '../owner/sandbox.ts'
 import { enforceOnStep } from './enforce.ts'
+import { checkSnapshot } from './leaks.ts'
 import { poolsOf } from './pools.ts'
-import { openSandbox } from './setup.ts'
+import { setUp, setUpMidway } from './setup.ts'
 import { runStep } from './step.ts'
 import { closeSandbox, refuse, runValidations } from './validate.ts'
 import type { Work } from './work.ts'
@@ -15,6 +16,7 @@ import type { Work } from './work.ts'
 async function takeBase(work: Work): Promise<void> {
   const place = { kind: 'base', stepIndex: null, label: 'Before the first step', parentId: null } as const
   const { commit, branch, warnings = [] } = work.plan.project ? await startingPoint(work.tenure) : {}
+  if (commit !== undefined && !work.plan.parent) await checkSnapshot(work, commit)
   warn(work, warnings)
   const revision = commit === undefined ? null : { commit, base: commit }
   work.send({ type: 'CHECKPOINT', checkpoint: { revision, conflicts: [], branch, ...place } })
@@ -25,6 +27,7 @@ async function captureStep(work: Work, name: string): Promise<Revision | null> {
   if (!revision) return null
   const { commit, warnings } = await work.sandbox.checkout.capture(revision.commit, name)
   warn(work, warnings)
+  await work.sandbox.noteChange(work, revision.commit, commit)
   return { ...revision, commit }
 }
 
@@ -32,6 +35,7 @@ async function runSteps(work: Work): Promise<void> {
   const { history } = work
   for (let step = history.line.steps.at(work.plan.nextStep); step; ) {
     const { name, approval, keepPartial }: PlannedStep = step
+    if (history.definition.action.setup) await setUpMidway(work)
     const pools = poolsOf(work)
     work.send({ type: 'STEP_START', name, approval, keepPartial, pools: Array.isArray(pools) ? pools : await pools })
     const yielded = await runStep(work, step)
@@ -57,10 +61,12 @@ export async function execute(work: Work): Promise<Report> {
   const { action } = work.history.definition
   const validated = action.validateAt === 'execute'
   for (;;) {
-    await openSandbox(work)
+    await work.sandbox.open(work)
     await runSteps(work)
     const isChecked = validated && action.validations.length > 0
-    const failures = isChecked ? await runValidations(work) : []
+    // A plan with no steps yet is set up for the person or the prompt that comes next.
+    if (work.plan.totalSteps === 0) await setUp(work)
+    const failures = isChecked ? await runValidations(work, work.plan.head?.revision) : []
     await closeSandbox(work, isChecked)
     if (failures.length === 0) return { type: 'EXECUTED', validated }
 

@@ -3,6 +3,7 @@ import type { Report } from '../../machines/events.ts'
 import type { Facts, Role } from '../../machines/gate.ts'
 import { LISTED_STEPS } from '../../machines/history.ts'
 import type { Definition } from '../../machines/records.ts'
+import { interpretersOf } from '../../machines/scripts.ts'
 import { gitVersion } from '../../store/git/index.ts'
 import { bindArguments, stepsOf } from '../../store/input/arguments.ts'
 import { invariantsOf } from '../api/invariants.ts'
@@ -10,6 +11,7 @@ import { actorOf } from '../cast.ts'
 import { findProgram } from '../commands/index.ts'
 import { findProject, recognize } from '../owner/files.ts'
 import { newestRestorable } from '../owner/going-back.ts'
+import { findLeaks } from './leaks.ts'
 import { poolsOf } from './pools.ts'
 import type { Work } from './work.ts'
 
@@ -33,7 +35,15 @@ function neededActors({ plan, history }: Work): [string, Role][] {
   return [[action.strategyActor, 'strategize'], ...executors([...steps, ...fixer])]
 }
 
-async function projectFacts(work: Work): Promise<Pick<Facts, 'git' | 'project' | 'restorable'>> {
+/** One with a relative path is in the sandbox, where `setup` may yet put it. */
+function neededInterpreters({ plan, history }: Work): string[] {
+  const { action } = history.definition
+  const steps = plan.phase === 'strategize' ? action.steps : history.line.steps.slice(plan.nextStep)
+  const programs = interpretersOf(action, [...steps, ...action.validations, action.setup ?? {}])
+  return programs.filter((program) => program.startsWith('/') || program === 'bash')
+}
+
+async function projectFacts(work: Work): Promise<Pick<Facts, 'git' | 'project' | 'restorable' | 'leaks'>> {
   const { project: link, head } = work.plan
   const restorable = head?.id ?? null
   if (!link) return { git: null, project: null, restorable }
@@ -42,8 +52,12 @@ async function projectFacts(work: Work): Promise<Pick<Facts, 'git' | 'project' |
   // Without git there is no telling, and the `tools` guard says what is wrong.
   if (!git?.supported) return { git, project: project ? 'same' : 'unregistered', restorable }
 
-  const [found, newest] = await Promise.all([project && recognize(link, project), newestRestorable(work.tenure)])
-  return { git, project: found ?? 'unregistered', restorable: newest }
+  const [found, newest, leaks] = await Promise.all([
+    project && recognize(link, project),
+    newestRestorable(work.tenure),
+    project && findLeaks(work, project),
+  ])
+  return { git, project: found ?? 'unregistered', restorable: newest, leaks }
 }
 
 /** Finds out what the gate's guards need to know. It judges nothing. */
@@ -63,7 +77,8 @@ export async function gatherFacts(work: Work): Promise<Report> {
   ])
   const { requires, validations } = definition.action
   // A host that wraps commands may run an agent CLI where this PATH does not reach.
-  const programs = new Set([...requires, ...(services.exec ? [] : actors.flatMap(({ program }) => program ?? []))])
+  const implied = [...actors.flatMap(({ program }) => program ?? []), ...neededInterpreters(work)]
+  const programs = new Set([...requires, ...(services.exec ? [] : implied)])
   const facts: Facts = {
     action: registered ? (registered.archived ? 'archived' : 'active') : 'missing',
     argumentProblem: argumentProblem(definition),

@@ -1,15 +1,19 @@
-import { dirname, resolve } from 'node:path'
+import { existsSync } from 'node:fs'
+import { rm, writeFile } from 'node:fs/promises'
+import { join, resolve } from 'node:path'
 import { StringDecoder } from 'node:string_decoder'
+import type { Script } from '../../machines/action.ts'
 import { WorkError } from '../../machines/errors.ts'
-import { withoutGitVariables } from '../../store/git/environment.ts'
-import { argumentVariables } from '../../store/input/arguments.ts'
+import { interpreterOf } from '../../machines/scripts.ts'
 import type { Input } from '../../store/input/load.ts'
 import { loadInput } from '../../store/input/load.ts'
 import type { ExecResult } from '../actor.ts'
 import { view } from '../api/reports.ts'
 import { type CommandResult, runCommand } from '../commands/run.ts'
 import type { Launch } from '../options.ts'
-import { ownerMarker } from '../owner/files.ts'
+import { ownerMarker, rootOf } from '../owner/files.ts'
+import { environmentOf } from './environment.ts'
+import { hintOnFailure } from './hints.ts'
 import type { Try } from './try.ts'
 
 /** `sysexits.h` calls it EX_TEMPFAIL. */
@@ -23,23 +27,6 @@ class CommandFailed extends WorkError {
   override readonly name = 'CommandFailed'
 }
 
-function environmentOf(attempt: Try): Launch['env'] {
-  const { plan, history, env } = attempt.work
-  // A plan that a step starts must not take the outer plan's arguments for its own.
-  // Nor does a step get the store's URL, which may hold a password.
-  const isPassedOn = (name: string): boolean => !name.startsWith('PLAN_ARG_') && name !== 'PLANCHART_STORE'
-  const inherited = Object.entries(withoutGitVariables(env)).filter(([name]) => isPassedOn(name))
-  return {
-    ...Object.fromEntries(inherited),
-    ...argumentVariables(history.definition.args),
-    PLAN_ID: plan.id,
-    PLAN_STEP: attempt.task.step?.toString(),
-    PLAN_ATTEMPT: String(plan.attempt),
-    PLAN_IDEMPOTENCY_KEY: attempt.idempotencyKey,
-    PLAN_ACTION_DIR: plan.actionFile === null ? undefined : dirname(plan.actionFile),
-  }
-}
-
 /** Every command of every plan starts here, so none escapes the host's `env` and `exec`, or the clean-up. */
 async function launch(
   attempt: Try,
@@ -50,7 +37,7 @@ async function launch(
   const { services, plan, tenure } = attempt.work
   const argv = typeof command === 'string' ? ['/bin/sh', '-c', command] : command
   const folder = resolve(attempt.cwd, cwd)
-  let chosen: Launch = { argv, cwd: folder, env: { ...environmentOf(attempt), PWD: folder, ...env } }
+  let chosen: Launch = { argv, cwd: folder, env: { ...(await environmentOf(attempt)), PWD: folder, ...env } }
   if (services.exec) {
     const wrapped = (await loadInput()).parseLaunch(await services.exec(chosen, view(services, tenure.held.entry)))
     chosen = { argv: wrapped.argv, cwd: wrapped.cwd ?? chosen.cwd, env: wrapped.env ?? chosen.env }
@@ -60,14 +47,32 @@ async function launch(
   return runCommand({ ...chosen, env: marked, input, signal, onOutput, groups: attempt.groups })
 }
 
-/** Runs a command under `sh -c`, and throws unless it succeeds. */
-export async function shell(attempt: Try, command: string): Promise<void> {
+/** Inside the sandbox, a script finds its dependencies and is seen in a container. Inside `.git`, no checkpoint takes it. */
+function scriptFile({ work, cwd }: Try): string {
+  const gitDir = join(rootOf(work.plan, { path: cwd }), '.git')
+  return join(existsSync(gitDir) ? gitDir : cwd, `planchart-script-${work.services.stamp().id}`)
+}
+
+async function launchScript(attempt: Try, script: Script): Promise<CommandResult> {
+  const { run, shell = attempt.work.history.definition.action.shell, cwd, env } = script
   const write = (stream: Stream, chunk: Buffer): void => attempt.write(stream, chunk)
-  const { exitCode, signal } = await attempt.own(() => launch(attempt, { command }, attempt.signal, write))
+  const start = (command: string | string[]): Promise<CommandResult> =>
+    launch(attempt, { command, cwd, env }, attempt.signal, write)
+  const interpreter = interpreterOf(run)
+  if (!interpreter) return start(shell === 'bash' ? ['bash', '-eo', 'pipefail', '-c', run] : run)
+  const file = scriptFile(attempt)
+  await writeFile(file, run, { mode: 0o600 })
+  return start([...interpreter, file]).finally(() => rm(file, { force: true }))
+}
+
+/** Runs a script in the shell or interpreter that it names, and throws unless it succeeds. */
+export async function shell(attempt: Try, script: Script): Promise<void> {
+  const { exitCode, signal } = await attempt.own(() => launchScript(attempt, script))
   if (exitCode === 0) return
   const how = exitCode === null ? `was killed by ${signal}` : `exited with code ${exitCode}`
   const category = exitCode === TRY_AGAIN ? 'transient' : 'execution'
-  throw new CommandFailed(category, `${attempt.task.title} ${how}`, { output: attempt.output })
+  const hint = await hintOnFailure(attempt, script.run, resolve(attempt.cwd, script.cwd ?? '.'), exitCode)
+  throw new CommandFailed(category, `${attempt.task.title} ${how}`, { output: attempt.output, hint })
 }
 
 /** `ctx.exec`. */

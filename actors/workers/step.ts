@@ -19,7 +19,8 @@ export type Yield = Pick<EventOf<'STEP_DONE'>, 'output' | 'added' | 'question'>
 
 type StepTask = Omit<Task, 'mode'> & { step: number }
 
-function runBuiltin(work: Work, { run, children }: Step, task: StepTask): Promise<Yield> {
+function runBuiltin(work: Work, step: Step, task: StepTask): Promise<Yield> {
+  const { run, children } = step
   const attempt = new Try(work, { mode: children ? 'children' : 'shell', ...task })
   return attempt.run(async () => {
     if (children) return { output: await attempt.own(() => runChildren(attempt, children)), added: [] }
@@ -27,7 +28,7 @@ function runBuiltin(work: Work, { run, children }: Step, task: StepTask): Promis
       const hint = 'Give the step a `run`, or the action an `execution_actor`. Then retry with --reload.'
       throw new WorkError('execution', `${task.title} has no command for ${SHELL} to run`, { hint })
     }
-    await shell(attempt, run)
+    await shell(attempt, { ...step, run })
     return { output: null, added: [] }
   })
 }

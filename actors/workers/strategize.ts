@@ -5,12 +5,14 @@ import type { Choice } from '../../machines/decisions.ts'
 import type { Report } from '../../machines/events.ts'
 import { LISTED_STEPS } from '../../machines/history.ts'
 import { promptStep } from '../../machines/revise.ts'
+import { warnOfHiddenFailures } from '../../machines/scripts.ts'
 import { filesIn, sandboxesOf } from '../../store/folders.ts'
 import { Checkout, removeTree } from '../../store/git/index.ts'
 import { stepsOf } from '../../store/input/arguments.ts'
 import { loadInput } from '../../store/input/load.ts'
 import { modeOf, SHELL } from '../cast.ts'
 import { projectOf, startingPoint } from '../owner/files.ts'
+import { warn } from '../owner/sandbox.ts'
 import { contextOf, type Decided } from './context.ts'
 import { Try } from './try.ts'
 import type { Work } from './work.ts'
@@ -44,9 +46,9 @@ async function inCopy<Value>(work: Work, use: (cwd: string) => Promise<Value>): 
       const project = await projectOf(services, plan)
       await sandbox.save(work)
       const { commit } = work.plan.head?.revision ?? (await startingPoint(work.tenure))
-      await new Checkout(sandbox.repository, folder).create({ commit, base: commit }, project)
+      await new Checkout(sandbox.repository, folder, plan.project.folder).create({ commit, base: commit }, project)
     } else await mkdir(filesIn(folder), { recursive: true, mode: 0o700 })
-    return await use(join(filesIn(folder), plan.project?.identity.subfolder ?? ''))
+    return await use(join(filesIn(folder, plan), plan.project?.identity.subfolder ?? ''))
   } finally {
     await removeTree(parent)
   }
@@ -56,6 +58,7 @@ export async function strategize(work: Work): Promise<Report> {
   await work.durable()
   await work.services.fault('strategize.working')
   const { action, args } = work.history.definition
+  warn(work, warnOfHiddenFailures(action))
   if (action.strategyActor === LISTED_STEPS) {
     return conclude(work, stepsOf(action, args), true, { rationale: 'The action lists them.', confidence: 1 })
   }

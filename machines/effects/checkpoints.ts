@@ -45,11 +45,12 @@ export function noteSandbox(
 }
 
 export function sync(plan: Plan, { id, merged }: EventOf<'SYNC'>): Effect {
-  if (!merged || !plan.head) return {}
+  const synced: Effect = { set: { isSynced: true } }
+  if (!merged || !plan.head) return synced
   const conflicts = [...new Set([...plan.head.conflicts, ...merged.conflicts])]
   const common = { kind: 'sync', stepIndex: null, label: 'Merged the project in' } as const
   const checkpoint = { ...common, checkpointId: id, parentId: plan.head.id, revision: merged.revision, conflicts }
-  return addCheckpoint(plan, checkpoint)
+  return combine(addCheckpoint(plan, checkpoint), synced)
 }
 
 /** What all ways back share: finished steps are undone, and will run under new idempotency keys. */

@@ -29,7 +29,7 @@ export function recordError(plan: Plan, event: Mishap): Effect {
   }
   // Work that broke a rule is never a start for the next try.
   const writing = plan.writing && cause.category === 'invariant' ? { ...plan.writing, keep: false } : plan.writing
-  return { set: { error, writing }, records: [{ type: 'error.recorded', error }] }
+  return { set: { error, writing, isSynced: false }, records: [{ type: 'error.recorded', error }] }
 }
 
 export function countCrash(plan: Plan, { isBlameless }: EventOf<'INTERRUPT'>): Effect {

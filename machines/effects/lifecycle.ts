@@ -62,7 +62,9 @@ export function carryOn(plan: Plan, event: EventOf<'RETRY' | 'RESUME'>): Effect 
   const goal = event.goal ?? { phase: plan.phase, stop: false }
   const approved = plan.approved || isHeldForApproval(plan)
   const fixes = how === 'retry' && plan.error?.category === 'validation' ? 0 : plan.fixes
-  return combine(intervene(plan, event, how), { set: { attempt, goal, approved, fixes, retries: 0, crashes: 0 } })
+  const applyRequest = (event.type === 'RETRY' && event.apply) || plan.applyRequest
+  const set = { attempt, goal, approved, fixes, applyRequest, retries: 0, crashes: 0 }
+  return combine(intervene(plan, event, how), { set })
 }
 
 export function recordChecks(plan: Plan, { facts }: EventOf<'CHECKED'>): Effect {

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import type { Action, Argument, RetryPolicy, Step } from '../../machines/action.ts'
+import type { Action, Argument, RetryPolicy, Setup, Step } from '../../machines/action.ts'
 import { LIMITS } from '../../machines/limits.ts'
 import { toArgumentValue, toPattern, variableName } from './argument-value.ts'
 import { parse } from './check.ts'
@@ -17,6 +17,7 @@ import {
 } from './fields.ts'
 import { toJson } from './json.ts'
 import { problemOf } from './problems.ts'
+import { checkScript, scriptOptions, shell } from './script.ts'
 import type { ActionInput, StepInput } from './types.ts'
 
 export type { ActionInput, StepInput }
@@ -61,6 +62,7 @@ const step = z
   .strictObject({
     name: label,
     run: command.optional(),
+    ...scriptOptions,
     actor: actorName.optional(),
     prompt: z.string().optional(),
     input: z
@@ -75,22 +77,32 @@ const step = z
   })
   .transform((fields, context): Step => {
     checkRunner(fields, context)
+    checkScript(fields, context)
     return withTimeoutMs(fields)
   })
 
 const steps = z.array(step).max(LIMITS.stepsPerPlan).superRefine(uniqueNames('step'))
 
 const setup = z
-  .union([command, z.strictObject({ run: command, timeout: timeout.optional() })])
-  .transform((given) => (typeof given === 'string' ? { run: given } : withTimeoutMs(given)))
+  .union([
+    command,
+    z.strictObject({ run: command, ...scriptOptions, timeout: timeout.optional(), inputs: z.array(label).optional() }),
+  ])
+  .transform((given, context): Setup => {
+    const script = typeof given === 'string' ? { run: given } : withTimeoutMs(given)
+    checkScript(script, context)
+    return script
+  })
 
 const validation = z
   .strictObject({
     name: label,
     run: command.optional(),
+    ...scriptOptions,
     mode: z.enum(['required', 'informational']).default('required'),
     timeout: timeout.optional(),
   })
+  .superRefine(checkScript)
   .transform(withTimeoutMs)
 
 const invariant = z
@@ -125,6 +137,7 @@ export const actionSchema: z.ZodType<Action> = z
     executionActor: actorName.default(SHELL),
     arguments: z.array(argument).superRefine(uniqueNames('argument', variableName)).default([]),
     requires: z.array(label).default([]),
+    shell: shell.optional(),
     setup: setup.optional(),
     steps: steps.default([]),
     validations: z.array(validation).superRefine(uniqueNames('validation')).default([]),

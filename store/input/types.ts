@@ -1,4 +1,4 @@
-import type { ArgumentType, ArgumentValue, Rule } from '../../machines/action.ts'
+import type { ArgumentType, ArgumentValue, Rule, ScriptOptions, Shell } from '../../machines/action.ts'
 
 /** A number with its unit, such as `'50ms'`, `'2s'`, `'5m'` or `'1h'`, or a number of milliseconds. */
 export type Duration = string | number
@@ -30,7 +30,14 @@ export interface RetryInput {
   maxDelay?: Duration
 }
 
-export interface StepInput {
+export interface SetupInput extends ScriptOptions {
+  run: string
+  timeout?: Duration
+  /** It runs again when one of these files changes. Written as in `.gitignore`. Default: manifests and lock files. */
+  inputs?: readonly string[]
+}
+
+export interface StepInput extends ScriptOptions {
   /** Unique within a plan. */
   name: string
   /** A shell command. A step that has one is always run by `builtin/shell`. */
@@ -80,7 +87,7 @@ export interface BudgetInput {
   maxDuration?: Duration
 }
 
-export interface ValidationInput {
+export interface ValidationInput extends ScriptOptions {
   name: string
   /** Without a command, the name is that of a function which the host registered. */
   run?: string
@@ -109,8 +116,10 @@ export interface ActionInput {
   arguments?: readonly ArgumentInput[]
   /** Programs that must be on the PATH. */
   requires?: readonly string[]
-  /** A command to run once in each new sandbox. */
-  setup?: string | { run: string; timeout?: Duration }
+  /** Runs every command that names no other. `'bash'` is run with `-eo pipefail`. Default: `'sh'`. */
+  shell?: Shell
+  /** A command that installs the dependencies: in each new sandbox, and again when its inputs change. */
+  setup?: string | SetupInput
   steps?: readonly StepInput[]
   validations?: readonly ValidationInput[]
   invariants?: readonly (string | Rule)[]

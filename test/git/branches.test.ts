@@ -51,7 +51,7 @@ test('changes that build on uncommitted work cannot go on a branch', async () =>
   const w = world(`${COMMIT_FILES}; echo mine > b.txt`)
   const plan = await w.start()
   await plan.step('echo plan > b.txt')
-  expect(await plan.prepare(BRANCH)).toEqual({ conflicts: ['b.txt'], ignoredInTheWay: [] })
+  expect(await plan.prepare(BRANCH)).toEqual({ conflicts: ['b.txt'], ignoredInTheWay: [], uncommitted: ['b.txt'] })
   await expect(publish(w, plan)).rejects.toMatchObject({
     code: 'ILLEGAL_STATE',
     message: expect.stringContaining('b.txt'),

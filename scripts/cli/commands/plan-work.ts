@@ -48,7 +48,9 @@ const apply: Command = {
     const { id, yes, commit, ...options } = input
     const { branch } = options
     const plan = await session.planToMove(id)
-    if (!yes && (await plan.check('apply'))) {
+    // After a failure, to apply in another way is legal where a retry is.
+    const { phase, errorMessage } = await plan.status()
+    if (!yes && (await plan.check(phase === 'apply' && errorMessage !== null ? 'retry' : 'apply'))) {
       const question = `Apply it to ${branch === undefined ? 'your project' : `a new branch, ${branch}`}?`
       await session.confirm(question, async () => standing(await plan.status(), await changes(plan)))
     }

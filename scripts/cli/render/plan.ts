@@ -49,7 +49,8 @@ function situation(plan: PlanView): string {
     case 'constrained':
       return 'could not be applied'
     case 'complete':
-      return phase === 'strategize' ? `has ${plural(totalSteps, 'step')} to run` : 'is ready to apply'
+      if (phase === 'strategize') return `has ${plural(totalSteps, 'step')} to run`
+      return plan.validated ? 'is ready to apply' : 'has files that are not validated yet: apply checks them first'
     default:
       return `is ${plan.state}`
   }

@@ -1,16 +1,18 @@
-import { cp } from 'node:fs/promises'
+import { mkdir, readdir } from 'node:fs/promises'
 import { join } from 'node:path'
 import { copyEntry, copyIndex, entryAt, inBatches, unlessMissing } from '../disk.ts'
 import type { ObjectStore } from '../object-store.ts'
-import { literalPattern, onDisk, type RawPath, rootOf, toText } from '../paths.ts'
+import { literalPattern, onDisk, type RawPath, rootOf } from '../paths.ts'
 import type { Project } from '../project.ts'
 import { dataFolderIn, projectGit } from '../snapshot.ts'
 import { readIgnored } from '../status.ts'
+import { repointCopy } from './copies.ts'
 
 const LIST = '.worktreeinclude'
 
 /**
  * Copies the ignored files that `globs` or a `.worktreeinclude` name, both in the syntax of `.gitignore`.
+ * Where a copy would lead back into the project, it is made to lead to `target`.
  * Returns the ignored files and folders that they came from.
  */
 export async function copyIncludes(
@@ -35,15 +37,24 @@ export async function copyIncludes(
 
   const dataFolder = await dataFolderIn(store, root)
   const sources = new Set<RawPath>()
+  async function copy(path: RawPath): Promise<void> {
+    // git names a nested repository, such as a dependency that was cloned, as one folder.
+    if (path.endsWith('/')) {
+      await mkdir(onDisk(target, path), { recursive: true })
+      for (const entry of await readdir(onDisk(root, path), { encoding: 'latin1', withFileTypes: true })) {
+        const isCopied = entry.isDirectory() || entry.isFile() || entry.isSymbolicLink()
+        if (isCopied) await copy(`${path}${entry.name}${entry.isDirectory() ? '/' : ''}`)
+      }
+      return
+    }
+    await copyEntry(onDisk(root, path), onDisk(target, path))
+    await repointCopy(root, target, path, store.dataDir)
+  }
   await inBatches(named, async (path) => {
     const source = rootOf(path, ignored)
     if (source === undefined || rootOf(path, dataFolder)) return
     sources.add(source)
-    // git names a nested repository, such as a dependency that was cloned, as one folder.
-    const copy = path.endsWith('/')
-      ? cp(join(root, toText(path)), join(target, toText(path)), { recursive: true, verbatimSymlinks: true })
-      : copyEntry(onDisk(root, path), onDisk(target, path))
-    await unlessMissing(copy)
+    await unlessMissing(copy(path))
   })
   return [...sources].sort()
 }
