@@ -39,7 +39,8 @@ export async function rootsOf(attempt: Try): Promise<Roots | undefined> {
 
 /** A path may reach the project through a link, as all under `/tmp` do on macOS. */
 function throughLinks(path: string, root: string): string {
-  if (!path.startsWith('/') || isWithin(root, path)) return path
+  // Two slashes are what is left of a URL.
+  if (!/^\/[^/]/.test(path) || isWithin(root, path)) return path
   let existing = path
   while (!existsSync(existing)) existing = dirname(existing)
   const real = realpathSync.native(existing) + path.slice(existing.length)

@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs'
+import { readdirSync, renameSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { GIT_FAULT_POINTS } from '../../store/git/fault-points.ts'
@@ -43,6 +43,21 @@ test('an edit on top of an apply that was killed after its commit stays an uncom
   await runtime.recover()
   expect([at(await plan.status()), site.read('a')]).toEqual(['apply/applied', 'mine\n'])
   expect(site.git('status', '--porcelain')).toBe(' M a')
+})
+
+test('a half-written apply stays open while its project is away, and is given up only on purpose', async () => {
+  const { site, runtime, plan } = await killedAt('apply.wrote-files')
+  renameSync(site.project, `${site.project}-away`)
+  const refusal = { code: 'ILLEGAL_STATE', message: expect.stringMatching(/Put it back.*project delete/) }
+  for (const move of ['resume', 'replan', 'cancel'] as const) await expect(plan[move]()).rejects.toMatchObject(refusal)
+  renameSync(`${site.project}-away`, site.project)
+  expect([at(await plan.resume()), site.git('status', '--porcelain')]).toEqual(['apply/applied', ''])
+
+  const other = await site.plan(runtime, { steps: steps('echo new > c') })
+  await other.execute()
+  await site.crash({ planId: other.id, method: 'apply', dieAt: 'apply.wrote-files' })
+  await runtime.projects.delete('app')
+  expect(await other.cancel()).toMatchObject({ state: 'cancelled', warnings: [expect.stringMatching(/partly written/)] })
 })
 
 test('cancelling undoes a half-written apply', async () => {
