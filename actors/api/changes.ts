@@ -11,6 +11,8 @@ export interface DiffOptions {
   from?: string
   /** A checkpoint. Default: the sandbox as it is, edits made by hand included. */
   to?: string
+  /** With false, only the files are listed, and `patch` is empty. */
+  patch?: boolean
 }
 
 export interface Diff {
@@ -26,7 +28,8 @@ export function findCheckpoint({ spellFor }: Services, planId: string, history: 
   return history.checkpoints.get(id) as Checkpoint
 }
 
-export async function diff(services: Services, entry: Entry, { from, to }: DiffOptions): Promise<Diff> {
+export async function diff(services: Services, entry: Entry, options: DiffOptions): Promise<Diff> {
+  const { from, to, patch: hasPatch = true } = options
   const { body: plan } = entry
   const history = await services.journal.history(entry)
   const [start, end] = [from, to].map((given) =>
@@ -36,7 +39,10 @@ export async function diff(services: Services, entry: Entry, { from, to }: DiffO
   const before = start ? start.revision?.commit : (end ?? plan.head)?.revision?.base
   if (!before || !after) return { files: [], patch: '' }
   const repository = repositoryOf(services, plan)
-  const [files, patch] = await Promise.all([repository.changes(before, after), repository.patch(before, after)])
+  const [files, patch] = await Promise.all([
+    repository.changes(before, after),
+    hasPatch ? repository.patch(before, after) : '',
+  ])
   return { files, patch }
 }
 

@@ -17,7 +17,7 @@ import type { Services } from '../services.ts'
 import { type ApplyOptions, PlanHandle } from './handle.ts'
 import { entriesWith } from './listing.ts'
 import { linkTo } from './project-link.ts'
-import { familyView } from './reports.ts'
+import { currentView } from './reports.ts'
 import { type PlanChanges, watchPlans } from './watch-plans.ts'
 
 export interface UseOptions {
@@ -173,7 +173,7 @@ export class Plans {
     }
     const newest = [...found.values()].sort((a, b) => (a.id < b.id ? 1 : -1)).slice(0, limit)
     return {
-      plans: await Promise.all(newest.map((entry) => familyView(this.#services, this.#dispatcher, entry))),
+      plans: await Promise.all(newest.map((entry) => currentView(this.#services, this.#dispatcher, entry))),
       damaged,
     }
   }

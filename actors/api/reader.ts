@@ -11,6 +11,7 @@ import { type LiveView, liveView } from '../../store/live/view-store.ts'
 import { type WatchEvent, type WatchOptions, watch } from '../../store/live/watch.ts'
 import type { LogEntry } from '../../store/logs/index.ts'
 import type { Dispatcher } from '../owner/dispatcher.ts'
+import { checkoutOf } from '../owner/files.ts'
 import { standingOf } from '../owner/standing.ts'
 import type { Services } from '../services.ts'
 import { asCall } from '../upkeep/exclusively.ts'
@@ -88,7 +89,8 @@ export class PlanReader {
 
   async status(): Promise<reports.Status> {
     const entry = await this.read()
-    return { ...(await this.viewOf(entry)), stepUsage: await reports.stepUsage(this.services, entry) }
+    const view = await reports.currentView(this.services, this.dispatcher, entry)
+    return { ...view, stepUsage: await reports.stepUsage(this.services, entry) }
   }
 
   /** What the chart would take now, for a host that enables its own controls. */
@@ -178,6 +180,13 @@ export class PlanReader {
   /** The files that the plan has changed, each with the step that last changed it. */
   async artifacts(): Promise<{ artifacts: Artifact[] }> {
     return asCall('compare the files', async () => artifacts(this.services, await this.read()))
+  }
+
+  /** The files in the sandbox that git ignores, by their topmost folders. Apply and cancel remove them with it. */
+  async ignoredFiles(): Promise<{ paths: string[] }> {
+    const { body: plan } = await this.read()
+    if (!plan.project) return { paths: [] }
+    return { paths: await asCall('read the sandbox', () => checkoutOf(this.services, plan).ignoredPaths()) }
   }
 
   /** @internal */

@@ -1,9 +1,8 @@
 import { nextCommands, type RecoveryHint, recoveryHints } from '../../machines/advice.ts'
-import { addUsage, NO_USAGE, type Usage } from '../../machines/budget.ts'
+import { addUsage, type Usage } from '../../machines/budget.ts'
 import { PlanchartError } from '../../machines/errors.ts'
 import type { Json } from '../../machines/json.ts'
 import { type CheckpointKind, hasFailed, isHeldForApproval, type Phase, type State } from '../../machines/plan.ts'
-import type { JournalEvent } from '../../machines/records.ts'
 import {
   type ErrorDetails,
   type ErrorReport,
@@ -14,7 +13,7 @@ import {
 } from '../../machines/view.ts'
 import type { Entry } from '../../store/journal.ts'
 import { descendantsOf } from '../owner/family.ts'
-import { cwdOf } from '../owner/files.ts'
+import { currentCommit, cwdOf } from '../owner/files.ts'
 import type { Host } from '../owner/tenure.ts'
 import type { Services } from '../services.ts'
 
@@ -103,6 +102,15 @@ export async function familyView(services: Services, host: Pick<Host, 'read'>, e
   return own
 }
 
+/** `familyView`, after a look at the sandbox: the journal does not know of edits that were made by hand. */
+export async function currentView(services: Services, host: Pick<Host, 'read'>, entry: Entry): Promise<PlanView> {
+  const found = await familyView(services, host, entry)
+  if (!found.validated) return found
+  // What cannot be read has not passed.
+  const commit = await currentCommit(services, entry.body).catch(() => null)
+  return { ...found, validated: commit === entry.body.head?.revision?.commit }
+}
+
 /** The latest steps that have been tried. `steps` has the same for all of them. */
 export async function stepUsage({ journal }: Services, entry: Entry): Promise<Status['stepUsage']> {
   const { line, stepUsage: byName } = await journal.history(entry)
@@ -125,25 +133,6 @@ export async function errors(services: Services, entry: Entry): Promise<ErrorsRe
   }
 }
 
-export async function steps({ journal }: Services, entry: Entry): Promise<{ steps: StepReport[] }> {
-  const { line, stepUsage: byName } = await journal.history(entry)
-  const reports = line.steps.slice().map(async ({ name, run = null, prompt = null, input = null }, index) => {
-    const result = line.results.at(index)
-    const output = result ? await journal.output(entry.id, result.sequence) : null
-    return {
-      index,
-      name,
-      run,
-      prompt,
-      input: structuredClone(input),
-      output,
-      checkpointId: result?.checkpointId ?? null,
-      usage: { ...(byName.get(name) ?? NO_USAGE) },
-    }
-  })
-  return { steps: await Promise.all(reports) }
-}
-
 export async function checkpoints({ journal }: Services, entry: Entry): Promise<{ checkpoints: CheckpointReport[] }> {
   const history = await journal.history(entry)
   const live = new Set(history.lineage())
@@ -159,12 +148,6 @@ export async function indexOfStep({ journal, spellFor }: Services, entry: Entry,
   const index = (await journal.history(entry)).line.steps.slice().findIndex((step) => step.name === name)
   if (index >= 0) return index
   throw new PlanchartError('NOT_FOUND', `The plan has no step "${name}". See ${spellFor(entry.id)('steps')}`)
-}
-
-export async function events({ journal }: Services, entry: Entry): Promise<{ events: JournalEvent[] }> {
-  const pages: JournalEvent[][] = []
-  for await (const page of journal.pages(entry)) pages.push(page)
-  return { events: pages.flat() }
 }
 
 export async function resumeSummary({ journal }: Services, entry: Entry): Promise<ResumeSummary> {

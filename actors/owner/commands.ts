@@ -221,7 +221,7 @@ export async function carryOut(tenure: Tenure, command: Command): Promise<void> 
       return intervene(tenure, command, () => ({ type: 'REPLAN', reason: command.reason }))
     case 'cancel':
       // Nothing stops a cancel. Tidying tries again, and if it fails too it keeps the sandbox and says why.
-      await sandbox.saveEdits({ isLeaving: true }).catch(() => {})
+      await sandbox.saveEdits({ isLeaving: true, canWait: true }).catch(() => {})
       return intervene(tenure, command, () => ({ type: 'CANCEL', reason: command.reason }))
     case 'merge':
       await sandbox.saveEdits()

@@ -97,11 +97,11 @@ export class Sandbox {
   }
 
   /** Edits made by hand are checkpointed before any event acts on the sandbox. `isLeaving`: one that undoes them. */
-  async saveEdits({ isLeaving = false } = {}): Promise<void> {
+  async saveEdits({ isLeaving = false, canWait = false } = {}): Promise<void> {
     const { plan } = this.#held
     if (!isAtRest(plan) || isFinal(plan) || !plan.head?.revision) return
     await this.#held.claim()
-    await this.save(this.#held, { isLeaving })
+    await this.save(this.#held, { isLeaving, canWait })
   }
 
   /** Makes what a running step has written so far a live checkpoint. */

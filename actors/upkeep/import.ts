@@ -137,7 +137,7 @@ async function furnish(services: Services, plan: Plan, home: Placement | undefin
     const repo = (await repository.locate(home.project))?.repo
     // The archive has only pointers to what Git LFS holds.
     if (repo) await shareLargeFiles(repo.commonDir, repository.store.path)
-    const checkout = new Checkout(repository, sandboxOf(services.dataDir, plan))
+    const checkout = new Checkout(repository, sandboxOf(services.dataDir, plan), plan.project?.folder)
     return (await checkout.create(plan.head.revision, home.project)).warnings
   } catch (error) {
     if (!(error instanceof WorkError)) throw error

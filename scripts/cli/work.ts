@@ -5,7 +5,8 @@ import { Follower } from './follower.ts'
 import { heldStep } from './lookups.ts'
 import { fileList } from './render/changes.ts'
 import { headline, standing, summary } from './render/plan.ts'
-import { indent, next, plainly, type Text } from './render/text.ts'
+import { dim, indent, next, plainly, type Text } from './render/text.ts'
+import { brief } from './render/words.ts'
 import type { Session } from './session.ts'
 
 /** Makes a move that starts work, and shows that work on stderr until the plan is at rest. */
@@ -72,5 +73,14 @@ export function isReadyToApply({ phase, state }: Outcome): boolean {
 
 /** The files that applying the plan would change. */
 export async function changes(plan: PlanHandle): Promise<Text[]> {
-  return fileList((await plan.diff()).files)
+  return fileList((await plan.diff({ patch: false })).files)
+}
+
+/** The same, for a person who is asked to apply it: with what goes when the sandbox does. */
+export async function consequences(plan: PlanHandle): Promise<Text[]> {
+  const [files, { paths }] = await Promise.all([changes(plan), plan.ignoredFiles()])
+  return [
+    ...files,
+    paths.length > 0 && dim(`Ignored by git, so removed with the sandbox: ${brief(paths.join(', '), 400)}`),
+  ]
 }

@@ -49,9 +49,19 @@ export const SHAPES: Record<Kind, z.ZodType> = {
       action: z.string(),
       phase: z.enum(PHASES),
       state: z.enum(STATES),
-      project: z.object({ name: z.string(), repository: z.string().regex(/^\w+$/) }).nullable(),
+      project: z
+        .object({
+          name: z.string(),
+          repository: z.string().regex(/^\w+$/),
+          folder: z
+            .string()
+            .regex(/^(?!\.\.?$)[^/\0]+$/)
+            .optional(),
+          include: z.array(z.string()).optional(),
+        })
+        .nullable(),
       head: z.object({ revision }).nullable(),
-      checkout: z.object({ generation: z.int() }),
+      checkout: z.object({ generation: z.int(), setUpOn: commit.optional() }),
       applyIntent: z.null(),
     }),
   }),

@@ -120,7 +120,7 @@ const moveOptions = {
     follow: flag,
     signal: z.instanceof(AbortSignal).optional(),
   }),
-  diff: z.strictObject({ from: label.optional(), to: label.optional() }),
+  diff: z.strictObject({ from: label.optional(), to: label.optional(), patch: z.boolean().optional() }),
 }
 
 export function parseOptions<Name extends keyof typeof moveOptions>(

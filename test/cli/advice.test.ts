@@ -9,24 +9,27 @@ interface Trouble {
   category: string
   arrange(shell: Shell): Promise<string>
   told?: RegExp
-  mend?(shell: Shell, plan): unknown
+  mend?: (shell: Shell, plan) => unknown
 }
 
 const tests = (run: string) => [{ name: 'tests', run }]
 const fine = { steps: steps('echo x > fine') }
-const attempt = async (shell: Shell, ...argv: string[]) => JSON.parse((await shell.run(...argv, '--format', 'json')).stdout)
+const attempt = async (shell: Shell, ...argv: string[]) =>
+  JSON.parse((await shell.run(...argv, '--format', 'json')).stdout)
 const run = async (shell: Shell, action: object, ...flags: string[]) =>
   (await attempt(shell, ...shell.job(action, ...flags))).data.plan_id
 const rewrite = (action: object) => (shell: Shell) => shell.actionFile(action)
 const fix = (shell: Shell) => shell.fix()
 
 /** Runs the action, lets the project move on, and applies. */
-const outrun = (action: object, meanwhile: (shell: Shell) => unknown, ...flags: string[]) => async (shell: Shell) => {
-  const id = await run(shell, action)
-  await meanwhile(shell)
-  await attempt(shell, 'plan', 'apply', id, '--yes', ...flags)
-  return id
-}
+const outrun =
+  (action: object, meanwhile: (shell: Shell) => unknown, ...flags: string[]) =>
+  async (shell: Shell) => {
+    const id = await run(shell, action)
+    await meanwhile(shell)
+    await attempt(shell, 'plan', 'apply', id, '--yes', ...flags)
+    return id
+  }
 const commits = (file: string, content: string) => (shell: Shell) => {
   shell.write(file, content)
   shell.commit()

@@ -13,7 +13,7 @@ const brood = (...plans: object[]) => ({ name: 'split', children: { mode: 'seque
 
 test('progress, status and list follow a family, and a key takes up a mended child', async () => {
   const shell = new Shell()
-  await register(shell, leaf('echo "I am $PLAN_ARG_FILENAME"; test "$PLAN_ARG_FILENAME" = db && touch db'))
+  await register(shell, leaf('echo "I am $PLAN_ARG_FILENAME" && test "$PLAN_ARG_FILENAME" = db && touch db'))
   await register(shell, { name: 'branch', steps: [brood(child('db'))] })
   const job = shell.job({ steps: [brood({ name: 'api', action: 'branch' }, child('web'))] }, '--key', 'k')
   const { code, stderr } = await shell.run(...job)

@@ -11,7 +11,7 @@ test('progress and output go to stderr, and what changed to stdout', async () =>
     { name: 'tests', run: 'printf passed' },
     { name: 'lint', run: 'false', mode: 'informational' },
   ]
-  const action = { setup: 'echo ready', steps: steps('echo new > new.txt; echo wrote', 'rm README.md'), validations }
+  const action = { setup: 'echo ready', steps: steps('echo new > new.txt && echo wrote', 'rm README.md'), validations }
   const { code, stdout, stderr } = await shell.run(...shell.job(action))
   const [id] = /\w{26}/.exec(stderr) ?? []
   expect(code).toBe(0)

@@ -57,7 +57,8 @@ test('a half-written apply stays open while its project is away, and is given up
   await other.execute()
   await site.crash({ planId: other.id, method: 'apply', dieAt: 'apply.wrote-files' })
   await runtime.projects.delete('app')
-  expect(await other.cancel()).toMatchObject({ state: 'cancelled', warnings: [expect.stringMatching(/partly written/)] })
+  const { state, warnings } = await other.cancel()
+  expect([state, warnings[0]]).toEqual(['cancelled', expect.stringMatching(/partly written/)])
 })
 
 test('cancelling undoes a half-written apply', async () => {

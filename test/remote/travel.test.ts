@@ -79,7 +79,7 @@ test('what a frozen owner writes never becomes part of the plan that has moved o
   const [frozen, thaw] = [latch(), latch()]
   const fault = (point) => (point === 'step.captured' ? (frozen.open(), thaw.opened) : undefined)
   const a = fleet.machine('a', { fault })
-  const here = await fleet.plan(a, { steps: steps('basename $(cd ../../../..; pwd) > who') })
+  const here = await fleet.plan(a, { steps: steps('basename $(cd ../../../../.. && pwd) > who') })
   const running = here.execute().catch((error) => error)
   await frozen.opened
   a.presumeDead()

@@ -75,7 +75,11 @@ test('inputs that are named take the place of the usual ones', async () => {
 
 test('a setup that cannot work between two steps only warns there, and is insisted on before the validations', async () => {
   const setup = `if test -e package.json; then cmp package.json package-lock.json; fi; ${INSTALL}`
-  const halfway = steps('echo v2 > package.json', 'touch a', 'test -z "$PLAN_ARG_LOCK" || cp package.json package-lock.json')
+  const halfway = steps(
+    'echo v2 > package.json',
+    'touch a',
+    'test -z "$PLAN_ARG_LOCK" || cp package.json package-lock.json',
+  )
   const { world, runtime, plan } = await start({ setup, arguments: [{ name: 'lock' }], steps: halfway })
   expect(await plan.execute()).toMatchObject({ state: 'errored', errorMessage: 'Setup exited with code 1' })
   const whole = await runtime.plans.use('job', { projects: ['app'], args: { lock: 'yes' } })

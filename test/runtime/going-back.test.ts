@@ -2,27 +2,31 @@ import { rmSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { at, steps, World } from '../support/world.ts'
 
-test.each(['rollback', 'replan', 'cancel', 'reload'])('%s works when a clean filter fails, and keeps the files', async (move) => {
-  const world = new World()
-  world.git('config', 'filter.picky.clean', 'grep -v poison')
-  world.git('config', 'filter.picky.smudge', 'cat')
-  world.git('config', 'filter.picky.required', 'true')
-  world.write('.gitattributes', '*.nb filter=picky\n')
-  world.commit()
-  const runtime = world.open()
-  const plan = await world.plan(runtime, { steps: steps('echo poison > a.nb') })
-  const failed = await plan.execute()
-  await runtime.actions.create({ name: 'job', steps: steps('echo fine > a.nb') }, { update: true })
-  const outcome = await {
-    rollback: () => plan.rollback('base'),
-    replan: () => plan.replan(),
-    cancel: () => plan.cancel(),
-    reload: () => plan.retry({ reload: true }),
-  }[move]()
-  expect([failed.state, outcome.errorMessage]).toEqual(['errored', null])
-  const [, aside] = /moved to (\S+):/.exec([...failed.warnings, ...outcome.warnings].join('\n')) ?? []
-  expect(world.read('a.nb', aside)).toBe('poison\n')
-})
+test.each(['rollback', 'replan', 'cancel', 'reload'])(
+  '%s works when a clean filter fails, and keeps the files',
+  async (move) => {
+    const world = new World()
+    world.git('config', 'filter.picky.clean', 'grep -v poison')
+    world.git('config', 'filter.picky.smudge', 'cat')
+    world.git('config', 'filter.picky.required', 'true')
+    world.write('.gitattributes', '*.nb filter=picky\n')
+    world.commit()
+    const runtime = world.open()
+    const plan = await world.plan(runtime, { steps: steps('echo poison > a.nb') })
+    const failed = await plan.execute()
+    await runtime.actions.create({ name: 'job', steps: steps('echo fine > a.nb') }, { update: true })
+    const outcome = await {
+      rollback: () => plan.rollback('base'),
+      replan: () => plan.replan(),
+      cancel: () => plan.cancel(),
+      reload: () => plan.retry({ reload: true }),
+    }[move]()
+    expect([failed.state, outcome.errorMessage]).toEqual(['errored', null])
+    const [, aside = failed.sandboxPath] =
+      /moved to (\S+):/.exec([...failed.warnings, ...outcome.warnings].join('\n')) ?? []
+    expect(world.read('a.nb', aside)).toBe('poison\n')
+  },
+)
 
 test.each([
   ['apply.locked', 'README.md', 'mine\n'],

@@ -50,7 +50,9 @@ test('a variable that names what the sandbox lacks is warned of, and a program t
 test("the action's folder is the sandbox's if the action is part of the project", async () => {
   const world = new World()
   const runtime = world.open()
-  await runtime.actions.load(world.write('ops/job.json', JSON.stringify({ name: 'job', steps: steps('touch "$PLAN_ACTION_DIR/made"') })))
+  await runtime.actions.load(
+    world.write('ops/job.json', JSON.stringify({ name: 'job', steps: steps('touch "$PLAN_ACTION_DIR/made"') })),
+  )
   await runtime.projects.create({ name: 'app', path: world.project })
   const { sandboxPath } = await (await runtime.plans.use('job', { projects: ['app'] })).execute()
   expect([world.read('ops/made'), world.read('ops/made', sandboxPath)]).toEqual([null, ''])
@@ -76,21 +78,29 @@ test("an included Python environment runs the sandbox's code, through its script
   python(world, join(world.project, '.venv'))
   vi.stubEnv('VIRTUAL_ENV', join(world.project, '.venv'))
   vi.stubEnv('PATH', `${world.project}/.venv/bin:${process.env.PATH}`)
-  const script = 'echo "two = 3" > src/calc.py; show >> "$NOTES"; . .venv/bin/activate; python .venv/bin/show >> "$NOTES"'
+  const script =
+    'echo "two = 3" > src/calc.py; show >> "$NOTES"; . .venv/bin/activate; python .venv/bin/show >> "$NOTES"'
   await run(world, { steps: steps(script) }, ['.venv'])
   expect(world.noted()).toEqual(['3', '3'])
 })
 
-test.each(['activated', 'linked'])('a Python environment elsewhere that imports the project is refused: %s', async (how) => {
-  const world = new World()
-  const venv = join(world.root, 'venv')
-  python(world, venv)
-  if (how === 'activated') vi.stubEnv('VIRTUAL_ENV', venv)
-  else symlinkSync(venv, join(world.project, '.venv'))
-  const outcome = await run(world, { steps: steps('echo ran >> "$NOTES"') }, how === 'linked' ? ['.venv'] : [])
-  expect([at(outcome), outcome.errorDetails?.errorCategory, world.noted()]).toEqual(['execute/errored', 'preflight', []])
-  expect(outcome.errorMessage).toContain('__editable__.calc.pth')
-})
+test.each(['activated', 'linked'])(
+  'a Python environment elsewhere that imports the project is refused: %s',
+  async (how) => {
+    const world = new World()
+    const venv = join(world.root, 'venv')
+    python(world, venv)
+    if (how === 'activated') vi.stubEnv('VIRTUAL_ENV', venv)
+    else symlinkSync(venv, join(world.project, '.venv'))
+    const outcome = await run(world, { steps: steps('echo ran >> "$NOTES"') }, how === 'linked' ? ['.venv'] : [])
+    expect([at(outcome), outcome.errorDetails?.errorCategory, world.noted()]).toEqual([
+      'execute/errored',
+      'preflight',
+      [],
+    ])
+    expect(outcome.errorMessage).toContain('__editable__.calc.pth')
+  },
+)
 
 test('git in a scratch folder does not find the repository around the data folder', async () => {
   const world = new World()

@@ -10,10 +10,16 @@ async function run(action) {
   return { world, plan, outcome: await plan.execute() }
 }
 
-test.each(['false\ntrue', 'false | true'])('bash stops at the failure in %j, and sh as it always did', async (script) => {
-  const { outcome } = await run({ shell: 'bash', steps: [{ name: 'plain', run: script, shell: 'sh' }, ...steps(script)] })
-  expect(outcome).toMatchObject({ state: 'errored', lastCompletedStep: 0, warnings: [] })
-})
+test.each(['false\ntrue', 'false | true'])(
+  'bash stops at the failure in %j, and sh as it always did',
+  async (script) => {
+    const { outcome } = await run({
+      shell: 'bash',
+      steps: [{ name: 'plain', run: script, shell: 'sh' }, ...steps(script)],
+    })
+    expect(outcome).toMatchObject({ state: 'errored', lastCompletedStep: 0, warnings: [] })
+  },
+)
 
 test('steps, setup and validations each take a shell, a folder and variables', async () => {
   const script = (name) => ({
@@ -45,7 +51,10 @@ test('a missing interpreter is refused at the gate, and a missing folder is name
   expect((await run({ steps: steps('#!/no/such/perl\n') })).outcome.errorMessage).toMatch(/^tools: \/no\/such\/perl/)
   vi.unstubAllEnvs()
   const { outcome } = await run({ steps: [{ name: 'one', run: 'true', cwd: 'nowhere' }] })
-  expect([at(outcome), outcome.errorMessage]).toEqual(['execute/errored', expect.stringMatching(/nowhere does not exist/)])
+  expect([at(outcome), outcome.errorMessage]).toEqual([
+    'execute/errored',
+    expect.stringMatching(/nowhere does not exist/),
+  ])
 })
 
 test.each([
@@ -79,6 +88,9 @@ test.each([
 })
 
 test('the warning names each such script, a piped validation among them, and the fix', async () => {
-  const { outcome } = await run({ steps: steps('true', 'false; true'), validations: [{ name: 'tests', run: 'false | cat' }] })
+  const { outcome } = await run({
+    steps: steps('true', 'false; true'),
+    validations: [{ name: 'tests', run: 'false | cat' }],
+  })
   expect(outcome.warnings).toEqual([expect.stringMatching(/step-1, tests\. Add `shell: bash`/)])
 })

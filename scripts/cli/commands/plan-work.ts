@@ -4,7 +4,7 @@ import { automationProfile, detach, flag, landing, type NewPlanFlags, newPlan, y
 import { position, standing } from '../render/plan.ts'
 import { fields } from '../render/table.ts'
 import type { Session } from '../session.ts'
-import { changes, moved, start } from '../work.ts'
+import { consequences, moved, start } from '../work.ts'
 
 const use: Command = {
   usage: 'use <action> [project]',
@@ -52,7 +52,7 @@ const apply: Command = {
     const { phase, errorMessage } = await plan.status()
     if (!yes && (await plan.check(phase === 'apply' && errorMessage !== null ? 'retry' : 'apply'))) {
       const question = `Apply it to ${branch === undefined ? 'your project' : `a new branch, ${branch}`}?`
-      await session.confirm(question, async () => standing(await plan.status(), await changes(plan)))
+      await session.confirm(question, async () => standing(await plan.status(), await consequences(plan)))
     }
     return start(session, plan, options, () => plan.apply({ ...options, noCommit: !commit }))
   },

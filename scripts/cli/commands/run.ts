@@ -6,7 +6,7 @@ import { type PromptFlags, planForPrompt, promptFlags } from '../prompt.ts'
 import { standing } from '../render/plan.ts'
 import { bold, dim, indent, next } from '../render/text.ts'
 import type { Session } from '../session.ts'
-import { changes, isReadyToApply, start, work, worked } from '../work.ts'
+import { consequences, isReadyToApply, start, work, worked } from '../work.ts'
 
 interface Input extends NewPlanFlags, PromptFlags {
   file?: string
@@ -83,7 +83,7 @@ export const run: Command = {
     if (!isReadyToApply(executed)) return worked(session, plan, executed)
     if (!input.apply) {
       if (!session.canAsk || !session.isForPeople) return worked(session, plan, executed)
-      session.stderr.print(standing(executed, await changes(plan)))
+      session.stderr.print(standing(executed, await consequences(plan)))
       if (!(await session.ask('Apply it to your project?'))) {
         const commands = [(await session.runtime()).commandLine('plan diff', plan.id), ...executed.nextCommands]
         return { ...worked(session, plan, executed), show: () => indent(next(commands)) }
