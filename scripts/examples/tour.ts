@@ -11,6 +11,7 @@ const ACTION = `name: release
 description: Release {version}
 arguments:
   - { name: version, required: true }
+shell: bash
 steps:
   - name: bump
     run: echo "$PLAN_ARG_VERSION" > VERSION
