@@ -14,7 +14,7 @@ const MAX_PAUSE_MS = 500
 const PASSING = /^(08|57P0[1235]|53300|25006|25P03|40)/
 
 export const NEEDS_CONNECTIONS =
-  'Each process needs three connections: raise the limit of the role, the database or the server.'
+  'A command needs three connections, and a worker up to 11: raise the limit of the role, the database or the server.'
 
 export function isOutOfConnections(error: unknown): boolean {
   return (error as { code?: string }).code === '53300'
@@ -35,6 +35,12 @@ export function connectionTo(url: string): ClientConfig {
 function mayPass(error: unknown): boolean {
   const { severity, code = '' } = error as { severity?: string; code?: string }
   return severity === undefined || PASSING.test(code)
+}
+
+function adviceOn(refusal: unknown): string {
+  // Our records are ASCII, so a character that the database cannot hold is in the queue's own SQL.
+  if ((refusal as { code?: string }).code === '22P05') return 'Workers need a database whose encoding is UTF8.'
+  return 'Check the URL, and the log of the server.'
 }
 
 /** A pool of connections that rides out a restart. Every statement that it is given must be safe to send twice. */
@@ -75,7 +81,7 @@ export class Database {
         return await attempt(failedAt !== undefined)
       } catch (error) {
         if (error instanceof PlanchartError) throw error
-        if (!mayPass(error)) throw this.#failure('refused', error, 'Check the URL, and the log of the server.')
+        if (!mayPass(error)) throw this.#failure('refused', error, adviceOn(error))
         failedAt ??= performance.now()
         if (performance.now() - failedAt >= (this.#hasAnswered ? this.#outageMs : FIRST_CONTACT_MS)) {
           this.#onGivenUp()

@@ -1,10 +1,16 @@
 import type { PostgresConnectionOptions, PostgresQueueBackend, Queue as BullQueue } from 'bullmq'
 import type { ClientConfig } from 'pg'
+import { PlanchartError } from '../../machines/errors.ts'
 import type { Consumer, Queue, Ticket } from '../queue.ts'
 import type { Database } from './database.ts'
 import { loadBullMq } from './peers.ts'
 
 const NAME = 'plans'
+/** With fewer, the queue takes them all, and the journal waits for one in vain. */
+const WORKER_CONNECTIONS = 5
+const CONNECTION_LIMIT = `
+  SELECT least(nullif(rolconnlimit, -1), nullif(datconnlimit, -1)) AS allowed FROM pg_roles, pg_database
+  WHERE rolname = session_user AND NOT rolsuper AND datname = current_database()`
 
 type Jobs = BullQueue<Ticket, void, string, Ticket, void, string, PostgresQueueBackend, PostgresConnectionOptions>
 
@@ -47,6 +53,7 @@ export class PostgresQueue implements Queue {
   }
 
   async consume({ concurrency, take, onError }: Consumer): Promise<() => Promise<void>> {
+    await this.#checkConnections()
     const { Worker, createPostgresBackend } = await loadBullMq()
     const options = {
       connection: this.#connection,
@@ -73,6 +80,14 @@ export class PostgresQueue implements Queue {
 
   async close(): Promise<void> {
     await (await this.#jobs?.catch(() => {}))?.close()
+  }
+
+  async #checkConnections(): Promise<void> {
+    const [row] = await this.#database.query<{ allowed: number | null }>(CONNECTION_LIMIT)
+    if ((row?.allowed ?? Infinity) >= WORKER_CONNECTIONS) return
+    const fault = `PostgreSQL at ${this.#database.address} allows this role ${row?.allowed} connections`
+    const need = `a worker needs at least ${WORKER_CONNECTIONS}, and takes up to 11`
+    throw new PlanchartError('IO_ERROR', `${fault}; ${need}. Raise the CONNECTION LIMIT of the role or the database.`)
   }
 
   #open(): Promise<Jobs> {

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { expect, inject, test } from 'vitest'
-import { postgresStore } from '../../store/postgres/index.ts'
+import { postgresStore, startWorker } from '../../actors/cluster/public.ts'
 import { at, steps, World } from '../support/world.ts'
 import { applied, executed, namesIn, sandboxOf } from '../upkeep/support.ts'
 import { emptyDatabase, openStore, sql } from './database.ts'
@@ -57,7 +57,7 @@ test("two databases that share a subfolder leave each other's files alone", asyn
   expect(namesIn(world, 'postgres-/repositories')).toEqual([])
 })
 
-test('a LATIN1 database holds any text', async () => {
+test('a LATIN1 database holds any text, and is named as the reason why workers cannot use it', async () => {
   const world = new World({ git: false })
   const url = await role('', "ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0")
   const runtime = world.open({ store: postgresStore(url) })
@@ -70,6 +70,7 @@ test('a LATIN1 database holds any text', async () => {
   expect(at(await plan.execute())).toBe('execute/complete')
   expect(JSON.stringify(await plan.logs())).toContain(text)
   expect((await runtime.actions.get('job')).description).toBe(text)
+  await expect(plan.apply({ detach: true })).rejects.toThrow('encoding is UTF8')
 })
 
 test('a role with two connections keeps its plan, or is told why it could not', async () => {
@@ -88,4 +89,9 @@ test('a role with two connections keeps its plan, or is told why it could not', 
     (await world.plan(runtime, { executionActor, steps: [{ name: 'a' }] }, { projects: [] })).execute()
   expect(at(await run('waits'))).toBe('execute/complete')
   await expect(run('blocks')).rejects.toThrow('too many connections for role')
+})
+
+test('a worker refuses a role that has too few connections', async () => {
+  const options = { store: postgresStore(await role('CONNECTION LIMIT 3')), dataDir: new World({ git: false }).dataDir }
+  await expect(startWorker(options)).rejects.toThrow('allows this role 3 connections')
 })
