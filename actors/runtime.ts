@@ -11,6 +11,7 @@ import { Journal } from '../store/journal.ts'
 import { levelStore } from '../store/level/index.ts'
 import { Feed } from '../store/live/feed.ts'
 import { Logs } from '../store/logs/index.ts'
+import { openFileLimit } from '../store/processes.ts'
 import { shellQuote } from '../store/shell-quote.ts'
 import { Invariants } from './api/invariants.ts'
 import { Plans } from './api/plans.ts'
@@ -49,6 +50,16 @@ export interface Runtime {
 }
 
 const INTERNALS: Internals = { fault: () => {}, graceMs: 5000, patienceMs: 30_000 }
+
+const MAX_DEFAULT_CONCURRENCY = 256
+/** `shared` is for Node, the store and git. A running command takes the rest, for its pipes and its log. */
+const DESCRIPTORS = { shared: 96, perPlan: 4 }
+
+/** Plans that would run out of file descriptors wait for a slot instead. */
+function defaultConcurrency(): number {
+  const room = Math.floor((openFileLimit() - DESCRIPTORS.shared) / DESCRIPTORS.perPlan)
+  return Math.min(MAX_DEFAULT_CONCURRENCY, Math.max(2, room))
+}
 
 function commandLine({ dataDir, store }: RuntimeOptions): Runtime['commandLine'] {
   const suffix = dataDir === undefined ? [] : ['--data-dir', shellQuote(resolve(dataDir))]
@@ -91,7 +102,7 @@ export function assemble(options: RuntimeOptions, internals: Partial<Internals> 
 export function openRuntime(options: RuntimeOptions, internals: Partial<Internals> = {}): Runtime {
   checkOptions(options)
   const services = assemble(options, internals)
-  const dispatcher = new Dispatcher(services, options.concurrency ?? 256)
+  const dispatcher = new Dispatcher(services, options.concurrency ?? defaultConcurrency())
   let closing: Promise<void> | undefined
 
   const upkeep = (): Promise<typeof Upkeep> => import('./upkeep/index.ts')

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process'
-import { readFileSync } from 'node:fs'
+import { existsSync, readFileSync } from 'node:fs'
 
 /**
  * A mark that tells this process from any other that has had, or will have, the same pid.
@@ -41,6 +41,12 @@ function startFromPs(pid: number): string | undefined {
   }
   const [state = '', ...started] = line.trim().split(/\s+/)
   return state.startsWith('Z') ? undefined : started.join(' ')
+}
+
+/** How many files this process may have open. Node raises that to the hard limit, which only Linux is known to set low. */
+export function openFileLimit(): number {
+  const limits = existsSync('/proc/self/limits') ? readFileSync('/proc/self/limits', 'latin1') : ''
+  return Number(/^Max open files +(\d+)/m.exec(limits)?.[1] ?? Infinity)
 }
 
 /** Much cheaper than `processStart`, but true of a zombie too, and of whatever has the pid now. */

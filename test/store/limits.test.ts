@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { Git } from '../../store/git/git.ts'
 import { levelStore } from '../../store/level/index.ts'
+import { BIN } from '../processes/built.ts'
 import { Site } from '../processes/site.ts'
 import { steps, World } from '../support/world.ts'
 
@@ -97,4 +98,16 @@ test('git waits until there are file descriptors again, and the host lives', asy
     code: 0,
     stdout: 'applied true\n',
   })
+})
+
+test.runIf(process.platform === 'linux')('plans that would run out of file descriptors wait for a slot', async () => {
+  const site = new Site({ git: false })
+  const runtime = site.open()
+  await runtime.actions.create({ name: 'kid', steps: steps('echo ran; sleep 0.2') })
+  const plans = Array.from({ length: 40 }, (_, index) => ({ name: `c${index}`, action: 'kid' }))
+  const action = { steps: [{ name: 'all', children: { maxParallel: 40, plans } }] }
+  const plan = await site.plan(runtime, action, { projects: [] })
+  const limited = ['sh', '-c', 'ulimit -n 128; exec "$@"', 'sh', process.execPath, BIN]
+  const { code, stderr } = await site.start(...limited, 'plan', 'execute', plan.id).done
+  expect(code, stderr).toBe(0)
 })
