@@ -31,11 +31,14 @@ export async function identifyProject(path: string, env: Env): Promise<ProjectId
   return { subfolder, git: { fingerprint, rootCommits, shallow: shallow !== undefined, origin } }
 }
 
-/** A repository stays the same project when its history is rewritten, and so does a fresh clone of it. */
+/**
+ * A repository stays the same project when its history is rewritten, and so does a fresh clone of it.
+ * A plain folder stays the same when it becomes a repository.
+ */
 export function isSameProject(recorded: ProjectIdentity, found: ProjectIdentity): boolean {
   if (recorded.subfolder !== found.subfolder) return false
   const [before, now] = [recorded.git, found.git]
-  if (before === null || now === null) return before === now
+  if (before === null || now === null) return before === null
   return (
     before.fingerprint === now.fingerprint ||
     before.rootCommits.some((commit) => now.rootCommits.includes(commit)) ||

@@ -1,3 +1,4 @@
+import { withMergeRules } from './merge-rules.ts'
 import type { ObjectStore } from './object-store.ts'
 import { toText } from './paths.ts'
 
@@ -7,7 +8,7 @@ export interface Merge {
   conflicts: string[]
 }
 
-/** A three-way merge of commits or trees, on the given base whatever their ancestry. */
+/** A three-way merge of commits or trees, on the given base whatever their ancestry, by the attributes of `project`. */
 export async function mergeTrees(store: ObjectStore, base: string, plan: string, project: string): Promise<Merge> {
   const trees = await store.git.lines(['rev-parse', ...[base, plan, project].map((side) => `${side}^{tree}`)])
   const [baseTree = '', planTree = '', projectTree = ''] = trees
@@ -20,16 +21,17 @@ export async function mergeTrees(store: ObjectStore, base: string, plan: string,
   const side = async (name: string, tree: string): Promise<string> =>
     `${name}-0-g${await store.commit(tree, [ancestor], name)}`
   const sides = await Promise.all([side('plan', planTree), side('project', projectTree)])
-  const [tree = '', ...conflicts] = await store.git
-    .with({ settings: ['merge.directoryRenames=false'] })
-    .fields(['merge-tree', '--write-tree', '--name-only', '--no-messages', '-z', ...sides], { allow: [1] })
+  const args = ['merge-tree', '--write-tree', '--name-only', '--no-messages', '-z', ...sides]
+  const [tree = '', ...conflicts] = await withMergeRules(store, projectTree, (git) =>
+    git.with({ settings: ['merge.directoryRenames=false'] }).fields(args, { allow: [1] }),
+  )
   return { tree, conflicts: conflicts.map(toText) }
 }
 
 /** Those of `paths` that hold the line that opens or closes one of our conflicts. */
 export async function withMarkers(store: ObjectStore, commit: string, paths: string[]): Promise<string[]> {
   if (paths.length === 0) return []
-  const pattern = '^(<{7,} plan|>{7,} project)-0-g[0-9a-f]+'
+  const pattern = '^(<+ plan|>+ project)-0-g[0-9a-f]+'
   const literal = paths.map((path) => `:(literal)${path}`)
   const found = await store.git.fields(['grep', '-l', '-z', '-E', '-e', pattern, commit, '--', ...literal], {
     allow: [1],

@@ -83,7 +83,8 @@ export class ObjectStore {
   redirect(git: Git): Git {
     return git.with({
       env: { GIT_OBJECT_DIRECTORY: join(this.path, 'objects') },
-      settings: [`lfs.storage=${join(this.path, 'lfs')}`],
+      // A fetch ends with a clean-up, which would judge our objects by the other repository's refs.
+      settings: [`lfs.storage=${join(this.path, 'lfs')}`, 'gc.auto=0', 'maintenance.auto=false'],
     })
   }
 

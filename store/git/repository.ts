@@ -5,6 +5,7 @@ import { type ApplyRequest, type PreparedApply, prepareApply, type RefusedApply 
 import { type Settled, settleApply } from './apply/settle.ts'
 import { writeApply } from './apply/write.ts'
 import { onBehalfOf } from './disk.ts'
+import { commitContents, mergeExtrasOf, readContents, sameContents } from './extras.ts'
 import { mergeTrees, withMarkers } from './merge.ts'
 import { ObjectStore, type RepositoryOptions } from './object-store.ts'
 import { toText } from './paths.ts'
@@ -92,7 +93,8 @@ export class Repository {
       const survey = await surveyProject(store, project)
       const { warnings } = survey
       const sameHead = (survey.head?.commit ?? null) === (await resolveRef(store.git, `${revision.base}^`))
-      if (sameHead && survey.tree === (await store.treeOf(revision.base))) return { revision, conflicts: [], warnings }
+      if (sameHead && sameContents(survey, await readContents(store, revision.base)))
+        return { revision, conflicts: [], warnings }
 
       const synced = await this.syncWith(revision, await commitSurvey(store, project, survey))
       return { ...synced, warnings: [...warnings, ...synced.warnings] }
@@ -105,7 +107,8 @@ export class Repository {
     if (base === revision.base) return { revision, conflicts: [], warnings: [] }
     await this.obtain([revision.commit, revision.base, base])
     const { tree, conflicts } = await mergeTrees(store, revision.base, revision.commit, base)
-    const commit = await store.commit(tree, [revision.commit, base], 'Sync with the project')
+    const extras = await mergeExtrasOf(store, revision.base, revision.commit, (await readContents(store, base)).extras)
+    const commit = await commitContents(store, { tree, extras }, [revision.commit, base], 'Sync with the project')
     await this.hold([commit, base], revision.commit)
     const marked = new Set(await withMarkers(store, commit, conflicts))
     const warnings = conflicts
@@ -125,8 +128,10 @@ export class Repository {
     await this.obtain([ours.commit, theirs.commit, theirs.base])
     const { tree, conflicts } = await mergeTrees(this.store, theirs.base, ours.commit, theirs.commit)
     if (conflicts.length > 0) return { conflicts }
-    if (tree === (await this.store.treeOf(ours.commit))) return { commit: ours.commit }
-    const commit = await this.store.commit(tree, [ours.commit, theirs.commit], 'Merge a child plan')
+    const before = await readContents(this.store, ours.commit)
+    const merged = { tree, extras: await mergeExtrasOf(this.store, theirs.base, theirs.commit, before.extras) }
+    if (sameContents(merged, before)) return { commit: ours.commit }
+    const commit = await commitContents(this.store, merged, [ours.commit, theirs.commit], 'Merge a child plan')
     await this.hold([commit], theirs.commit)
     return { commit }
   }

@@ -1,16 +1,22 @@
-import { realpath } from 'node:fs/promises'
+import { mkdir, realpath, stat } from 'node:fs/promises'
 import { join, relative } from 'node:path'
 import { borrowObjects, borrowSubmodules } from './borrow.ts'
 import { copyIndex, entryAt, inBatches } from './disk.ts'
+import { type Contents, commitContents, type Extra, type Extras, filterExtras } from './extras.ts'
 import type { Git } from './git.ts'
+import { noteMergeRules } from './merge-rules.ts'
 import type { ObjectStore } from './object-store.ts'
-import { listPaths, onDisk, type RawPath, rootOf, toRaw } from './paths.ts'
+import { fetchMissing } from './partial.ts'
+import { listPaths, onDisk, type RawPath, rootOf, toRaw, toText } from './paths.ts'
 import { type Head, type Project, type ProjectRepo, readHead } from './project.ts'
-import { readStatus, stage } from './status.ts'
+import { scanFiles } from './scan.ts'
+import { nestedWarnings, readStatus, stage } from './status.ts'
+
+/** Bits that more files than this share come from how the project was checked out, and are nobody's choice. */
+const COMMON_MODE_FILES = 1000
 
 /** The project as it is on disk. */
-export interface Survey {
-  tree: string
+export interface Survey extends Contents {
   /** Undefined for a plain folder. */
   head: Head | undefined
   /** Where the user's index differs from HEAD. */
@@ -37,6 +43,8 @@ export async function borrowHead(store: ObjectStore, repo: ProjectRepo): Promise
   await store.create(repo.objectFormat)
   const head = await readHead(repo)
   await borrowObjects(store, repo, head.commit)
+  if (head.commit) await fetchMissing(store, repo, [`${head.commit}^{tree}`])
+  await noteMergeRules(store, repo)
   return head
 }
 
@@ -54,12 +62,21 @@ export async function surveyProject(store: ObjectStore, project: Project): Promi
       const dataFolder = await dataFolderIn(store, root)
       if (repo) await revealFiles(git, dataFolder)
       const status = await readStatus(git, dataFolder)
-      const warnings = await stage(git, status, store.maxFileBytes)
+      const warnings = [...(await stage(git, status, store.maxFileBytes)), ...nestedWarnings(status.nested)]
+      const skip = new Set([...status.ignored, ...status.nested, ...dataFolder])
+      const scan = await scanFiles(root, { skip, allowed: await allowedBits(store), subfolder: project.subfolder })
+      const unnamed = scan.unreadable.filter(
+        (path) => !warnings.some((warning) => warning.includes(`'${toText(path)}/'`)),
+      )
+      if (unnamed.length > 0)
+        warnings.push(`Any edits are left out, because these cannot be read: ${listPaths(unnamed)}.`)
       if (status.dirtySubmodules.length > 0) {
         warnings.push(`Uncommitted edits inside a submodule are left out: ${listPaths(status.dirtySubmodules)}.`)
       }
       const staged = status.staged.filter((path) => !rootOf(path, dataFolder))
-      return { tree: await git.text(['write-tree']), head, staged, warnings }
+      const tree = await git.text(['write-tree'])
+      if (repo) await fetchMissing(store, repo, [tree])
+      return { tree, extras: withoutCommonModes(scan.extras), head, staged, warnings }
     } catch (error) {
       // The user has committed meanwhile, and git met objects that were not there to borrow.
       if (repo && (await readHead(repo)).commit !== head?.commit) return surveyProject(store, project)
@@ -69,11 +86,26 @@ export async function surveyProject(store: ObjectStore, project: Project): Promi
 }
 
 /** Commits a survey on top of the project's HEAD, so that `git log` in a sandbox shows the project's history. */
-export async function commitSurvey(store: ObjectStore, project: Project, { tree, head }: Survey): Promise<string> {
-  const commit = await store.commit(tree, head?.commit ? [head.commit] : [], 'The project as it was on disk')
+export async function commitSurvey(store: ObjectStore, project: Project, survey: Survey): Promise<string> {
+  const parents = survey.head?.commit ? [survey.head.commit] : []
+  const commit = await commitContents(store, survey, parents, 'The project as it was on disk')
   await store.keep([commit])
   await borrowSubmodules(store, project.root, commit)
   return commit
+}
+
+/** The permission bits that this process's umask lets through. Node cannot read the umask without setting it. */
+export function allowedBits(store: ObjectStore): Promise<number> {
+  return store.withScratch(async (scratch) => {
+    await mkdir(join(scratch, 'probe'))
+    return (await stat(join(scratch, 'probe'))).mode & 0o777
+  })
+}
+
+function withoutCommonModes(extras: Extras): Extras {
+  const counts = new Map<Extra, number>()
+  for (const extra of extras.values()) counts.set(extra, (counts.get(extra) ?? 0) + 1)
+  return filterExtras(extras, (_, extra) => extra === 'empty' || (counts.get(extra) ?? 0) <= COMMON_MODE_FILES)
 }
 
 /** Clears the flags that hide edits from git, except on files that a sparse checkout has left out. */

@@ -13,6 +13,10 @@ export interface Status {
   /** Submodules that are gone or at another commit. Each is also in `deleted` or `edited`. */
   movedSubmodules: RawPath[]
   dirtySubmodules: RawPath[]
+  /** The ignored files, and the folders that are ignored as a whole. */
+  ignored: RawPath[]
+  /** Untracked folders that are repositories of their own. */
+  nested: RawPath[]
   warnings: string[]
 }
 
@@ -22,7 +26,7 @@ const TRACKED = /^(?:1 (.)(.) (\S+) \d+ \d+ (\d+) \w+ \w+|u (.)(.) (\S+) \d+ \d+
 
 /** Untracked files at or below a path in `spared` are left out. */
 export async function readStatus(git: Git, spared: ReadonlySet<RawPath>): Promise<Status> {
-  const { stdout, stderr } = await git.run([...STATUS, '--ignore-submodules=none'])
+  const { stdout, stderr } = await git.run([...STATUS, '--ignored=matching', '--ignore-submodules=none'])
   const status: Status = {
     staged: [],
     edited: [],
@@ -30,22 +34,26 @@ export async function readStatus(git: Git, spared: ReadonlySet<RawPath>): Promis
     untracked: [],
     movedSubmodules: [],
     dirtySubmodules: [],
+    ignored: [],
+    nested: [],
     warnings: omissions(stderr),
   }
-  const nested: RawPath[] = []
   for (const entry of splitFields(stdout)) {
     const tracked = TRACKED.exec(entry)
-    const path = entry.slice(2)
+    const path = entry.slice(2).replace(/\/$/, '')
     if (tracked) noteTracked(status, tracked.slice(1).filter(Boolean))
+    else if (entry.startsWith('!')) status.ignored.push(path)
     // With every untracked file listed, only another repository is still shown as a folder.
-    else if (entry.startsWith('?') && !rootOf(path, spared)) (path.endsWith('/') ? nested : status.untracked).push(path)
-  }
-  if (nested.length > 0) {
-    status.warnings.push(
-      `Left out, because each is a git repository of its own: ${listPaths(nested)}. Remove its .git to keep its files.`,
-    )
+    else if (entry.startsWith('?') && !rootOf(path, spared))
+      status[entry.endsWith('/') ? 'nested' : 'untracked'].push(path)
   }
   return status
+}
+
+export function nestedWarnings(nested: RawPath[]): string[] {
+  if (nested.length === 0) return []
+  const folders = listPaths(nested.map((path) => `${path}/`))
+  return [`Left out, because each is a git repository of its own: ${folders}. Remove its .git to keep its files.`]
 }
 
 function noteTracked(status: Status, [inIndex, inTree, submodule = '', mode, path = '']: string[]): void {
@@ -113,6 +121,13 @@ async function refuseLargeFiles(root: string, paths: RawPath[], maxFileBytes: nu
 
 /** git passes over what it cannot read or name, and says so only on stderr. */
 function omissions(stderr: string): string[] {
-  const lines = stderr.split('\n').filter((line) => /could not open directory|^Ignoring path/.test(line))
-  return lines.map((line) => `Left out by git: ${line.replace('warning: ', '')}`)
+  const matching = (pattern: RegExp): string[] => [...new Set(stderr.split('\n').filter((line) => pattern.test(line)))]
+  return [
+    ...matching(/could not open directory|^Ignoring path/).map(
+      (line) => `Left out by git: ${line.replace('warning: ', '')}`,
+    ),
+    ...matching(/^error: external filter .* failed$/).map(
+      (line) => `A file is held unfiltered: ${line.replace('error: ', '')}`,
+    ),
+  ]
 }

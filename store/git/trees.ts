@@ -9,6 +9,7 @@ export const SUBMODULE_MODE = '160000'
 export interface Change {
   path: RawPath
   status: FileChange['status']
+  oldMode: string
   mode: string
   id: string
 }
@@ -19,12 +20,23 @@ export interface Submodule {
 }
 
 export async function diffTrees(store: ObjectStore, from: string, to: string): Promise<Change[]> {
-  const fields = await store.git.fields(['diff-tree', '-r', '-z', '--no-renames', '--ignore-submodules=none', from, to])
+  const args = ['diff-tree', '-r', '-z', '--no-renames', '--ignore-submodules=none', from, to]
+  return parseChanges(await store.git.fields(args))
+}
+
+/** Reads git's raw diff format. */
+export function parseChanges(fields: string[]): Change[] {
   const changes: Change[] = []
   for (let at = 0; at < fields.length; at += 2) {
     const [summary = '', path = ''] = fields.slice(at, at + 2)
-    const [, mode = '', , id = '', letter] = summary.split(' ')
-    changes.push({ path, mode, id, status: letter === 'A' ? 'added' : letter === 'D' ? 'deleted' : 'modified' })
+    const [oldMode = '', mode = '', , id = '', letter] = summary.slice(1).split(' ')
+    changes.push({
+      path,
+      oldMode,
+      mode,
+      id,
+      status: letter === 'A' ? 'added' : letter === 'D' ? 'deleted' : 'modified',
+    })
   }
   return changes
 }

@@ -51,7 +51,7 @@ test('a rollback takes a few git processes', async () => {
   const target = await checkpointOf(plan, 0)
   started()
   expect((await plan.rollback(target)).rollbackSummary.filesReverted).toBe(1)
-  expect(started()).toBeLessThanOrEqual(6)
+  expect(started()).toBeLessThanOrEqual(8)
 })
 
 test('a plan with no project never starts git', async () => {

@@ -8,7 +8,7 @@ const edit = (from, to) => `sed 's/^${from}$/${to}/' a.txt > a.new; mv a.new a.t
 test("apply commits exactly the plan's paths, in the user's name, and preparing writes nothing", async () => {
   const w = world(`${COMMIT_FILES}; chmod 600 a.txt`)
   const plan = await w.start()
-  await plan.step('echo new > a.txt; chmod +x a.txt; rm b.txt; mkdir d; echo c > d/c.txt')
+  await plan.step('echo new > a.txt; chmod u+x a.txt; rm b.txt; mkdir d; echo c > d/c.txt')
   const before = contents(w.path)
   const { intent, sameTree, branch } = await plan.prepare()
   expect([contents(w.path), sameTree, branch]).toEqual([before, true, 'main'])
@@ -134,8 +134,9 @@ test.each([
 })
 
 test('empty folders are not in the way', async () => {
-  const w = world(`${COMMIT_FILES}; mkdir -p out/deep`)
+  const w = world()
   const plan = await w.start()
+  w.sh('mkdir -p out/deep')
   await plan.step('echo plan > out')
   await plan.apply()
   expect(w.read('out')).toBe('plan\n')

@@ -20,7 +20,9 @@ test('a sandbox starts clean from the project as it is on disk, which is left by
 
 test('a step that changes nothing reuses the commit before it', async () => {
   const plan = await world().start()
-  expect(await plan.step('touch a.txt; echo x > x.log; mkdir empty')).toEqual(plan.first)
+  expect(await plan.step('touch a.txt; echo x > x.log; mkdir logs; echo x > logs/x.log; git status')).toEqual(
+    plan.first,
+  )
 })
 
 test('a checkpoint takes five git processes, or one if nothing changed, and each sees the environment', async () => {
@@ -50,19 +52,17 @@ test('a rollback writes only what differs, removes strays, and can be undone', a
   expect(statSync(join(plan.checkout.path, 'a.txt'), { bigint: true }).mtimeNs).toBe(untouched)
 })
 
-test('a folder that a step ignored survives rollbacks past that step and never enters a checkpoint', async () => {
+test('what a step ignored survives rollbacks past that step, and enters a checkpoint only once it is written again', async () => {
   const plan = await world().start()
-  await plan.step('echo data/ >> .gitignore; mkdir data logs; echo rows > data/db; echo x > "logs/a [1].log"')
+  await plan.step(
+    'echo data/ >> .gitignore; mkdir -p data/tmp logs; echo rows | tee data/db > data/api; echo x > "logs/a [1].log"',
+  )
   await plan.restore(plan.first)
-  await plan.step('echo more > data/more; echo c > logs/c.txt; git clean -fdq data')
-  expect(await plan.changed()).toEqual(['added logs/c.txt'])
+  expect(await plan.step('true')).toEqual(plan.first)
+  await plan.step('echo more > data/more; echo rows > data/api; echo c > logs/c.txt')
+  expect(await plan.changed()).toEqual(['added data/api', 'added data/more', 'added logs/c.txt'])
   await plan.restore(plan.first)
-  expect(['data/db', 'data/more', 'logs/a [1].log', 'logs/c.txt'].map(plan.read)).toEqual([
-    'rows\n',
-    'more\n',
-    'x\n',
-    null,
-  ])
+  expect(['data/db', 'data/more', 'logs/a [1].log', 'logs/c.txt'].map(plan.read)).toEqual(['rows\n', null, 'x\n', null])
 })
 
 test('a nested repository is reported, and the edit beside it is kept', async () => {
@@ -87,7 +87,7 @@ test('checkpoints, rollback and apply follow the files whatever git commands a s
   await plan.restore(plan.first)
   await plan.step(commits)
   await plan.restore(one)
-  expect(plan.sh('git status --porcelain')).toBe('?? one.txt')
+  expect(plan.sh('git status --porcelain --branch; git log -1 --format=%s')).toBe('## agent\none')
   expect(contents(w.path)).toEqual(before)
   await plan.apply()
   expect(w.sh('git show --format= --name-only; git status --porcelain')).toBe('one.txt\n?? mine.txt')

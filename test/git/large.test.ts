@@ -35,13 +35,13 @@ test('a split index sees every edit, however soon it comes and whoever looks', a
   expect(sharedIn('../tracker')).toHaveLength(1)
 })
 
-test('steps get a whole index, which shows the work as uncommitted after every restore', async () => {
+test('steps get a whole index, which shows the work as they left it after every restore', async () => {
   const { plan, one, sharedIn } = await startLarge()
   const two = await plan.step('echo 2 > b.txt; git add b.txt')
   for (const [revision, status] of [
     [one, ' M a.txt'],
     [{ commit: two.commit, base: one.commit }, ' M b.txt'],
-    [two, ' M a.txt\n M b.txt'],
+    [two, ' M a.txt\nM  b.txt'],
     [plan.first, ''],
   ] as const) {
     await plan.restore(revision)

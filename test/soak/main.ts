@@ -1,12 +1,20 @@
 // `npm run soak`. With no count given it runs every part at full size; with any, only those that are named.
 // To replay a simulated run that failed: npm run soak -- --git-runs 1 --seed ITS_SEED --shrink
 import { parseArgs } from 'node:util'
+import { compareWithGit } from '../git/differential.ts'
 import { openMemory } from '../simulator/memory-store.ts'
 import { simulate } from '../simulator/simulate.ts'
 import { crowd } from './crowd.ts'
 import { killRepeatedly } from './kills.ts'
 
-const FULL = { 'memory-runs': 9400, 'level-runs': 500, 'git-runs': 100, kills: 1000, processes: 8 }
+const FULL = {
+  'memory-runs': 9400,
+  'level-runs': 500,
+  'git-runs': 100,
+  'differential-runs': 300,
+  kills: 1000,
+  processes: 8,
+}
 
 const text = { type: 'string' } as const
 const { values } = parseArgs({
@@ -14,6 +22,7 @@ const { values } = parseArgs({
     'memory-runs': text,
     'level-runs': text,
     'git-runs': text,
+    'differential-runs': text,
     kills: text,
     processes: text,
     plans: { ...text, default: '25' },
@@ -33,6 +42,7 @@ const PARTS = {
   'memory-runs': (runs: number) => simulate({ seed, runs, shrink, hasProject: false, store: openMemory }),
   'level-runs': (runs: number) => simulate({ seed, runs, shrink, hasProject: false }),
   'git-runs': (runs: number) => simulate({ seed, runs, shrink, hasProject: true }),
+  'differential-runs': (runs: number) => compareWithGit({ seed, runs }),
   kills: (count: number) => killRepeatedly(count, seed, ({ kills }) => console.error(`  ${kills ?? 0} kills`)),
   processes: (count: number) => crowd(count, plans),
 }

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { join } from 'node:path'
 import type { ApplyIntent, ApplyMode, ProjectFolder, Revision } from '../../../machines/files.ts'
+import { type Contents, commitContents, mergeExtrasOf, NO_EXTRAS, readContents, sameContents } from '../extras.ts'
 import { mergeTrees } from '../merge.ts'
 import type { ObjectStore } from '../object-store.ts'
 import { listPaths, toText } from '../paths.ts'
@@ -60,7 +61,8 @@ export async function prepareApply(
   if (conflicts.length > 0 || ignoredInTheWay.length > 0) return { conflicts, ignoredInTheWay }
 
   const before = await commitSurvey(store, project, survey)
-  const { merged, sameTree } = await keepMerged(store, tree, before, revision)
+  const extras = await mergeExtrasOf(store, revision.base, revision.commit, survey.extras)
+  const { merged, sameTree } = await keepMerged(store, { tree, extras }, before, revision)
   const { head } = survey
   const { ref, warnings } =
     repo && head && mode.kind === 'commit' && changes.length > 0
@@ -115,25 +117,29 @@ async function prepareBranch(
     return { conflicts, ignoredInTheWay: [], uncommitted: conflicts.filter((path) => paths.has(path)) }
   }
 
-  const { merged, sameTree } = await keepMerged(store, tree, start, revision)
+  const { extras } = await readContents(store, revision.commit)
+  const { merged, sameTree } = await keepMerged(store, { tree, extras }, start, revision)
   const filesChanged = (await diffTrees(store, start, tree)).length
   const parents = await parentsOnDraft(store, tip, head.commit)
   const made = filesChanged > 0 || tip ? await commitAsUser(store, repo.git, { tree, parents, message }) : null
   const ref = made && { name: `refs/heads/${name}`, from: tip, to: made.commit }
   const intent = { token: randomUUID(), files: null, ref, branch: made && name, filesChanged }
   const warnings = made?.warnings ?? [`The plan changes nothing, so the branch "${name}" was not made.`]
+  const own = await mergeExtrasOf(store, revision.base, revision.commit, NO_EXTRAS)
+  const lost = [...own].filter(([, extra]) => extra !== 'untracked').map(([path]) => path)
+  if (lost.length > 0) warnings.push(`A branch cannot hold the empty folders or permission bits of ${listPaths(lost)}.`)
   return { merged, sameTree, intent, branch: head.branch, warnings }
 }
 
 async function keepMerged(
   store: ObjectStore,
-  tree: string,
+  contents: Contents,
   base: string,
   revision: Revision,
 ): Promise<Pick<PreparedApply, 'merged' | 'sameTree'>> {
-  const commit = await store.commit(tree, [base], 'The project with the plan applied')
+  const commit = await commitContents(store, contents, [base], 'The project with the plan applied')
   await store.keep([commit])
-  return { merged: { commit, base }, sameTree: tree === (await store.treeOf(revision.commit)) }
+  return { merged: { commit, base }, sameTree: sameContents(contents, await readContents(store, revision.commit)) }
 }
 
 function parentsAt({ commit }: Head): string[] {

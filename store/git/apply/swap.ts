@@ -8,7 +8,9 @@ import { onDisk, parentsOf, type RawPath, toRaw } from '../paths.ts'
 import type { Project } from '../project.ts'
 import { projectGit } from '../snapshot.ts'
 import type { Change } from '../trees.ts'
+import { withExecutable } from '../write-extras.ts'
 import { exchange } from './exchange.ts'
+import { ExtrasSwap } from './extras.ts'
 
 type Side = 'old' | 'new'
 /** Before `writing`, and again after an undo, the project holds nothing of this apply. */
@@ -42,24 +44,27 @@ export class Swap {
   }
 
   /** Runs the project's filters and copies its files. The copies are only as expected if the project is, afterwards. */
-  async layOut(changes: Change[], after: string): Promise<void> {
+  async layOut(changes: Change[], files: { before: string; after: string }): Promise<void> {
     await this.discard()
     await mkdir(this.#folder, { recursive: true })
+    const extras = await ExtrasSwap.layOut(this.#store, this.#project, this.#folder, files)
     const written = changes.filter(({ status }) => status !== 'deleted')
     await this.#store.withScratch(async (scratch) => {
       const git = projectGit(this.#store, this.#project, join(scratch, 'index'))
-      await git.run(['read-tree', after])
+      await git.run(['read-tree', files.after])
       const paths = written.map(({ path }) => path)
       await git.feed(['checkout-index', `--prefix=${join(this.#folder, 'new')}/`, '-z', '--stdin'], paths)
     })
-    await inBatches(changes, async ({ path, status }) => {
+    await inBatches(extras.onDisk(changes), async ({ path, status }) => {
       const [older, newer] = [this.#version('old', path), this.#version('new', path)]
       const current = status === 'added' ? undefined : await this.#fileAt(this.#project.root, path)
       if (current) await copyEntry(onDisk(this.#project.root, path), older)
       if (current?.isFile()) await flush(older)
       const next = status === 'deleted' ? undefined : await entryAt(newer)
       if (!next?.isFile()) return
-      if (current?.isFile()) await chmod(newer, keepPermissions(current.mode, next.mode))
+      // A private file is never readable by others, even for a moment.
+      const mode = extras.newMode(path) ?? (current?.isFile() ? current.mode & 0o777 : undefined)
+      if (mode !== undefined) await chmod(newer, withExecutable(mode, Boolean(next.mode & EXECUTABLE)))
       await flush(newer)
     })
   }
@@ -71,14 +76,17 @@ export class Swap {
   }
 
   /** Gives each path one side's version if it holds the other's, and returns the paths that hold neither. */
-  async turnTo(side: Side, changes: Change[], afterEach?: () => void | Promise<void>): Promise<RawPath[]> {
+  async turnTo(side: Side, all: Change[], afterEach?: () => void | Promise<void>): Promise<RawPath[]> {
     const { root } = this.#project
+    const extras = await ExtrasSwap.read(this.#store, this.#project, this.#folder)
+    const changes = extras.onDisk(all)
     const vanishes = side === 'new' ? 'deleted' : 'added'
     const folders = new Set(changes.flatMap(({ path }) => ['.', ...parentsOf(path)]))
     const inEachFolder = (work: (folder: RawPath) => Promise<void>): Promise<void> =>
       inBatches([...folders], async (folder) => {
         if (!(await isBlocked(root, `${folder}/.`))) await unlessMissing(work(folder))
       })
+    await extras.open(folders)
     await inEachFolder((folder) => rm(onDisk(root, `${folder}/${this.#draftName}`)))
 
     const edited: RawPath[] = []
@@ -94,6 +102,7 @@ export class Swap {
       if (untouched && (await this.#put(side, path))) await afterEach?.()
       else edited.push(path)
     }
+    await extras.turnTo(side, folders)
     await inEachFolder((folder) => flush(onDisk(root, folder)))
     return edited
   }
@@ -201,11 +210,4 @@ async function removeIfHollow(root: string, path: RawPath): Promise<boolean> {
   }
   await rmdir(onDisk(root, path))
   return true
-}
-
-/** git records only whether a file is executable, and a private file should stay private. */
-function keepPermissions(current: number, next: number): number {
-  const permissions = current & 0o777
-  if (!((current ^ next) & EXECUTABLE)) return permissions
-  return next & EXECUTABLE ? permissions | ((permissions & 0o444) >> 2) : permissions & 0o666
 }

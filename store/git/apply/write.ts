@@ -36,7 +36,7 @@ export async function writeApply(
   async function write(): Promise<Applied | 'moved'> {
     await store.fault('apply.locked')
     // In this order: an edit that comes before the check fails it, and a later one differs from the copies.
-    if (files) await swap.layOut(changes, files.after)
+    if (files) await swap.layOut(changes, files)
     if (await hasMoved(store, project, intent, changes)) {
       await swap.discard()
       return 'moved'

@@ -1,17 +1,17 @@
-import { copyFile, mkdir, open, rename, writeFile } from 'node:fs/promises'
+import type { Dirent } from 'node:fs'
+import { copyFile, mkdir, open, readdir, rename, writeFile } from 'node:fs/promises'
 import { join, relative } from 'node:path'
-import { copyIndex, entryAt, flush, namesIn, removeTree, unlessMissing } from '../disk.ts'
+import { copyIndex, entryAt, flush, removeTree, unlessMissing } from '../disk.ts'
 import type { Git } from '../git.ts'
 import type { ObjectStore } from '../object-store.ts'
 import { addSettings } from './settings.ts'
 import { lendIndex } from './split-index.ts'
 
-const BRANCH = 'refs/heads/sandbox'
 const SHA256_LENGTH = 64
-/** What outlives a reset. A `setup` may have written settings and hooks, and it does not run again. */
-const LASTING = new Set(['config', 'hooks', 'info', 'objects'])
+/** The other folders outlive a reset, as `config` does. They hold objects, hooks and the state of filters. */
+const STATE_FOLDERS = new Set(['logs', 'modules', 'rebase-apply', 'rebase-merge', 'refs', 'sequencer', 'worktrees'])
 
-/** Runs on the `.git` in `root`, which is there for steps and people. No checkpoint depends on it. */
+/** Runs on the `.git` in `root`, which is there for steps and people. */
 export function gitIn(store: ObjectStore, root: string): Git {
   return store.anywhere.with({ cwd: root, env: { GIT_DIR: join(root, '.git'), GIT_WORK_TREE: root } })
 }
@@ -40,14 +40,26 @@ export async function blockDiscovery(folder: string): Promise<void> {
   if (!(await entryAt(barrier))?.size) await writeFile(barrier, 'gitdir: the-sandbox-has-lost-its-.git\n')
 }
 
-/** Drops the index, branches, stash, locks and half-done merges, and puts HEAD at `commit`. */
-export async function resetRefs(store: ObjectStore, root: string, commit: string): Promise<void> {
+/** The names in a git folder that say where work stands: the index, refs, stash, locks and half-done merges. */
+export async function stateIn(gitDir: string): Promise<string[]> {
+  const entries = await readdir(gitDir, { withFileTypes: true })
+  const isState = (entry: Dirent): boolean =>
+    entry.isDirectory() ? STATE_FOLDERS.has(entry.name) : entry.name !== 'config'
+  return entries.filter(isState).map(({ name }) => name)
+}
+
+export async function clearState(gitDir: string): Promise<void> {
+  for (const name of await stateIn(gitDir)) await removeTree(join(gitDir, name))
+}
+
+/** Leaves one branch, at `commit`, and no index. */
+export async function resetRefs(store: ObjectStore, root: string, commit: string, branch = 'sandbox'): Promise<void> {
   const gitDir = join(root, '.git')
-  for (const name of await namesIn(gitDir)) if (!LASTING.has(name)) await removeTree(join(gitDir, name))
+  await clearState(gitDir)
   await unlessMissing(copyFile(join(store.path, 'shallow'), join(gitDir, 'shallow')))
   await mkdir(join(gitDir, 'refs', 'heads'), { recursive: true })
-  await writeFile(join(gitDir, BRANCH), `${commit}\n`)
-  await writeFile(join(gitDir, 'HEAD'), `ref: ${BRANCH}\n`)
+  await writeFile(join(gitDir, 'refs', 'heads', branch), `${commit}\n`)
+  await writeFile(join(gitDir, 'HEAD'), `ref: refs/heads/${branch}\n`)
 }
 
 /** Gives the `.git` the index of `base`. That is slow to make in a large project, so a spare is kept with the tracker. */

@@ -1,17 +1,22 @@
-import { appendFile, copyFile, mkdir } from 'node:fs/promises'
+import { appendFile, copyFile, cp, mkdir, readFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { unlessMissing } from '../disk.ts'
+import { namesIn, unlessMissing } from '../disk.ts'
 import { toText } from '../paths.ts'
 import type { ProjectRepo } from '../project.ts'
 
-/** Who commits, what is ignored, and how a file differs from its blob. Nothing that leads back to the project. */
+/** Who commits, what is ignored, and how a file differs from its blob and is merged. Nothing that leads back to the project. */
 const INHERITED = [
   '(user|author|committer)\\.(name|email)',
   'core\\.(autocrlf|eol|checkroundtripencoding|excludesfile|attributesfile)',
   'filter\\..*',
+  '(diff|merge)\\..*\\..*',
+  '(git-crypt|transcrypt)\\..*',
   'lfs\\.url',
   'submodule\\..*\\.active',
 ]
+
+/** git's own, and the stores of large files, which are shared or left behind. */
+const NOT_FILTER_STATE = /^(annex|config|hooks|index|info|lfs|logs|modules|objects|refs|shallow|worktrees)$/
 
 export type Setting = [key: string, value: string]
 
@@ -27,14 +32,34 @@ export const REMOTE_SETTINGS: Setting[] = [
 export async function inheritSettings(repo: ProjectRepo | undefined, gitDir: string): Promise<void> {
   await mkdir(join(gitDir, 'info'), { recursive: true })
   if (!repo) return addSettings(gitDir, [['core.autocrlf', 'false']])
-  const found = await repo.git.fields(['config', '-z', '--get-regexp', `^(${INHERITED.join('|')})$`], { allow: [1] })
-  const settings = found.map(toText).map((entry): Setting => {
+  await addSettings(gitDir, await readSettings(repo, INHERITED))
+  // A linked worktree may have its own, or use that of the main one.
+  for (const from of new Set([repo.commonDir, repo.gitDir])) await copyFilterState(from, gitDir)
+  for (const name of ['exclude', 'attributes']) {
+    await unlessMissing(copyFile(join(repo.commonDir, 'info', name), join(gitDir, 'info', name)))
+  }
+}
+
+/** The project's settings whose keys match one of these patterns. */
+export async function readSettings({ git }: ProjectRepo, patterns: string[]): Promise<Setting[]> {
+  const found = await git
+    .without('core.sparseCheckout')
+    .fields(['config', '-z', '--get-regexp', `^(${patterns.join('|')})$`], { allow: [1] })
+  return found.map(toText).map((entry): Setting => {
     const [key = '', ...lines] = entry.split('\n')
     return [key, lines.length > 0 ? lines.join('\n') : 'true']
   })
-  await addSettings(gitDir, settings)
-  for (const name of ['exclude', 'attributes']) {
-    await unlessMissing(copyFile(join(repo.commonDir, 'info', name), join(gitDir, 'info', name)))
+}
+
+/** Copies what filters keep in a git folder under their own names, as git-crypt does its keys. `to` has the settings. */
+export async function copyFilterState(from: string, to: string): Promise<void> {
+  const config = await readFile(join(to, 'config'), 'utf8')
+  const filters = [...config.matchAll(/^\[filter "(.+)"\]$/gm)].map(([, name = '']) => name)
+  for (const name of await namesIn(from)) {
+    // A second key of git-crypt has a filter of its own, `git-crypt-NAME`, and the same folder.
+    const isNamed = filters.some((filter) => filter === name || filter.startsWith(`${name}-`))
+    if (!isNamed || NOT_FILTER_STATE.test(name)) continue
+    await cp(join(from, name), join(to, name), { recursive: true, dereference: true })
   }
 }
 

@@ -1,32 +1,24 @@
-import { appendFile, copyFile, cp, mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises'
+import { appendFile, copyFile, cp, mkdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { replaceFile, unlessMissing } from '../disk.ts'
+import { unlessMissing } from '../disk.ts'
 import type { Git } from '../git.ts'
 import type { ObjectStore } from '../object-store.ts'
 import { literalPattern, type RawPath } from '../paths.ts'
-import { readStatus, type Status, unstaged } from '../status.ts'
-import { diffTrees, editIndex } from '../trees.ts'
+import { readStatus, type Status } from '../status.ts'
+import { editIndex } from '../trees.ts'
 import { hasIndex } from './dot-git.ts'
+import { readNotes, type SandboxNotes } from './notes.ts'
+import { copyFilterState } from './settings.ts'
 import { lendIndex, splitIfLarge } from './split-index.ts'
 
-export interface SandboxNotes {
-  subfolder: string
-  /** What HEAD is in the sandbox's own `.git`. */
-  base: string
-  /** Paths that stay out of checkpoints even where no ignore rule covers them any more. */
-  spared: RawPath[]
-  emptySubmodules: RawPath[]
-}
-
-interface Way {
-  paths: RawPath[]
-  checkOut(this: void): Promise<void>
-}
-
 const SETTINGS = [
-  // The untracked cache saves reading every folder, but only serves a status that lists files as the settings do.
-  'core.untrackedCache=true',
-  'status.showUntrackedFiles=all',
+  // git does not use the untracked cache for a status that lists ignored files.
+  'core.untrackedCache=false',
+  'core.checkStat=default',
+  'core.trustCtime=true',
+  // The tracker has no patterns. This makes git look at a file that a sparse checkout left out, once it is on disk.
+  'core.sparseCheckout=true',
+  'sparse.expectFilesOutsideOfPatterns=false',
   'checkout.workers=0',
   'splitIndex.sharedIndexExpire=now',
 ]
@@ -38,33 +30,37 @@ const SETTINGS = [
 export class Tracker {
   readonly git: Git
   readonly gitDir: string
+  /** The root of the files. */
+  readonly root: string
   readonly #index: string
   readonly #store: ObjectStore
-  readonly #root: string
+  /** The sandbox's own tracker, if this is a copy. */
+  readonly #original: string
 
-  constructor(store: ObjectStore, gitDir: string, root: string) {
+  constructor(store: ObjectStore, gitDir: string, root: string, original = gitDir) {
     const env = { GIT_DIR: gitDir, GIT_WORK_TREE: root, GIT_OPTIONAL_LOCKS: '1' }
     this.git = store.redirect(store.anywhere.with({ cwd: root, env, settings: SETTINGS }).without('core.splitIndex'))
     this.#index = join(gitDir, 'index')
     this.#store = store
     this.gitDir = gitDir
-    this.#root = root
+    this.root = root
+    this.#original = original
   }
 
   /** Starts from the settings of the sandbox's new `.git`. */
   async create(commit: string): Promise<void> {
-    await copySettings(join(this.#root, '.git'), this.gitDir)
+    await copySettings(join(this.root, '.git'), this.gitDir)
     await this.#aimAt(commit)
   }
 
   /** Gives those settings back to a `.git` that had to be made again. */
   lendSettings(): Promise<void> {
-    return copySettings(this.gitDir, join(this.#root, '.git'))
+    return copySettings(this.gitDir, join(this.root, '.git'))
   }
 
   /** A tracker of the same files whose index is a copy, for a reader beside the owner. */
   async copyTo(gitDir: string): Promise<Tracker> {
-    const copy = new Tracker(this.#store, gitDir, this.#root)
+    const copy = new Tracker(this.#store, gitDir, this.root, this.gitDir)
     await copySettings(this.gitDir, gitDir)
     await lendIndex(this.gitDir, gitDir)
     await copy.#aimAt((await readFile(join(this.gitDir, 'HEAD'), 'utf8')).trim())
@@ -72,27 +68,26 @@ export class Tracker {
   }
 
   /** Undefined until the sandbox is complete. */
-  async readNotes(): Promise<SandboxNotes | undefined> {
-    const text = await unlessMissing(readFile(join(this.gitDir, 'notes.json'), 'utf8'))
-    try {
-      return JSON.parse(text ?? '') as SandboxNotes
-    } catch {
-      return undefined
-    }
+  readNotes(): Promise<SandboxNotes | undefined> {
+    return readNotes(this.gitDir)
   }
 
-  writeNotes(notes: SandboxNotes): Promise<void> {
-    return replaceFile(join(this.gitDir, 'notes.json'), JSON.stringify(notes))
+  /** The time by the disk's clock, which need not be this process's. */
+  async now(): Promise<number> {
+    const clock = join(this.gitDir, 'clock')
+    await writeFile(clock, '.')
+    return (await stat(clock)).ctimeMs
   }
 
-  removeNotes(): Promise<void> {
-    return rm(join(this.gitDir, 'notes.json'), { force: true })
+  /** The permission bits that the umask let through when the sandbox was made. */
+  async allowedBits(): Promise<number> {
+    return (await stat(join(this.#original, 'info'))).mode & 0o777
   }
 
   /** Ignores paths in both git folders, so that a status need not list them and a step's `git clean` spares them. */
   async ignore(paths: RawPath[]): Promise<void> {
     const patterns = `\n${paths.map(literalPattern).join('\n')}\n`
-    for (const gitDir of [this.gitDir, join(this.#root, '.git')]) {
+    for (const gitDir of [this.gitDir, join(this.root, '.git')]) {
       await unlessMissing(appendFile(join(gitDir, 'info', 'exclude'), patterns, 'latin1'))
     }
   }
@@ -119,31 +114,45 @@ export class Tracker {
     return this.compare(commit, spared)
   }
 
-  /** Which paths differ from `commit`, and how to check it out. `captured` is what the index and the files both hold. */
-  async wayTo(commit: string, spared: RawPath[], captured?: string): Promise<Way> {
-    if (!captured) {
-      const status = await this.compare(commit, spared)
-      return { paths: [...status.staged, ...unstaged(status)], checkOut: () => this.#checkOut(commit, status) }
-    }
-    return {
-      paths: (await diffTrees(this.#store, captured, commit)).map(({ path }) => path),
-      checkOut: async () => {
-        if (!(await this.#merge(commit))) await this.#checkOut(commit, await this.compare(commit, spared))
-      },
-    }
+  /** Makes git read these files again, whatever their size and time. False if it tracks none of them. */
+  async forgetStats(paths: RawPath[]): Promise<boolean> {
+    if (paths.length === 0) return false
+    const wanted = new Set(paths)
+    const entries = await this.git.fields(['ls-files', '--stage', '-z'])
+    const doubted = entries.filter((entry) => wanted.has(entry.slice(entry.indexOf('\t') + 1)))
+    return (await this.git.feed(['update-index', '-z', '--index-info'], doubted)) !== undefined
+  }
+
+  /** The next look makes it again. */
+  dropIndex(): Promise<void> {
+    return rm(this.#index, { force: true })
   }
 
   /** When the index matches the files, this checks a commit out without looking at every file again. */
-  #merge(commit: string): Promise<boolean> {
+  advanceTo(commit: string): Promise<boolean> {
     return this.git.holds(['read-tree', '-m', '-u', commit])
   }
 
-  async #checkOut(commit: string, status: Status): Promise<void> {
-    if (unstaged(status).length === 0 && (await this.#merge(commit))) return
+  async resetTo(commit: string, strays: RawPath[]): Promise<void> {
     // Listed in the index under any id, stray files are removed by git with the rest, and without being read.
-    const strays = status.untracked.map((path) => ({ path, mode: '100644', id: commit }))
-    await editIndex(this.git, strays)
+    await editIndex(
+      this.git,
+      strays.map((path) => ({ path, mode: '100644', id: commit })),
+    )
     await this.git.run(['read-tree', '--reset', '-u', commit])
+  }
+
+  /** The first checkout of a sparse project. */
+  async checkOutWithout(commit: string, paths: RawPath[]): Promise<void> {
+    await this.git.run(['read-tree', commit])
+    const held = new Set(await this.git.fields(['ls-files', '-z']))
+    await this.leaveOut(paths.filter((path) => held.has(path)))
+    await this.git.run(['checkout-index', '--all', '--force', '--index'])
+  }
+
+  /** These tracked files are not on disk, and stay in checkpoints all the same. */
+  async leaveOut(paths: RawPath[]): Promise<void> {
+    await this.git.feed(['update-index', '--skip-worktree', '-z', '--stdin'], paths)
   }
 
   async #aimAt(commit: string): Promise<void> {
@@ -158,4 +167,5 @@ async function copySettings(from: string, to: string): Promise<void> {
   await mkdir(join(to, 'info'), { recursive: true })
   await copyFile(join(from, 'config'), join(to, 'config'))
   await unlessMissing(cp(join(from, 'info'), join(to, 'info'), { recursive: true }))
+  await copyFilterState(from, to)
 }

@@ -1,0 +1,67 @@
+import type { ProjectFolder, Revision } from '../../../machines/files.ts'
+import { borrowSubmodules } from '../borrow.ts'
+import { readContents } from '../extras.ts'
+import { listPaths } from '../paths.ts'
+import type { Project } from '../project.ts'
+import { diffTrees, submodulesOf } from '../trees.ts'
+import { createDotGit } from './dot-git.ts'
+import type { Source } from './draft.ts'
+import { copyIncludes } from './includes.ts'
+import { createMirror, layMirror } from './mirror.ts'
+import { type SandboxNotes, writeNotes } from './notes.ts'
+import { settle } from './restore.ts'
+import { addSettings, inheritSettings, REMOTE_SETTINGS } from './settings.ts'
+import { sparsePaths } from './staging.ts'
+import { fillSubmodules } from './submodules.ts'
+
+type Parts = Pick<Source, 'store' | 'tracker' | 'steps'>
+
+/** Makes a sandbox in an empty folder, and gives the warnings. `project` is undefined if it is not on this machine. */
+export async function build(
+  parts: Parts,
+  { commit, base }: Revision,
+  project: Project | undefined,
+  { include }: ProjectFolder,
+): Promise<string[]> {
+  const { store, tracker, steps } = parts
+  const { root } = tracker
+  const { gitDir, mirror } = steps
+  const repo = project?.repo
+  const contents = await readContents(store, commit)
+  await createDotGit(store, root, commit)
+  await inheritSettings(repo, gitDir)
+  if (!project) await addSettings(gitDir, REMOTE_SETTINGS)
+  await tracker.create(commit)
+  const mirrored = repo && (await createMirror(store, repo, { gitDir, mirror, tree: contents.tree }))
+  await layMirror(mirror, gitDir, true)
+
+  // These come first, so that the revision's files win and nothing is copied through one of its links.
+  const spared = project ? await copyIncludes(store, project, include, root) : []
+  await tracker.ignore(spared)
+  if (repo && mirrored?.isSparse) {
+    const changed = new Set((await diffTrees(store, base, commit)).map(({ path }) => path))
+    const away = (await sparsePaths(repo.git)).filter((path) => !changed.has(path))
+    await tracker.checkOutWithout(commit, away)
+  } else await tracker.resetTo(commit, [])
+  const submodules = await submodulesOf(store, commit)
+  // An imported plan brings no submodule's objects with it.
+  if (project && submodules.length > 0) await store.exclusively(() => borrowSubmodules(store, project.root, commit))
+  const emptySubmodules = await fillSubmodules(store, root, submodules)
+
+  const subfolder = project?.subfolder ?? ''
+  const notes: SandboxNotes = { subfolder, base, spared, emptySubmodules, local: [] }
+  if (mirrored) notes.branch = mirrored.branch
+  await settle({ ...parts, notes, last: undefined }, commit, contents, { ignored: [], nested: [] })
+  await writeNotes(tracker.gitDir, notes)
+
+  const warnings = mirrored?.warnings ?? []
+  if (include.length > 0 && spared.length === 0) {
+    warnings.push(`No ignored file in the project matches ${include.join(', ')}, so none was copied.`)
+  }
+  if (emptySubmodules.length > 0) {
+    warnings.push(
+      `Left empty, because the project has not checked these submodules out: ${listPaths(emptySubmodules)}.`,
+    )
+  }
+  return warnings
+}

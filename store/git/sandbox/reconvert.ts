@@ -1,0 +1,46 @@
+import type { RawPath } from '../paths.ts'
+import { type Status, unstaged } from '../status.ts'
+import { type Change, diffTrees } from '../trees.ts'
+import { entryInPlace } from '../write-extras.ts'
+import type { Source } from './draft.ts'
+
+const ATTRIBUTES_FILE = /(^|\/)\.gitattributes$/
+
+/**
+ * A file's blob can change while the file does not: by `git add --renormalize`, or by a new attribute on a file that
+ * the plan has written. This marks those files to be converted again. `staged` differs from the base and from `commit`.
+ */
+export async function withReconverted(
+  { store, tracker, notes }: Source,
+  commit: string,
+  status: Status,
+  staged: Change[],
+): Promise<Status> {
+  const gone = new Set(status.deleted)
+  async function onDisk(changes: Change[]): Promise<Change[]> {
+    const files: Change[] = []
+    for (const change of changes) {
+      if (!gone.has(change.path) && (await entryInPlace(tracker.root, change.path))?.isFile()) files.push(change)
+    }
+    return files
+  }
+
+  const candidates = await onDisk(staged.filter(({ path }) => !/^"|[\r\n]/.test(path)))
+  const input = Buffer.from(candidates.map(({ path }) => `${path}\n`).join(''), 'latin1')
+  const args = ['hash-object', '--stdin-paths']
+  const ids = candidates.length > 0 ? await tracker.git.lines(args, { input, allow: [128] }) : []
+  const hasNewRules = unstaged(status).some((path) => ATTRIBUTES_FILE.test(path))
+  const written = hasNewRules ? await onDisk(await diffTrees(store, notes.base, commit)) : []
+  // git leaves line ends alone if the blob in the index has them, so these are taken out of it first.
+  const afresh = pathsOf([
+    ...candidates.filter(({ id }, index) => id === ids[index]),
+    ...written.filter((change) => change.status === 'added'),
+  ])
+  await tracker.forgetStats(pathsOf(written))
+  const edited = [...new Set([...status.edited, ...afresh, ...pathsOf(written)])]
+  return { ...status, edited, deleted: [...status.deleted, ...afresh] }
+}
+
+function pathsOf(changes: Change[]): RawPath[] {
+  return changes.map(({ path }) => path)
+}

@@ -1,0 +1,114 @@
+import { copyFile, cp, mkdir, rename, rm } from 'node:fs/promises'
+import { join } from 'node:path'
+import { entryAt, unlessMissing } from '../disk.ts'
+import type { Extras } from '../extras.ts'
+import type { Git } from '../git.ts'
+import type { ObjectStore } from '../object-store.ts'
+import { blockDiscovery, createDotGit, gitIn, hasDotGit, hasIndex, resetIndex, resetRefs } from './dot-git.ts'
+import { hashRefs, restoreGitState, saveGitState } from './git-state.ts'
+import { layMirror } from './mirror.ts'
+import type { LastLook, SandboxNotes } from './notes.ts'
+import { alignTracking, diffIndex, stagingOf, stampIndex } from './staging.ts'
+import type { Tracker } from './tracker.ts'
+
+export type GitLook = Pick<LastLook, 'staging' | 'onlyStaged' | 'refs' | 'isPristine'>
+
+const SPARSE_PATTERNS = join('info', 'sparse-checkout')
+
+/** The sandbox's own `.git`, which is there for steps and people, who may do anything to it. */
+export class StepsGit {
+  readonly git: Git
+  readonly gitDir: string
+  readonly mirror: string
+  readonly #store: ObjectStore
+  readonly #tracker: Tracker
+  readonly #folder: string
+
+  constructor(store: ObjectStore, tracker: Tracker, folder: string) {
+    this.git = gitIn(store, tracker.root)
+    this.gitDir = join(tracker.root, '.git')
+    this.mirror = join(tracker.gitDir, 'mirror')
+    this.#store = store
+    this.#tracker = tracker
+    this.#folder = folder
+  }
+
+  async isSound(): Promise<boolean> {
+    const { gitDir } = this
+    return (await hasDotGit(this.#tracker.root)) && (await hasIndex(gitDir)) && !!(await entryAt(join(gitDir, 'HEAD')))
+  }
+
+  async isSparse(): Promise<boolean> {
+    return (await entryAt(join(this.gitDir, SPARSE_PATTERNS))) !== undefined
+  }
+
+  /** Whether a step has made a sparse checkout of a project that is none. If so, it no longer is. */
+  async endOwnSparseCheckout(): Promise<boolean> {
+    if (!(await this.isSparse()) || (await entryAt(join(this.mirror, SPARSE_PATTERNS)))) return false
+    await rm(join(this.gitDir, SPARSE_PATTERNS))
+    return true
+  }
+
+  /** Clears what would stop the next step. */
+  async tidy({ subfolder }: SandboxNotes): Promise<void> {
+    await blockDiscovery(this.#folder)
+    await rm(join(this.gitDir, 'index.lock'), { force: true })
+    const folder = join(this.#tracker.root, subfolder)
+    if (!(await entryAt(folder))) await mkdir(folder, { recursive: true })
+  }
+
+  save({ base }: SandboxNotes, commit: string): Promise<void> {
+    return saveGitState(this.gitDir, this.#savedAt(base, commit))
+  }
+
+  /** From now on a restore gives these settings back. They outlast a rollback, because `setup` may have written some. */
+  async keepSettings(): Promise<void> {
+    await mkdir(this.mirror, { recursive: true })
+    await copyFile(join(this.gitDir, 'config'), join(this.mirror, 'config.new'))
+    await rename(join(this.mirror, 'config.new'), join(this.mirror, 'config'))
+  }
+
+  /** Puts git back as it was when `commit` was made, or resets it if that is not known here. */
+  async restore(notes: SandboxNotes, commit: string, extras: Extras): Promise<GitLook> {
+    const isThere = await hasDotGit(this.#tracker.root)
+    if (isThere) await unlessMissing(cp(join(this.mirror, 'config'), join(this.gitDir, 'config')))
+    if (isThere && commit !== notes.base && (await restoreGitState(this.gitDir, this.#savedAt(notes.base, commit)))) {
+      // A later step may have pruned the objects that it needs.
+      if (
+        await this.git.holds(['rev-list', '--quiet', '--objects', '--all', '--indexed-objects', '--not', notes.base])
+      ) {
+        return { ...(await this.look(notes, true)), isPristine: false }
+      }
+    }
+    return this.reset(notes, commit, extras)
+  }
+
+  /** HEAD is the base, and the plan's work shows as uncommitted. The tracker's index must hold `commit`. */
+  async reset(notes: SandboxNotes, commit: string, extras: Extras): Promise<GitLook> {
+    const [store, tracker] = [this.#store, this.#tracker]
+    const isNew = !(await hasDotGit(tracker.root))
+    if (isNew) {
+      await createDotGit(store, tracker.root, notes.base)
+      await tracker.lendSettings()
+    }
+    await resetRefs(store, tracker.root, notes.base, notes.branch)
+    await layMirror(this.mirror, this.gitDir, isNew)
+    await resetIndex(store, tracker.root, notes.base, tracker.gitDir)
+    if (commit === notes.base) return { ...(await this.look(notes, false)), onlyStaged: [] }
+    return this.look(notes, await this.align(commit, extras))
+  }
+
+  align(commit: string, extras: Extras): Promise<boolean> {
+    return alignTracking({ steps: this.git, tracker: this.#tracker.git }, commit, extras)
+  }
+
+  async look({ base }: SandboxNotes, hasStaged: boolean): Promise<GitLook> {
+    const stamp = await stampIndex(this.#tracker.root)
+    const staging = stagingOf(stamp, hasStaged ? await diffIndex(this.git, base) : [])
+    return { staging, onlyStaged: null, refs: await hashRefs(this.gitDir), isPristine: true }
+  }
+
+  #savedAt(base: string, commit: string): string {
+    return join(this.#tracker.gitDir, 'git-states', base, commit)
+  }
+}

@@ -1,0 +1,117 @@
+import { accessSync, constants, lstatSync, readdirSync, type Stats } from 'node:fs'
+import { setImmediate as nextTurn } from 'node:timers/promises'
+import { hasCode } from './disk.ts'
+import { type Extra, type Extras, NO_EXTRAS } from './extras.ts'
+import { type RawPath, toRaw } from './paths.ts'
+
+export interface ScanOptions {
+  /** Ignored files and whatever else is no part of a checkpoint, with all below them. */
+  skip: ReadonlySet<RawPath>
+  /** The permission bits that the umask lets through. */
+  allowed: number
+  /** Where steps start. It is always there, so it never counts as an empty folder. */
+  subfolder: string
+  /** The extras of the last checkpoint. One that still holds is kept, even if it would not be noted afresh. */
+  known?: Extras
+  /** When git last looked at the files, by the disk's clock. */
+  sinceMs?: number
+  isHidden?: (path: RawPath, stats: Stats) => boolean
+  signal?: AbortSignal | undefined
+}
+
+/** What `git status` does not tell. */
+export interface Scan {
+  extras: Extras
+  /** Files that have changed since `sinceMs` and carry another time, so that git may take them for unchanged. */
+  backdated: RawPath[]
+  /** Pipes, sockets and devices. */
+  special: RawPath[]
+  unreadable: RawPath[]
+  hidden: Set<RawPath>
+}
+
+/** The calls are synchronous, which is several times as fast, so other work gets a turn after this many. */
+const ENTRIES_PER_TURN = 200
+const NOT_ASCII = /[\x80-\xff]/
+
+export function usualMode(stats: Stats, allowed: number): number {
+  return stats.isDirectory() || stats.mode & 0o100 ? allowed : allowed & 0o666
+}
+
+export async function scanFiles(root: string, options: ScanOptions): Promise<Scan> {
+  const { skip, allowed, known = NO_EXTRAS, sinceMs = Infinity, isHidden } = options
+  const extras = new Map<RawPath, Extra>()
+  const scan: Scan = { extras, backdated: [], special: [], unreadable: [], hidden: new Set() }
+  const [rawRoot, subfolder] = [toRaw(root), toRaw(options.subfolder)]
+  const at = (path: RawPath): string | Buffer =>
+    NOT_ASCII.test(path) ? Buffer.from(`${rawRoot}/${path}`, 'latin1') : `${root}/${path}`
+  const hasSubmodules = lstatSync(at('.gitmodules'), { throwIfNoEntry: false }) !== undefined
+  let entries = 0
+
+  function noteMode(key: RawPath, stats: Stats): void {
+    const mode = stats.mode & 0o777
+    if (mode !== usualMode(stats, allowed) || mode === known.get(key)) extras.set(key, mode)
+  }
+
+  function keepKnown(key: RawPath): boolean {
+    const extra = known.get(key)
+    if (extra !== undefined) extras.set(key, extra)
+    return extra !== undefined
+  }
+
+  function visitFile(path: RawPath, stats: Stats): void {
+    if (!stats.isFile() && !stats.isSymbolicLink()) return void scan.special.push(path)
+    if (stats.ctimeMs >= sinceMs && Math.floor(stats.mtimeMs / 1000) !== Math.floor(stats.ctimeMs / 1000)) {
+      scan.backdated.push(path)
+    }
+    if (stats.isSymbolicLink()) return
+    if ((stats.mode & 0o444) !== 0o444) accessSync(at(path), constants.R_OK)
+    noteMode(path, stats)
+  }
+
+  /** These two say whether a checkpoint holds anything there. */
+  async function visitFolder(path: RawPath, stats: Stats): Promise<boolean> {
+    const key = `${path}/`
+    accessSync(at(path), constants.R_OK | constants.X_OK)
+    const names = readdirSync(at(path), 'latin1')
+    if (hasSubmodules && names.includes('.git')) return keepKnown(key) || true
+    const isFilled = (await visitAll(key, names)) || path === subfolder
+    const isBare = names.length === 0 && !isHidden?.(path, stats)
+    // A folder with only ignored files in it is theirs, unless it was there before them.
+    if (!isFilled && !isBare && !known.has(key)) return false
+    if (!isFilled) extras.set(key, 'empty')
+    noteMode(key, stats)
+    return true
+  }
+
+  async function visitAll(prefix: RawPath, names: RawPath[]): Promise<boolean> {
+    let isFilled = false
+    for (const name of names) {
+      const path = prefix + name
+      if (name.length === 4 && name.toLowerCase() === '.git') continue
+      if (++entries % ENTRIES_PER_TURN === 0) await nextTurn(undefined, { signal: options.signal })
+      try {
+        if (skip.has(path)) {
+          if (keepKnown(`${path}/`)) isFilled = true
+          continue
+        }
+        const stats = lstatSync(at(path))
+        if (stats.isDirectory()) isFilled = (await visitFolder(path, stats)) || isFilled
+        else if (isHidden?.(path, stats)) scan.hidden.add(path)
+        else {
+          visitFile(path, stats)
+          isFilled = true
+        }
+      } catch (error) {
+        if (hasCode(error, 'ENOENT', 'ENOTDIR')) continue
+        if (!hasCode(error, 'EACCES', 'EPERM', 'ENAMETOOLONG')) throw error
+        scan.unreadable.push(path)
+        isFilled = true
+      }
+    }
+    return isFilled
+  }
+
+  await visitAll('', readdirSync(root, 'latin1'))
+  return scan
+}
