@@ -161,6 +161,16 @@ test('a step that runs again finds the index, commits, tags and stash as the fir
   expect(plan.sh('git status -s')).toBe(' M b.txt\n?? one.txt')
 })
 
+test('a new attribute converts what a step has renormalized, written or untracked', async () => {
+  const w = world(COMMIT_FILES, { tracked: 'a\r\n', untracked: 'b\r\n' })
+  const plan = await w.start()
+  await plan.step("printf 'c\\r\\n' > written; git rm -q --cached untracked; touch -t 200001010000 *")
+  await plan.step('true')
+  await plan.step('echo "* text=auto" > .gitattributes; git add --renormalize .')
+  await plan.apply()
+  expect(w.sh('git show HEAD:tracked HEAD:untracked HEAD:written')).toBe('a\nb\nc')
+})
+
 test('a pipe is named, and is refused in the place of a file', async () => {
   const plan = await world().start()
   await plan.step('mkfifo pipe')

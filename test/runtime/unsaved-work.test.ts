@@ -116,7 +116,7 @@ test('edits made by hand are checkpointed when a plan is cancelled before its wo
   expect(await lastPatch(plan)).toMatchObject({ kind: 'manual', patch: expect.stringContaining('+by hand') })
 })
 
-test('a sandbox that git cannot read outlives a cancel and a gc, and the warning holds no secret', async () => {
+test('a file that git cannot read is set aside by a cancel and outlives a gc, and the warning holds no secret', async () => {
   const world = new World()
   vi.stubEnv('VAULT_TOKEN', 'open-sesame')
   world.write('.gitattributes', '*.enc filter=vault\n')
@@ -132,5 +132,6 @@ test('a sandbox that git cannot read outlives a cancel and a gc, and the warning
   const cancelled = await plan.cancel()
   expect([at(cancelled), cancelled.warnings]).toEqual(['execute/cancelled', [expect.stringContaining('--token ***')]])
   await runtime.gc()
-  expect(world.read('mine.enc', sandboxPath)).toBe('by hand\n')
+  const [, aside = ''] = /moved to (\S+): mine\.enc/.exec(cancelled.warnings.join()) ?? []
+  expect(world.read('mine.enc', aside)).toBe('by hand\n')
 })

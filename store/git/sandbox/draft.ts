@@ -40,6 +40,8 @@ interface Tracking {
   untracked: RawPath[]
   /** What it has staged that is not in the last checkpoint. */
   restaged: Change[]
+  /** Files of the last checkpoint that it lacks. */
+  onlyHeld: RawPath[]
 }
 
 export interface Source {
@@ -50,7 +52,7 @@ export interface Source {
   last: LastLook | undefined
 }
 
-export const IGNORE_FILE = /(^|\/)\.gitignore$/
+const RULES_FILE = /(^|\/)\.git(ignore|attributes)$/
 
 /** Works out how the sandbox differs from `commit`. Only the owner may change a file's mode on the way. */
 export async function draftCheckpoint(source: Source, commit: string, isOwner: boolean): Promise<Draft> {
@@ -76,7 +78,7 @@ export async function draftCheckpoint(source: Source, commit: string, isOwner: b
     for (const path of tracking?.untracked ?? []) known.set(path, 'untracked')
     scan = await scanSandbox(tracker, baseline, status)
   }
-  status = await withReconverted(source, commit, status, tracking?.restaged ?? [])
+  status = await withReconverted(source, commit, status, tracking ?? { restaged: [], onlyHeld: [] })
 
   const lastFound: Extras = new Map(last?.found)
   const isAsLeft = last?.commit === commit && sameExtras(scan.extras, lastFound)
@@ -101,16 +103,16 @@ function plansOwn(found: Extras, parent: Extras, local: [RawPath, Extra][]): Ext
   return extras
 }
 
-/** Most steps leave the index and the ignore rules alone, and then this costs no process. */
+/** Most steps leave the index and git's rules alone, and then this costs no process. */
 async function readTracking(source: Source, commit: string, status: Status): Promise<Tracking | undefined> {
   const { tracker, steps, notes, last } = source
   if (!(await steps.isSound())) return undefined
   const stamp = await stampIndex(tracker.root)
-  const rulesChanged = [status.edited, status.deleted, status.untracked].flat().some((path) => IGNORE_FILE.test(path))
+  const rulesChanged = [status.edited, status.deleted, status.untracked].flat().some((path) => RULES_FILE.test(path))
   if (last?.commit === commit && last.staging.stamp === stamp && last.onlyStaged && !rulesChanged) {
     const { staging, onlyStaged } = last
     const hasReturned = (await ignoredAmong(tracker.root, onlyStaged, status)).length > 0
-    if (!hasReturned) return { staging, onlyStaged, forced: [], dropped: [], untracked: [], restaged: [] }
+    if (!hasReturned) return { staging, onlyStaged, forced: [], dropped: [], untracked: [], restaged: [], onlyHeld: [] }
   }
   const sinceBase = await diffIndex(steps.git, notes.base)
   const staging = stagingOf(stamp, sinceBase)
@@ -122,7 +124,7 @@ async function readTracking(source: Source, commit: string, status: Status): Pro
   const removed = new Set(sinceBase.filter((change) => change.status === 'deleted').map(({ path }) => path))
   const untracked = dropped.filter((path) => removed.has(path))
   const restaged = sinceBase.filter(({ path }) => compared.modified.has(path))
-  return { staging, onlyStaged: compared.onlyStaged, forced, dropped, untracked, restaged }
+  return { staging, onlyStaged: compared.onlyStaged, forced, dropped, untracked, restaged, onlyHeld: compared.onlyHeld }
 }
 
 /** The ignored paths, once some files are tracked and others no longer. A folder around a tracked file is split up. */

@@ -8,24 +8,24 @@ const ATTRIBUTES_FILE = /(^|\/)\.gitattributes$/
 
 /**
  * A file's blob can change while the file does not: by `git add --renormalize`, or by a new attribute on a file that
- * the plan has written. This marks those files to be converted again. `staged` differs from the base and from `commit`.
+ * the plan has written or untracked. This marks those files to be converted again.
  */
 export async function withReconverted(
   { store, tracker, notes }: Source,
   commit: string,
   status: Status,
-  staged: Change[],
+  { restaged, onlyHeld }: { restaged: Change[]; onlyHeld: RawPath[] },
 ): Promise<Status> {
   const gone = new Set(status.deleted)
-  async function onDisk(changes: Change[]): Promise<Change[]> {
-    const files: Change[] = []
+  async function onDisk<T extends { path: RawPath }>(changes: T[]): Promise<T[]> {
+    const files: T[] = []
     for (const change of changes) {
       if (!gone.has(change.path) && (await entryInPlace(tracker.root, change.path))?.isFile()) files.push(change)
     }
     return files
   }
 
-  const candidates = await onDisk(staged.filter(({ path }) => !/^"|[\r\n]/.test(path)))
+  const candidates = await onDisk(restaged.filter(({ path }) => !/^"|[\r\n]/.test(path)))
   const input = Buffer.from(candidates.map(({ path }) => `${path}\n`).join(''), 'latin1')
   const args = ['hash-object', '--stdin-paths']
   const ids = candidates.length > 0 ? await tracker.git.lines(args, { input, allow: [128] }) : []
@@ -34,13 +34,13 @@ export async function withReconverted(
   // git leaves line ends alone if the blob in the index has them, so these are taken out of it first.
   const afresh = pathsOf([
     ...candidates.filter(({ id }, index) => id === ids[index]),
-    ...written.filter((change) => change.status === 'added'),
+    ...(hasNewRules ? await onDisk(onlyHeld.map((path) => ({ path }))) : []),
   ])
   await tracker.forgetStats(pathsOf(written))
   const edited = [...new Set([...status.edited, ...afresh, ...pathsOf(written)])]
   return { ...status, edited, deleted: [...status.deleted, ...afresh] }
 }
 
-function pathsOf(changes: Change[]): RawPath[] {
+function pathsOf(changes: { path: RawPath }[]): RawPath[] {
   return changes.map(({ path }) => path)
 }

@@ -8,10 +8,12 @@ import { allowedBits } from '../snapshot.ts'
 import { readIgnored, type Status, unstaged } from '../status.ts'
 import { diffTrees, submodulesOf } from '../trees.ts'
 import { grantAccess, writeExtras } from '../write-extras.ts'
-import { IGNORE_FILE, type Source } from './draft.ts'
+import type { Source } from './draft.ts'
 import { type Inspection, inspect, type Skipped, scanSandbox } from './inspect.ts'
 import { writeLastLook, writeNotes } from './notes.ts'
 import { fillSubmodules } from './submodules.ts'
+
+const IGNORE_FILE = /(^|\/)\.gitignore$/
 
 /** The files before a restore. */
 interface Start {

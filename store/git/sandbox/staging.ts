@@ -73,13 +73,13 @@ export async function ignoredAmong(root: string, paths: RawPath[], { ignored }: 
 export async function compareTracking(
   { steps, tracker }: { steps: Git; tracker: Git },
   parent: string,
-): Promise<{ onlyStaged: RawPath[]; dropped: RawPath[]; modified: Set<RawPath> }> {
+): Promise<{ onlyStaged: RawPath[]; onlyHeld: RawPath[]; dropped: RawPath[]; modified: Set<RawPath> }> {
   const [changes, ignored] = await together(diffIndex(steps, parent), tracker.fields(IGNORED_YET_TRACKED))
   const withStatus = (status: Change['status']): RawPath[] =>
     changes.filter((change) => change.status === status).map(({ path }) => path)
   const lacking = new Set(withStatus('deleted'))
   const dropped = ignored.filter((path) => lacking.has(path))
-  return { onlyStaged: withStatus('added'), dropped, modified: new Set(withStatus('modified')) }
+  return { onlyStaged: withStatus('added'), onlyHeld: [...lacking], dropped, modified: new Set(withStatus('modified')) }
 }
 
 /** Makes an index that was reset to the base agree with `commit` on which ignored files are tracked. */
