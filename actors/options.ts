@@ -20,7 +20,7 @@ export interface RuntimeOptions {
   actors?: Record<string, Actor>
   /** Functions for the validations that an action names without a command. */
   validations?: Record<string, Validator>
-  /** How many plans may be at work at once. The others wait their turn. Default: 256. */
+  /** How many plans may be at work at once. The others wait their turn. Default: 256, or what the limit on open files allows. */
   concurrency?: number
   /** Takes the place of the LevelDB journal in the data folder. The runtime closes it. */
   store?: Store

@@ -20,7 +20,7 @@ async function isSetUpFor({ plan, sandbox }: Work, files: Files): Promise<boolea
 }
 
 async function refuseChanges({ sandbox }: Work, { commit }: Revision): Promise<void> {
-  const after = await sandbox.checkout.peek(commit)
+  const { commit: after } = await sandbox.checkout.captureSetup(commit)
   const paths = after === commit ? [] : (await sandbox.repository.changes(commit, after)).map(({ path }) => path)
   if (paths.length === 0) return
   const hint =

@@ -125,10 +125,15 @@ async function prepareBranch(
   const ref = made && { name: `refs/heads/${name}`, from: tip, to: made.commit }
   const intent = { token: randomUUID(), files: null, ref, branch: made && name, filesChanged }
   const warnings = made?.warnings ?? [`The plan changes nothing, so the branch "${name}" was not made.`]
+  warnings.push(...(await warnOfLostExtras(store, revision)))
+  return { merged, sameTree, intent, branch: head.branch, warnings }
+}
+
+/** A commit is all that a branch or a remote gets. */
+export async function warnOfLostExtras(store: ObjectStore, revision: Revision): Promise<string[]> {
   const own = await mergeExtrasOf(store, revision.base, revision.commit, NO_EXTRAS)
   const lost = [...own].filter(([, extra]) => extra !== 'untracked').map(([path]) => path)
-  if (lost.length > 0) warnings.push(`A branch cannot hold the empty folders or permission bits of ${listPaths(lost)}.`)
-  return { merged, sameTree, intent, branch: head.branch, warnings }
+  return lost.length > 0 ? [`A branch cannot hold the empty folders or permission bits of ${listPaths(lost)}.`] : []
 }
 
 async function keepMerged(

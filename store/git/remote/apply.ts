@@ -3,7 +3,7 @@ import type { WorkErrorOptions } from '../../../machines/errors.ts'
 import type { Applied, ApplyIntent } from '../../../machines/files.ts'
 import { asBranchTaken, parentsOnDraft, suggestBranch } from '../apply/branch.ts'
 import { commitAsUser } from '../apply/commit.ts'
-import type { ApplyRequest, PreparedApply, RefusedApply } from '../apply/prepare.ts'
+import { type ApplyRequest, type PreparedApply, type RefusedApply, warnOfLostExtras } from '../apply/prepare.ts'
 import { resultOf } from '../apply/write.ts'
 import { mergeTrees } from '../merge.ts'
 import type { ObjectStore } from '../object-store.ts'
@@ -32,16 +32,17 @@ export async function preparePush(
   const filesChanged = (await diffTrees(store, tip, tree)).length
   const found = { sameTree: tree === (await store.treeOf(revision.commit)), branch: remote.branch }
   const idle = { token: randomUUID(), files: null, ref: null, branch: isNew ? null : branch, filesChanged }
+  const lost = await warnOfLostExtras(store, revision)
   if (filesChanged === 0 && !draft) {
     const warnings = isNew ? [`The plan changes nothing, so the branch "${branch}" was not made.`] : []
-    return { ...found, merged: { commit: tip, base: tip }, intent: idle, warnings }
+    return { ...found, merged: { commit: tip, base: tip }, intent: idle, warnings: [...warnings, ...lost] }
   }
   const parents = await parentsOnDraft(store, draft, tip)
   const { commit, warnings } = await commitAsUser(store, store.userGit, { tree, parents, message })
   const ref = { name: `refs/heads/${branch}`, from: isNew ? draft : tip, to: commit }
   const post = await store.commit(tree, fence ? [fence] : [], `Apply ${idle.token}`)
   const intent = { ...idle, branch, ref, fence: { from: fence, to: post } }
-  return { ...found, merged: { commit, base: tip }, intent, warnings }
+  return { ...found, merged: { commit, base: tip }, intent, warnings: [...warnings, ...lost] }
 }
 
 function adviceOnRefusal(isProjectsBranch: boolean): WorkErrorOptions {
