@@ -1,9 +1,9 @@
-import { PlanchartError } from '../machines/errors.ts'
-import type { PlanView } from '../machines/view.ts'
-import { notKnown } from '../store/input/names.ts'
+import { PlanchartError } from '../machines/model/errors.ts'
+import type { PlanView } from '../machines/plan/view.ts'
 import type { Store } from '../store/store.ts'
-import type { Actor, Validator } from './actor.ts'
+import type { Actor, Validator } from './agents/actor.ts'
 import type { Clock } from './clock.ts'
+import { notKnown } from './input/names.ts'
 
 /** A process that is about to be started for a plan. */
 export interface Launch {

@@ -1,14 +1,14 @@
-import type { SpellFor } from '../machines/advice.ts'
-import type { Stamp } from '../machines/events.ts'
-import type { Catalog } from '../store/catalog/index.ts'
+import type { PlanCommandLine } from '../machines/plan/advice.ts'
+import type { Stamp } from '../machines/plan/events.ts'
 import type { FaultHook } from '../store/faults.ts'
 import type { Journal } from '../store/journal.ts'
-import type { Feed } from '../store/live/feed.ts'
 import type { Logs } from '../store/logs/index.ts'
 import type { Store } from '../store/store.ts'
-import type { Validator } from './actor.ts'
-import type { Cast } from './cast.ts'
+import type { Validator } from './agents/actor.ts'
+import type { ActorRegistry } from './agents/registry.ts'
+import type { Catalog } from './catalog/index.ts'
 import type { Clock } from './clock.ts'
+import type { Feed } from './live/feed.ts'
 import type { RuntimeOptions } from './options.ts'
 
 /** What tests may change, and hosts may not. */
@@ -28,11 +28,11 @@ export interface Services extends Internals, Pick<RuntimeOptions, 'env' | 'exec'
   catalog: Catalog
   feed: Feed
   logs: Logs
-  cast: Cast
+  registry: ActorRegistry
   validators: Map<string, Validator>
   clock: Clock
   maxFileBytes: number
   stamp: () => Stamp
-  spell: (...words: string[]) => string
-  spellFor: SpellFor
+  commandLine: (...words: string[]) => string
+  planCommandLine: PlanCommandLine
 }

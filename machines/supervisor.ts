@@ -1,6 +1,6 @@
 import { type AnyActorLogic, type AnyStateMachine, setup, spawnChild, stopChild } from 'xstate'
-import type { Plan } from './plan.ts'
-import { type PlanMachine, snapshotOf } from './snapshot.ts'
+import type { Plan } from './model/plan.ts'
+import { type PlanMachine, snapshotOf } from './plan/snapshot.ts'
 
 type Spawn = { type: 'SPAWN'; seat: string; plan: Plan }
 type SupervisorEvent = Spawn | { type: 'STOP'; seat: string }

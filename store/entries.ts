@@ -1,5 +1,5 @@
-import { isAtRest, isLeftByHost, isRecoverable, type Plan } from '../machines/plan.ts'
-import type { JournalEvent, JournalRecord } from '../machines/records.ts'
+import { isAtRest, isLeftByHost, isRecoverable, type Plan } from '../machines/model/plan.ts'
+import type { JournalEvent, JournalRecord } from '../machines/model/records.ts'
 import { descendantsTerm, type Entry, FOR_WORKERS, IN_HAND, LEFT_BY_HOST, termsOf, WITH_WORKER } from './journal.ts'
 import type { Owner } from './store.ts'
 

@@ -1,6 +1,6 @@
 import { homedir } from 'node:os'
 import { join } from 'node:path'
-import type { Plan } from '../machines/plan.ts'
+import type { Plan } from '../machines/model/plan.ts'
 
 /** `PLANCHART_DATA_DIR`, or else where the platform keeps an application's data. */
 export function defaultDataDir(env: NodeJS.ProcessEnv = process.env, platform: string = process.platform): string {

@@ -1,7 +1,7 @@
 import { randomFillSync } from 'node:crypto'
 import { monotonicFactory } from 'ulid'
-import { PlanchartError } from '../machines/errors.ts'
-import type { Stamp } from '../machines/events.ts'
+import { PlanchartError } from '../machines/model/errors.ts'
+import type { Stamp } from '../machines/plan/events.ts'
 
 /** Gives ULIDs that rise. The library's own source of chance makes a system call for every character. */
 function idSource(): (timeMs: number) => string {

@@ -1,8 +1,8 @@
-import { PlanchartError } from '../machines/errors.ts'
-import { History, type Line } from '../machines/history.ts'
-import type { Json } from '../machines/json.ts'
-import type { Phase, Plan, State } from '../machines/plan.ts'
-import type { JournalEvent } from '../machines/records.ts'
+import { PlanchartError } from '../machines/model/errors.ts'
+import { History, type Line } from '../machines/model/history.ts'
+import type { Json } from '../machines/model/json.ts'
+import type { Phase, Plan, State } from '../machines/model/plan.ts'
+import type { JournalEvent } from '../machines/model/records.ts'
 import { onlyMatch, toFragment } from './ids.ts'
 import type { Store, StoredPlan } from './store.ts'
 

@@ -1,4 +1,4 @@
-import type { Arguments } from '../machines/action.ts'
+import type { Arguments } from '../machines/model/action.ts'
 import { UrlPasswords } from './secrets/url-passwords.ts'
 import { type Environment, MIN_LENGTH, secretsIn, secretsInEnvFile } from './secrets/values.ts'
 

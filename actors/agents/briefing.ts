@@ -1,4 +1,4 @@
-import type { ActiveStep, Context, StepContext } from '../actor.ts'
+import type { ActiveStep, Context, StepContext } from './actor.ts'
 import { secretsOf } from './running.ts'
 
 /** How many steps on each side of the present one a prompt tells of. */

@@ -1,5 +1,5 @@
 import { builtinAgents } from '../../store/catalog/builtin-actors.ts'
-import { findProgram } from '../commands/find-program.ts'
+import { findProgram } from '../processes/find-program.ts'
 
 const MODELS = [
   ['ANTHROPIC_API_KEY', 'anthropic/claude-sonnet-5-5'],

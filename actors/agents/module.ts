@@ -1,10 +1,10 @@
 import { stat } from 'node:fs/promises'
 import { pathToFileURL } from 'node:url'
-import { WorkError } from '../../machines/errors.ts'
+import { WorkError } from '../../machines/model/errors.ts'
 import type { RegisteredModule } from '../../store/catalog/actor-types.ts'
 import { masked } from '../../store/secrets.ts'
-import type { Actor } from '../actor.ts'
-import { messageOf } from '../classify/describe.ts'
+import type { Actor } from './actor.ts'
+import { messageOf } from './classify/describe.ts'
 import { traced } from './unhandled.ts'
 
 /** The default export of a JavaScript file. It may be an instance of a class, so its methods keep their `this`. */

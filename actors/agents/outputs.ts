@@ -1,6 +1,6 @@
 import type { OutputFormat } from '../../store/catalog/actor-types.ts'
-import type { ExecResult, UsageInput } from '../actor.ts'
-import { get, isText } from '../classify/clues.ts'
+import type { ExecResult, UsageInput } from './actor.ts'
+import { get, isText } from './classify/clues.ts'
 import { jsonIn } from './json-in.ts'
 
 /** What an agent CLI printed, understood. */

@@ -1,6 +1,6 @@
 import type { Prices, RegisteredCommand, RegisteredModel } from '../../store/catalog/actor-types.ts'
 import { builtinActor } from '../../store/catalog/builtin-actors.ts'
-import type { UsageInput } from '../actor.ts'
+import type { UsageInput } from './actor.ts'
 
 const PRICES_LINE = 'prices: { input: 3, output: 15 }   # put in your own, for a million tokens'
 

@@ -1,5 +1,5 @@
 import { Secrets } from '../../store/secrets.ts'
-import type { Context } from '../actor.ts'
+import type { Context } from './actor.ts'
 
 /** What our own actors may ask of the try that runs them, beyond what `Context` offers to any actor. */
 export interface Running {

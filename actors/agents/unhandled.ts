@@ -1,8 +1,8 @@
 import { AsyncLocalStorage } from 'node:async_hooks'
-import { WorkError } from '../../machines/errors.ts'
+import { WorkError } from '../../machines/model/errors.ts'
 import { Secrets } from '../../store/secrets.ts'
-import type { Context } from '../actor.ts'
-import { messageOf, stackOf } from '../classify/describe.ts'
+import type { Context } from './actor.ts'
+import { messageOf, stackOf } from './classify/describe.ts'
 import { running } from './running.ts'
 
 interface Call {

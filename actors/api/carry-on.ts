@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util'
-import { type ErrorCode, PlanchartError } from '../../machines/errors.ts'
-import { hasFailed, isAtRest, type Plan, positionOf } from '../../machines/plan.ts'
-import { accepts } from '../../machines/snapshot.ts'
-import type { PlanView } from '../../machines/view.ts'
+import { type ErrorCode, PlanchartError } from '../../machines/model/errors.ts'
+import { hasFailed, isAtRest, type Plan, positionOf } from '../../machines/model/plan.ts'
+import { accepts } from '../../machines/plan/snapshot.ts'
+import type { PlanView } from '../../machines/plan/view.ts'
 import { type Entry, isDetached } from '../../store/journal.ts'
-import type { Command, Reach } from '../owner/commands.ts'
-import type { Dispatcher } from '../owner/dispatcher.ts'
+import type { PlanCommand, Reach } from '../runtime/commands.ts'
+import type { PlanRouter } from '../runtime/router.ts'
 import type { Services } from '../services.ts'
 
 /** How a reload is refused: a finished step has changed, the arguments no longer fit, or the file has gone. */
@@ -20,13 +20,13 @@ async function isOutdated({ catalog, journal }: Services, entry: Entry): Promise
 }
 
 /** For a plan that has executed already, going through apply is just applying. */
-export function executing(plan: Plan, { through }: Reach): Command {
+export function executing(plan: Plan, { through }: Reach): PlanCommand {
   const isApply = through === 'apply' && positionOf(plan) === 'execute/complete'
   return isApply ? { name: 'apply', request: plan.applyRequest } : { name: 'execute' }
 }
 
 /** A plan that is paused in execute is never resumed, for that would approve a step or pass over a question. */
-function onward({ body: plan }: Entry, reach: Reach): Command {
+function onward({ body: plan }: Entry, reach: Reach): PlanCommand {
   if (!hasFailed(plan)) return plan.phase === 'apply' ? { name: 'resume' } : executing(plan, reach)
   return plan.error?.category === 'interrupted'
     ? { name: 'resume' }
@@ -36,7 +36,7 @@ function onward({ body: plan }: Entry, reach: Reach): Command {
 /** Does whatever the plan's state calls for, with the action as it is now wherever the chart allows that. */
 export async function carryOn(
   services: Services,
-  dispatcher: Dispatcher,
+  router: PlanRouter,
   found: Entry,
   { detach, through = detach ? 'execute' : undefined }: Reach,
   viewOf: (entry: Entry) => Promise<PlanView>,
@@ -49,8 +49,8 @@ export async function carryOn(
     throw new PlanchartError('ILLEGAL_STATE', `Plan ${plan.id} was cancelled, so it cannot go on. ${advice}`)
   }
   const warnings: string[] = []
-  function perform(command: Command): Promise<PlanView> {
-    return dispatcher.answer(plan.id, { ...command, detach, through }, (done) => {
+  function perform(command: PlanCommand): Promise<PlanView> {
+    return router.answer(plan.id, { ...command, detach, through }, (done) => {
       warnings.push(...done.warnings)
       return viewOf(done.entry)
     })

@@ -1,9 +1,9 @@
-import { PlanchartError } from '../../machines/errors.ts'
-import type { FileChange } from '../../machines/files.ts'
-import type { Checkpoint, History } from '../../machines/history.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
+import type { FileChange } from '../../machines/model/files.ts'
+import type { Checkpoint, History } from '../../machines/model/history.ts'
 import { matchId } from '../../store/ids.ts'
 import type { Entry } from '../../store/journal.ts'
-import { commitMessage, currentCommit, projectOf, repositoryOf } from '../owner/files.ts'
+import { commitMessage, currentCommit, projectOf, repositoryOf } from '../plans/files.ts'
 import type { Services } from '../services.ts'
 
 export interface DiffOptions {
@@ -21,10 +21,15 @@ export interface Diff {
 }
 
 /** By its id or a part of that, or as `base` for the one before the first step. */
-export function findCheckpoint({ spellFor }: Services, planId: string, history: History, given: string): Checkpoint {
+export function findCheckpoint(
+  { planCommandLine }: Services,
+  planId: string,
+  history: History,
+  given: string,
+): Checkpoint {
   const base = given === 'base' && [...history.ancestry()].find(({ kind }) => kind === 'base')
   if (base) return base
-  const id = matchId(history.checkpoints.keys(), given, 'checkpoint', spellFor(planId)('checkpoints'))
+  const id = matchId(history.checkpoints.keys(), given, 'checkpoint', planCommandLine(planId)('checkpoints'))
   return history.checkpoints.get(id) as Checkpoint
 }
 

@@ -1,10 +1,10 @@
-import { type Decision, type DecisionType, decisionsIn } from '../../machines/decisions.ts'
-import type { FileChange } from '../../machines/files.ts'
-import type { History } from '../../machines/history.ts'
+import { type Decision, type DecisionType, decisionsIn } from '../../machines/model/decisions.ts'
+import type { FileChange } from '../../machines/model/files.ts'
+import type { History } from '../../machines/model/history.ts'
 import { matchId } from '../../store/ids.ts'
 import type { Entry } from '../../store/journal.ts'
-import { commitToLeave, repositoryOf } from '../owner/files.ts'
-import { type Correction, correctionOf } from '../owner/going-back.ts'
+import { commitToLeave, repositoryOf } from '../plans/files.ts'
+import { type Correction, correctionOf } from '../runtime/going-back.ts'
 import type { Services } from '../services.ts'
 
 export interface DecisionReport {
@@ -54,9 +54,9 @@ function reporter(history: History, { isUnrecorded }: Entry): (decision: Decisio
   }
 }
 
-export function findDecision({ spellFor }: Services, planId: string, history: History, given: string): Decision {
+export function findDecision({ planCommandLine }: Services, planId: string, history: History, given: string): Decision {
   return history.decisions.get(
-    matchId(history.decisions.keys(), given, 'decision', spellFor(planId)('tree')),
+    matchId(history.decisions.keys(), given, 'decision', planCommandLine(planId)('tree')),
   ) as Decision
 }
 

@@ -1,13 +1,13 @@
-import { createPlan } from '../../machines/create.ts'
-import { PlanchartError } from '../../machines/errors.ts'
-import { retrace } from '../../machines/fork.ts'
-import { next } from '../../machines/snapshot.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
+import { retrace } from '../../machines/model/fork.ts'
+import { createPlan } from '../../machines/plan/create.ts'
+import { next } from '../../machines/plan/snapshot.ts'
 import type { Entry } from '../../store/journal.ts'
-import { commitNew } from '../owner/create.ts'
-import { repositoryOf } from '../owner/files.ts'
-import { rollbackTo } from '../owner/going-back.ts'
+import { commitNew } from '../plans/create.ts'
+import { exclusively } from '../plans/exclusively.ts'
+import { repositoryOf } from '../plans/files.ts'
+import { rollbackTo } from '../runtime/going-back.ts'
 import type { Services } from '../services.ts'
-import { exclusively } from '../upkeep/exclusively.ts'
 import { findCheckpoint } from './changes.ts'
 
 /** Stores a plan that has the source's past up to a checkpoint, and shares nothing with it that can be removed. */
@@ -17,9 +17,9 @@ export function fork(services: Services, source: Entry, checkpointId?: string): 
 }
 
 async function copyPlan(services: Services, source: Entry, given = source.body.head?.id): Promise<string> {
-  const { journal, catalog, stamp, spellFor } = services
+  const { journal, catalog, stamp, planCommandLine } = services
   if (given === undefined) {
-    const advice = `Name a superseded one, or run ${spellFor(source.id)('execute')}`
+    const advice = `Name a superseded one, or run ${planCommandLine(source.id)('execute')}`
     throw new PlanchartError('ILLEGAL_STATE', `Plan ${source.id} has no live checkpoint to fork from. ${advice}`)
   }
   const history = await journal.history(source)

@@ -1,19 +1,19 @@
-import { PlanchartError } from '../../machines/errors.ts'
-import type { History } from '../../machines/history.ts'
-import type { JsonObject } from '../../machines/json.ts'
-import { LIMITS } from '../../machines/limits.ts'
-import type { Move } from '../../machines/moves.ts'
-import { isAtRest, isFinal, positionOf } from '../../machines/plan.ts'
-import type { PlanView } from '../../machines/view.ts'
-import { checkJson } from '../../store/input/json.ts'
-import { loadInput } from '../../store/input/load.ts'
-import type { StepInput } from '../../store/input/types.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
+import type { History } from '../../machines/model/history.ts'
+import type { JsonObject } from '../../machines/model/json.ts'
+import { LIMITS } from '../../machines/model/limits.ts'
+import { isAtRest, isFinal, positionOf } from '../../machines/model/plan.ts'
+import type { Move } from '../../machines/plan/moves.ts'
+import type { PlanView } from '../../machines/plan/view.ts'
 import type { Entry } from '../../store/journal.ts'
-import { type Command, type Reach, vet } from '../owner/commands.ts'
-import type { Result } from '../owner/dispatcher.ts'
-import { conflictsOf } from '../owner/files.ts'
-import { listedSteps } from '../owner/going-back.ts'
-import { asCall } from '../upkeep/exclusively.ts'
+import { checkJson } from '../input/json.ts'
+import { loadInput } from '../input/load.ts'
+import type { StepInput } from '../input/types.ts'
+import { asCall } from '../plans/exclusively.ts'
+import { conflictsOf } from '../plans/files.ts'
+import { assertAllowed, type PlanCommand, type Reach } from '../runtime/commands.ts'
+import { listedSteps } from '../runtime/going-back.ts'
+import type { Result } from '../runtime/router.ts'
 import { carryOn, executing } from './carry-on.ts'
 import { findCheckpoint, publish } from './changes.ts'
 import { type CorrectionImpact, findDecision, previewCorrection } from './decisions.ts'
@@ -67,7 +67,7 @@ export class PlanHandle extends PlanReader {
    * and gives false if the move would have nothing to do.
    */
   async check(move: Move, { reload }: RetryOptions = {}): Promise<boolean> {
-    return vet({ name: move, reload }, (await this.read()).body, this.services)
+    return assertAllowed({ name: move, reload }, (await this.read()).body, this.services)
   }
 
   /** Chooses the steps, and stops. */
@@ -78,7 +78,7 @@ export class PlanHandle extends PlanReader {
   /** Runs the steps and validations in the sandbox, after choosing the steps if that is still to do. */
   async execute(options?: Reach): Promise<Outcome> {
     const reach = await parseReach(options)
-    const command: Command = reach.through ? executing((await this.read()).body, reach) : { name: 'execute' }
+    const command: PlanCommand = reach.through ? executing((await this.read()).body, reach) : { name: 'execute' }
     return this.#perform({ ...command, ...reach })
   }
 
@@ -107,7 +107,7 @@ export class PlanHandle extends PlanReader {
    */
   async carryOn(options?: Reach): Promise<Outcome> {
     const reach = await parseReach(options)
-    return carryOn(this.services, this.dispatcher, await this.read(), reach, (entry) => this.viewOf(this.see(entry)))
+    return carryOn(this.services, this.router, await this.read(), reach, (entry) => this.viewOf(this.see(entry)))
   }
 
   /** Stops after the running step, or with `now` at once. With `keep`, what that step has written stays. */
@@ -168,7 +168,7 @@ export class PlanHandle extends PlanReader {
   async fork(checkpointId?: string): Promise<Outcome> {
     const source = await (checkpointId === undefined ? this.#saved() : this.read())
     const planId = await fork(this.services, source, checkpointId)
-    const { entry, warnings } = await this.dispatcher.perform(planId, { name: 'adopt' })
+    const { entry, warnings } = await this.router.perform(planId, { name: 'adopt' })
     return { ...(await this.viewOf(entry)), warnings }
   }
 
@@ -207,7 +207,7 @@ export class PlanHandle extends PlanReader {
   }
 
   /** A plan that starts with no steps first has to get to where it can be given one, and no further. */
-  async #giveWork(command: Command): Promise<Outcome> {
+  async #giveWork(command: PlanCommand): Promise<Outcome> {
     const isNew = ['strategize/queued', 'strategize/complete'].includes(positionOf((await this.read()).body))
     if (isNew && listedSteps((await this.#history()).definition)?.length === 0) {
       const started = await this.#perform({ name: 'execute', stop: true })
@@ -220,18 +220,16 @@ export class PlanHandle extends PlanReader {
   /** The plan, with the files as they are for its last checkpoint: edits made by hand included. */
   async #saved(): Promise<Entry> {
     const now = await this.read()
-    return isAtRest(now.body) && !isFinal(now.body)
-      ? (await this.dispatcher.perform(this.id, { name: 'save' })).entry
-      : now
+    return isAtRest(now.body) && !isFinal(now.body) ? (await this.router.perform(this.id, { name: 'save' })).entry : now
   }
 
   async #history(): Promise<History> {
     return this.services.journal.history(await this.read())
   }
 
-  #perform(command: Command): Promise<Outcome> {
+  #perform(command: PlanCommand): Promise<Outcome> {
     return asCall(`${command.name} the plan`, () =>
-      this.dispatcher.answer(this.id, command, (result) => this.#outcomeOf(result)),
+      this.router.answer(this.id, command, (result) => this.#outcomeOf(result)),
     )
   }
 
@@ -240,8 +238,8 @@ export class PlanHandle extends PlanReader {
   }
 
   /** A dry run is refused just where the command would be. */
-  async #rehearse(command: Command, entry: Entry): Promise<Outcome> {
-    vet(command, entry.body, this.services)
+  async #rehearse(command: PlanCommand, entry: Entry): Promise<Outcome> {
+    assertAllowed(command, entry.body, this.services)
     return { ...(await this.viewOf(entry)), warnings: [] }
   }
 }

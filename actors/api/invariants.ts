@@ -1,8 +1,8 @@
-import { type Invariant, reconcile } from '../../machines/invariants.ts'
-import type { Plan } from '../../machines/plan.ts'
-import type { Definition } from '../../machines/records.ts'
+import { type Invariant, reconcile } from '../../machines/model/invariants.ts'
+import type { Plan } from '../../machines/model/plan.ts'
+import type { Definition } from '../../machines/model/records.ts'
 import { matchId } from '../../store/ids.ts'
-import { loadInput } from '../../store/input/load.ts'
+import { loadInput } from '../input/load.ts'
 import type { Services } from '../services.ts'
 
 /** Give exactly one of `global`, `project`, `action` and `plan`. */

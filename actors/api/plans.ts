@@ -1,21 +1,22 @@
 import { isDeepStrictEqual } from 'node:util'
-import { PlanchartError } from '../../machines/errors.ts'
-import { isAtRest, isFinal, type ProjectLink } from '../../machines/plan.ts'
-import type { PlanView } from '../../machines/view.ts'
-import { type Project, type ProjectInput, toFolder } from '../../store/catalog/projects.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
+import { isAtRest, isFinal, type ProjectLink } from '../../machines/model/plan.ts'
+import type { PlanView } from '../../machines/plan/view.ts'
+import type { Project } from '../../store/catalog/entries.ts'
 import { checkBranchAt } from '../../store/git/index.ts'
-import { bindArguments } from '../../store/input/arguments.ts'
-import { loadInput } from '../../store/input/load.ts'
-import { quote } from '../../store/input/problems.ts'
 import { type Entry, type Filter, IN_HAND, termsOf } from '../../store/journal.ts'
 import { MASK, Secrets } from '../../store/secrets.ts'
 import type { Damage } from '../../store/store.ts'
-import { define, insert } from '../owner/create.ts'
-import type { Dispatcher } from '../owner/dispatcher.ts'
-import { checkApplyMode, recognize } from '../owner/files.ts'
+import { type ProjectInput, toFolder } from '../catalog/projects.ts'
+import { bindArguments } from '../input/arguments.ts'
+import { loadInput } from '../input/load.ts'
+import { quote } from '../input/problems.ts'
+import { define, insert } from '../plans/create.ts'
+import { checkApplyMode, recognize } from '../plans/files.ts'
+import { entriesWith } from '../plans/listing.ts'
+import type { PlanRouter } from '../runtime/router.ts'
 import type { Services } from '../services.ts'
 import { type ApplyOptions, PlanHandle } from './handle.ts'
-import { entriesWith } from './listing.ts'
 import { linkTo } from './project-link.ts'
 import { currentView } from './reports.ts'
 import { type PlanChanges, watchPlans } from './watch-plans.ts'
@@ -74,11 +75,11 @@ async function checkSameProject(planId: string, link: ProjectLink, wanted: Proje
 /** Makes and finds plans. */
 export class Plans {
   readonly #services: Services
-  readonly #dispatcher: Dispatcher
+  readonly #router: PlanRouter
 
-  constructor(services: Services, dispatcher: Dispatcher) {
+  constructor(services: Services, router: PlanRouter) {
     this.#services = services
-    this.#dispatcher = dispatcher
+    this.#router = router
   }
 
   /**
@@ -102,7 +103,7 @@ export class Plans {
       throw new PlanchartError('INVALID_INPUT', 'A plan with no project has no ignored files to include')
     }
     const taken = key === null ? undefined : await store.findKey(key)
-    if (taken) return this.#handle(await this.#follow(await this.#dispatcher.read(taken), project))
+    if (taken) return this.#handle(await this.#follow(await this.#router.read(taken), project))
 
     const action = await catalog.actions.get(actionName)
     if (action.archived) {
@@ -130,7 +131,7 @@ export class Plans {
     folder: { path: string } & Pick<ProjectInput, 'include'>,
     options: UseOptions = {},
   ): Promise<void> {
-    const [input, { readActionFile }] = await Promise.all([loadInput(), import('../../store/input/action-file.ts')])
+    const [input, { readActionFile }] = await Promise.all([loadInput(), import('../input/action-file.ts')])
     const { args, key, apply } = input.parseUseOptions(options)
     const action = await readActionFile(file)
     unquoting(args, () => bindArguments(action.arguments, args))
@@ -145,12 +146,12 @@ export class Plans {
 
   /** The plan that a decision belongs to. */
   async ofDecision(decisionId: string): Promise<PlanHandle> {
-    return this.#handle(await this.#dispatcher.read(await this.#services.journal.resolveDecision(decisionId)))
+    return this.#handle(await this.#router.read(await this.#services.journal.resolveDecision(decisionId)))
   }
 
   /** By its id in any letter case, or by a prefix or suffix that only it has. */
   async get(id: string): Promise<PlanHandle> {
-    return this.#handle(await this.#dispatcher.read(await this.#services.journal.resolve(id)))
+    return this.#handle(await this.#router.read(await this.#services.journal.resolve(id)))
   }
 
   async list(options: ListOptions = {}): Promise<PlanList> {
@@ -165,7 +166,7 @@ export class Plans {
     for (const terms of searches) {
       let count = 0
       for await (const stored of entriesWith(store, terms, { before, pageSize: limit, damaged })) {
-        const entry = await this.#dispatcher.read(stored.id, stored)
+        const entry = await this.#router.read(stored.id, stored)
         if (filter.state && entry.body.state !== filter.state) continue
         found.set(entry.id, entry)
         if (++count >= limit) break
@@ -173,7 +174,7 @@ export class Plans {
     }
     const newest = [...found.values()].sort((a, b) => (a.id < b.id ? 1 : -1)).slice(0, limit)
     return {
-      plans: await Promise.all(newest.map((entry) => currentView(this.#services, this.#dispatcher, entry))),
+      plans: await Promise.all(newest.map((entry) => currentView(this.#services, this.#router, entry))),
       damaged,
     }
   }
@@ -185,7 +186,7 @@ export class Plans {
    * @example for await (const { plans } of runtime.plans.watch({ signal })) plans.forEach(render)
    */
   watch({ signal }: { signal?: AbortSignal } = {}): AsyncGenerator<PlanChanges, void> {
-    return watchPlans(this.#services, this.#dispatcher, signal)
+    return watchPlans(this.#services, this.#router, signal)
   }
 
   /** A plan that is asked for by its key follows its project and its action file to wherever they are now. */
@@ -206,10 +207,10 @@ export class Plans {
     const actionFile = action?.file ?? plan.actionFile
     if (isDeepStrictEqual([moved, actionFile], [plan.project.moved, plan.actionFile])) return entry
     if (moved) await checkSameProject(plan.id, plan.project, wanted)
-    return (await this.#dispatcher.perform(plan.id, { name: 'relocate', moved, actionFile })).entry
+    return (await this.#router.perform(plan.id, { name: 'relocate', moved, actionFile })).entry
   }
 
   #handle(entry: Entry): PlanHandle {
-    return new PlanHandle(this.#services, this.#dispatcher, entry)
+    return new PlanHandle(this.#services, this.#router, entry)
   }
 }

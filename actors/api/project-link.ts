@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto'
 import { realpath } from 'node:fs/promises'
 import { basename, resolve } from 'node:path'
-import { PlanchartError } from '../../machines/errors.ts'
-import type { ProjectLink } from '../../machines/plan.ts'
-import { type Project, refuseIncludes } from '../../store/catalog/projects.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
+import type { ProjectLink } from '../../machines/model/plan.ts'
+import type { Project } from '../../store/catalog/entries.ts'
 import { gitVersion, identifyProject, NO_FOLDER } from '../../store/git/index.ts'
+import { refuseIncludes } from '../catalog/projects.ts'
 
 const MAX_SEGMENT_BYTES = 255
 

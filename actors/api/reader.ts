@@ -1,20 +1,20 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { ReadableAtom } from 'nanostores'
-import { PlanchartError } from '../../machines/errors.ts'
-import { type LegalMoves, legalMoves } from '../../machines/moves.ts'
-import { isAtRest } from '../../machines/plan.ts'
-import type { JournalEvent } from '../../machines/records.ts'
-import type { PlanView } from '../../machines/view.ts'
-import { loadInput } from '../../store/input/load.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
+import { isAtRest } from '../../machines/model/plan.ts'
+import type { JournalEvent } from '../../machines/model/records.ts'
+import { type LegalMoves, legalMoves } from '../../machines/plan/moves.ts'
+import type { PlanView } from '../../machines/plan/view.ts'
 import type { Entry } from '../../store/journal.ts'
-import { type LiveView, liveView } from '../../store/live/view-store.ts'
-import { type WatchEvent, type WatchOptions, watch } from '../../store/live/watch.ts'
 import type { LogEntry } from '../../store/logs/index.ts'
-import type { Dispatcher } from '../owner/dispatcher.ts'
-import { checkoutOf } from '../owner/files.ts'
-import { standingOf } from '../owner/standing.ts'
+import { loadInput } from '../input/load.ts'
+import { type LiveView, liveView } from '../live/view-store.ts'
+import { type WatchEvent, type WatchOptions, watch } from '../live/watch.ts'
+import { asCall } from '../plans/exclusively.ts'
+import { checkoutOf } from '../plans/files.ts'
+import { ownershipOf } from '../plans/ownership.ts'
+import type { PlanRouter } from '../runtime/router.ts'
 import type { Services } from '../services.ts'
-import { asCall } from '../upkeep/exclusively.ts'
 import { type Artifact, artifacts, type Diff, type DiffOptions, diff } from './changes.ts'
 import { type DecisionReport, type Explanation, explain, tree } from './decisions.ts'
 import * as reports from './reports.ts'
@@ -49,13 +49,13 @@ export class PlanReader {
   readonly id: string
   #latest: Entry
   readonly #services: Services
-  readonly #dispatcher: Dispatcher
+  readonly #router: PlanRouter
   #live: LiveView | undefined
 
-  constructor(services: Services, dispatcher: Dispatcher, entry: Entry) {
+  constructor(services: Services, router: PlanRouter, entry: Entry) {
     this.id = entry.id
     this.#services = services
-    this.#dispatcher = dispatcher
+    this.#router = router
     this.#latest = entry
   }
 
@@ -66,15 +66,15 @@ export class PlanReader {
   }
 
   /** @internal */
-  protected get dispatcher(): Dispatcher {
-    return this.#dispatcher
+  protected get router(): PlanRouter {
+    return this.#router
   }
 
   /** A nanostore of the plan. While it has a subscriber it follows every commit, from any process. */
   get $view(): ReadableAtom<PlanView> {
     this.#live ??= liveView(this.#latest, {
       feed: this.services.feed,
-      peek: () => this.dispatcher.peek(this.id),
+      peek: () => this.router.peek(this.id),
       read: () => this.read(),
       viewOf: (entry) => reports.view(this.services, entry),
       familyViewOf: (entry) => this.viewOf(entry),
@@ -89,7 +89,7 @@ export class PlanReader {
 
   async status(): Promise<reports.Status> {
     const entry = await this.read()
-    const view = await reports.currentView(this.services, this.dispatcher, entry)
+    const view = await reports.currentView(this.services, this.router, entry)
     return { ...view, stepUsage: await reports.stepUsage(this.services, entry) }
   }
 
@@ -103,7 +103,7 @@ export class PlanReader {
     const { signal } = (await loadInput()).parseOptions('wait', options)
     for (let pauseMs = 10; ; pauseMs = Math.min(2 * pauseMs, WAIT_POLL_MS)) {
       const entry = await this.read()
-      const isLetGo = isAtRest(entry.body) && (await standingOf(this.services.store, entry)).kind !== 'owned'
+      const isLetGo = isAtRest(entry.body) && (await ownershipOf(this.services.store, entry)).kind !== 'owned'
       if (isLetGo) return this.viewOf(entry)
       await sleep(pauseMs, undefined, { signal })
     }
@@ -191,12 +191,12 @@ export class PlanReader {
 
   /** @internal */
   protected async read(): Promise<Entry> {
-    return this.see(await this.dispatcher.read(this.id))
+    return this.see(await this.router.read(this.id))
   }
 
   /** @internal */
   protected viewOf(entry: Entry): Promise<PlanView> {
-    return reports.familyView(this.services, this.dispatcher, entry)
+    return reports.familyView(this.services, this.router, entry)
   }
 
   /** @internal */

@@ -1,11 +1,11 @@
-import { PlanchartError } from '../../machines/errors.ts'
-import { LIMITS } from '../../machines/limits.ts'
-import { isAtRest, isLeftByHost } from '../../machines/plan.ts'
-import type { PlanView } from '../../machines/view.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
+import { LIMITS } from '../../machines/model/limits.ts'
+import { isAtRest, isLeftByHost } from '../../machines/model/plan.ts'
+import type { PlanView } from '../../machines/plan/view.ts'
 import { type Entry, IN_HAND, LEFT_BY_HOST } from '../../store/journal.ts'
-import type { Dispatcher } from '../owner/dispatcher.ts'
+import { entriesWith } from '../plans/listing.ts'
+import type { PlanRouter } from '../runtime/router.ts'
 import type { Services } from '../services.ts'
-import { entriesWith } from './listing.ts'
 import { familyView } from './reports.ts'
 
 export interface Recovery {
@@ -15,17 +15,17 @@ export interface Recovery {
   abandoned: PlanView[]
 }
 
-export async function recover(services: Services, dispatcher: Dispatcher): Promise<Recovery> {
+export async function recover(services: Services, router: PlanRouter): Promise<Recovery> {
   const recovery: Recovery = { resumed: [], abandoned: [] }
-  const viewOf = ({ entry }: { entry: Entry }): Promise<PlanView> => familyView(services, dispatcher, entry)
+  const viewOf = ({ entry }: { entry: Entry }): Promise<PlanView> => familyView(services, router, entry)
 
   async function recoverOne(found: Entry): Promise<void> {
-    if (!isAtRest((await dispatcher.read(found.id, found)).body)) return
-    const { entry } = await dispatcher.perform(found.id, { name: 'adopt' })
+    if (!isAtRest((await router.read(found.id, found)).body)) return
+    const { entry } = await router.perform(found.id, { name: 'adopt' })
     // A child is carried on by its parent.
     if (!isLeftByHost(entry.body) || entry.body.parent) return
     if (entry.body.crashes >= LIMITS.crashes) recovery.abandoned.push(await viewOf({ entry }))
-    else recovery.resumed.push(await dispatcher.answer(found.id, { name: 'recover' }, viewOf))
+    else recovery.resumed.push(await router.answer(found.id, { name: 'recover' }, viewOf))
   }
 
   const found = new Map<string, Entry>()

@@ -1,8 +1,8 @@
-import { nextCommands, type RecoveryHint, recoveryHints } from '../../machines/advice.ts'
-import { addUsage, type Usage } from '../../machines/budget.ts'
-import { PlanchartError } from '../../machines/errors.ts'
-import type { Json } from '../../machines/json.ts'
-import { type CheckpointKind, hasFailed, isHeldForApproval, type Phase, type State } from '../../machines/plan.ts'
+import { addUsage, type Usage } from '../../machines/model/budget.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
+import type { Json } from '../../machines/model/json.ts'
+import { type CheckpointKind, hasFailed, isHeldForApproval, type Phase, type State } from '../../machines/model/plan.ts'
+import { nextCommands, type RecoveryHint, recoveryHints } from '../../machines/plan/advice.ts'
 import {
   type ErrorDetails,
   type ErrorReport,
@@ -10,11 +10,11 @@ import {
   type PlanView,
   reportOf,
   viewOf,
-} from '../../machines/view.ts'
+} from '../../machines/plan/view.ts'
 import type { Entry } from '../../store/journal.ts'
-import { descendantsOf } from '../owner/family.ts'
-import { currentCommit, cwdOf } from '../owner/files.ts'
-import type { Host } from '../owner/tenure.ts'
+import { descendantsOf } from '../plans/family.ts'
+import { currentCommit, cwdOf } from '../plans/files.ts'
+import type { Host } from '../runtime/tenure.ts'
 import type { Services } from '../services.ts'
 
 const RECENT_STEPS = 100
@@ -68,8 +68,8 @@ export interface ResumeSummary {
   sandboxRef: string | null
 }
 
-export function view({ dataDir, spellFor }: Services, { body: plan }: Entry): PlanView {
-  return viewOf(plan, cwdOf(dataDir, plan), spellFor)
+export function view({ dataDir, planCommandLine }: Services, { body: plan }: Entry): PlanView {
+  return viewOf(plan, cwdOf(dataDir, plan), planCommandLine)
 }
 
 /** Advice that is about a child has been followed once that child has been synced, or has got past its failure. */
@@ -92,7 +92,7 @@ export async function familyView(services: Services, host: Pick<Host, 'read'>, e
     const { body: plan } = await host.read(stored.id, stored)
     own.usage = addUsage(own.usage, { ...plan.usage, durationMs: 0 })
     if (isHeld && (isHeldForApproval(plan) || plan.question !== null)) {
-      held.push(...nextCommands(plan, services.spellFor).slice(0, 1))
+      held.push(...nextCommands(plan, services.planCommandLine).slice(0, 1))
     }
     if (plan.parent?.planId !== entry.id) continue
     own.childPlans.push({ planId: plan.id, name: plan.parent.name, phase: plan.phase, state: plan.state })
@@ -122,14 +122,14 @@ export async function stepUsage({ journal }: Services, entry: Entry): Promise<St
 }
 
 export async function errors(services: Services, entry: Entry): Promise<ErrorsReport> {
-  const { journal, spellFor } = services
+  const { journal, planCommandLine } = services
   const { body: plan } = await withChildsProgress(services, entry)
   const failures = [...(await journal.history(entry)).errors]
   if (plan.error && entry.isUnrecorded) failures.push(plan.error)
   return {
-    errorDetails: errorDetailsOf(plan, spellFor),
-    errors: failures.map((failure) => reportOf(failure, plan, spellFor)),
-    recoveryHints: recoveryHints(plan, spellFor),
+    errorDetails: errorDetailsOf(plan, planCommandLine),
+    errors: failures.map((failure) => reportOf(failure, plan, planCommandLine)),
+    recoveryHints: recoveryHints(plan, planCommandLine),
   }
 }
 
@@ -144,10 +144,10 @@ export async function checkpoints({ journal }: Services, entry: Entry): Promise<
   return { checkpoints: reports }
 }
 
-export async function indexOfStep({ journal, spellFor }: Services, entry: Entry, name: string): Promise<number> {
+export async function indexOfStep({ journal, planCommandLine }: Services, entry: Entry, name: string): Promise<number> {
   const index = (await journal.history(entry)).line.steps.slice().findIndex((step) => step.name === name)
   if (index >= 0) return index
-  throw new PlanchartError('NOT_FOUND', `The plan has no step "${name}". See ${spellFor(entry.id)('steps')}`)
+  throw new PlanchartError('NOT_FOUND', `The plan has no step "${name}". See ${planCommandLine(entry.id)('steps')}`)
 }
 
 export async function resumeSummary({ journal }: Services, entry: Entry): Promise<ResumeSummary> {

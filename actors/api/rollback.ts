@@ -1,8 +1,8 @@
-import type { FileChange } from '../../machines/files.ts'
-import type { Checkpoint, History } from '../../machines/history.ts'
-import type { Phase, Plan, State } from '../../machines/plan.ts'
-import { restorationOf } from '../../machines/revise.ts'
-import { commitToLeave, repositoryOf } from '../owner/files.ts'
+import type { FileChange } from '../../machines/model/files.ts'
+import type { Checkpoint, History } from '../../machines/model/history.ts'
+import type { Phase, Plan, State } from '../../machines/model/plan.ts'
+import { restorationOf } from '../../machines/plan/revise.ts'
+import { commitToLeave, repositoryOf } from '../plans/files.ts'
 import type { Services } from '../services.ts'
 
 /** What a rollback does. */

@@ -1,4 +1,4 @@
-import { NO_USAGE } from '../../machines/budget.ts'
+import { NO_USAGE } from '../../machines/model/budget.ts'
 import type { Entry } from '../../store/journal.ts'
 import type { Services } from '../services.ts'
 import type { StepReport } from './reports.ts'

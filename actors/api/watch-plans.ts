@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { PlanchartError } from '../../machines/errors.ts'
-import { isAtRest } from '../../machines/plan.ts'
-import type { PlanView } from '../../machines/view.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
+import { isAtRest } from '../../machines/model/plan.ts'
+import type { PlanView } from '../../machines/plan/view.ts'
 import type { Entry } from '../../store/journal.ts'
-import type { Dispatcher } from '../owner/dispatcher.ts'
+import { entriesWith } from '../plans/listing.ts'
+import type { PlanRouter } from '../runtime/router.ts'
 import type { Services } from '../services.ts'
-import { entriesWith } from './listing.ts'
 import { familyView } from './reports.ts'
 
 export interface PlanChanges {
@@ -28,11 +28,11 @@ class Ledger {
   readonly atWork = new Set<string>()
   readonly #versions = new Map<string, string>()
   readonly #services: Services
-  readonly #dispatcher: Dispatcher
+  readonly #router: PlanRouter
 
-  constructor(services: Services, dispatcher: Dispatcher) {
+  constructor(services: Services, router: PlanRouter) {
     this.#services = services
-    this.#dispatcher = dispatcher
+    this.#router = router
   }
 
   async *readAll(): AsyncGenerator<PlanChanges> {
@@ -56,13 +56,13 @@ class Ledger {
   }
 
   async #news(stored: Entry): Promise<PlanView[]> {
-    const entry = await this.#dispatcher.read(stored.id, stored)
+    const entry = await this.#router.read(stored.id, stored)
     const version = `${entry.revision} ${entry.body.state}`
     if (this.#versions.get(entry.id) === version) return []
     this.#versions.set(entry.id, version)
     if (isAtRest(entry.body)) this.atWork.delete(entry.id)
     else this.atWork.add(entry.id)
-    return [await familyView(this.#services, this.#dispatcher, entry)]
+    return [await familyView(this.#services, this.#router, entry)]
   }
 
   #forget(id: string): boolean {
@@ -78,10 +78,10 @@ function skipIfDamaged(error: unknown): undefined {
 
 export async function* watchPlans(
   services: Services,
-  dispatcher: Dispatcher,
+  router: PlanRouter,
   signal?: AbortSignal,
 ): AsyncGenerator<PlanChanges, void> {
-  const ledger = new Ledger(services, dispatcher)
+  const ledger = new Ledger(services, router)
   /** Null stands for every plan. */
   const stale = new Set<string | null>([null])
   let isClosed = false

@@ -1,8 +1,8 @@
 import { type Entry, FOR_WORKERS, WITH_WORKER } from '../../store/journal.ts'
 import type { Queue } from '../../store/queue.ts'
 import type { Store } from '../../store/store.ts'
-import { entriesWith } from '../api/listing.ts'
-import { ticketFor } from '../owner/detached.ts'
+import { entriesWith } from '../plans/listing.ts'
+import { ticketFor } from '../runtime/detached.ts'
 
 const PLACE = ['cluster', 'sweep'] as const
 /** A backlog may be any length, so each sweep looks at only this much of it, and the next goes on from there. */

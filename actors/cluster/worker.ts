@@ -1,14 +1,14 @@
-import { PlanchartError } from '../../machines/errors.ts'
-import { LIMITS } from '../../machines/limits.ts'
-import { isAtRest } from '../../machines/plan.ts'
-import type { PlanView } from '../../machines/view.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
+import { LIMITS } from '../../machines/model/limits.ts'
+import { isAtRest } from '../../machines/model/plan.ts'
+import type { PlanView } from '../../machines/plan/view.ts'
 import type { Queue, Ticket } from '../../store/queue.ts'
 import { view } from '../api/reports.ts'
+import { assemble } from '../api/runtime.ts'
 import { sleep, systemClock } from '../clock.ts'
 import { checkOptions, type RuntimeOptions } from '../options.ts'
-import { queueOf } from '../owner/detached.ts'
-import { Dispatcher } from '../owner/dispatcher.ts'
-import { assemble } from '../runtime.ts'
+import { queueOf } from '../runtime/detached.ts'
+import { PlanRouter } from '../runtime/router.ts'
 import type { Services } from '../services.ts'
 import { Quarantine } from './quarantine.ts'
 import { endStrays } from './strays.ts'
@@ -41,7 +41,7 @@ interface Listeners {
 /** One worker's life, from its first ticket until it has let go of everything. */
 class Shift {
   readonly #services: Services
-  readonly #dispatcher: Dispatcher
+  readonly #router: PlanRouter
   readonly #listeners: Listeners
   readonly #quarantine = new Quarantine()
   readonly #ending = new AbortController()
@@ -51,7 +51,7 @@ class Shift {
 
   constructor(services: Services, concurrency: number, listeners: Listeners) {
     this.#services = services
-    this.#dispatcher = new Dispatcher(services, concurrency)
+    this.#router = new PlanRouter(services, concurrency)
     this.#listeners = listeners
   }
 
@@ -68,12 +68,12 @@ class Shift {
   async end(isGentle: boolean): Promise<void> {
     this.#ending.abort()
     const taking = this.#stopTaking?.()
-    if (isGentle) await this.#dispatcher.drain()
+    if (isGentle) await this.#router.drain()
     await (this.#ended ??= this.#close(taking))
   }
 
   async #close(taking: Promise<void> | undefined): Promise<void> {
-    await this.#dispatcher.close()
+    await this.#router.close()
     await Promise.all([taking, this.#sweeping])
     this.#services.feed.close()
     await this.#services.store.close()
@@ -83,14 +83,14 @@ class Shift {
     const sweep = sweeper(this.#services.store, queue)
     for (const { signal } = this.#ending; !signal.aborted; ) {
       await sweep().catch(this.#listeners.onError)
-      await endStrays(this.#services, this.#dispatcher).catch(this.#listeners.onError)
+      await endStrays(this.#services, this.#router).catch(this.#listeners.onError)
       await sleep(systemClock, SWEEP_MS, signal)
     }
   }
 
   async #take({ planId }: Ticket): Promise<void> {
     const stored = await this.#services.journal.find(planId)
-    const plan = stored && (await this.#dispatcher.read(planId, stored)).body
+    const plan = stored && (await this.#router.read(planId, stored)).body
     if (plan?.substate !== 'starting') return
     // A suspect runs alone, so that the plans beside one that kills its workers are not given up with it.
     await this.#quarantine.run(plan.crashes >= LIMITS.crashesInCompany, (clear) => this.#run(planId, clear))
@@ -112,7 +112,7 @@ class Shift {
 
   async #seeOut(planId: string): Promise<void> {
     try {
-      const { entry } = await this.#dispatcher.perform(planId, { name: 'take' })
+      const { entry } = await this.#router.perform(planId, { name: 'take' })
       if (isAtRest(entry.body)) this.#listeners.onRest?.(view(this.#services, entry))
     } catch (error) {
       if ((error as PlanchartError).code !== 'CLOSED') this.#listeners.onError(error as Error)

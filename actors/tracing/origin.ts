@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto'
 import type { Attributes, SpanContext } from '@opentelemetry/api'
-import type { Plan } from '../../machines/plan.ts'
+import type { Plan } from '../../machines/model/plan.ts'
 import { type Api, tracerOf } from './api.ts'
 
 /** Names and ids only. Arguments, labels, outputs and messages may all hold what a collector should not see. */

@@ -1,5 +1,5 @@
 import type { Attributes, Context, Link, Span } from '@opentelemetry/api'
-import { hasFailed, isAtRest, type Phase, type Plan, positionOf } from '../../machines/plan.ts'
+import { hasFailed, isAtRest, type Phase, type Plan, positionOf } from '../../machines/model/plan.ts'
 import { type Api, tracerOf } from './api.ts'
 import { attributesOf, originOf } from './origin.ts'
 

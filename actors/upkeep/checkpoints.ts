@@ -1,5 +1,5 @@
-import type { Revision } from '../../machines/files.ts'
-import type { History } from '../../machines/history.ts'
+import type { Revision } from '../../machines/model/files.ts'
+import type { History } from '../../machines/model/history.ts'
 import type { Repository } from '../../store/git/index.ts'
 
 /** The files of every checkpoint, superseded ones included, oldest first. Steps that changed nothing share theirs. */

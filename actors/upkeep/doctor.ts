@@ -1,13 +1,13 @@
 import { stat } from 'node:fs/promises'
-import { PlanchartError } from '../../machines/errors.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
 import { unlessMissing } from '../../store/git/disk.ts'
 import { gitVersion } from '../../store/git/index.ts'
-import { shellQuote } from '../../store/shell-quote.ts'
 import type { Damage } from '../../store/store.ts'
-import type { Dispatcher } from '../owner/dispatcher.ts'
+import { asCall } from '../plans/exclusively.ts'
+import { shellQuote } from '../processes/shell-quote.ts'
+import type { PlanRouter } from '../runtime/router.ts'
 import type { Services } from '../services.ts'
 import { Examiner, type Finding } from './examiner.ts'
-import { asCall } from './exclusively.ts'
 import { findLeftovers } from './leftovers.ts'
 import { byPlan, isDamage, type Survey, survey } from './survey.ts'
 
@@ -19,7 +19,7 @@ export interface DoctorReport {
   findings: Finding[]
 }
 
-export function doctor(services: Services, dispatcher: Dispatcher): Promise<DoctorReport> {
+export function doctor(services: Services, router: PlanRouter): Promise<DoctorReport> {
   return asCall('check the data folder', async () => {
     const damage = await services.store.verify()
     const { trees, unreadable } = await surveyOrRefuse(services, damage)
@@ -35,11 +35,11 @@ export function doctor(services: Services, dispatcher: Dispatcher): Promise<Doct
     const lost = damage.filter(({ planId }) => planId === null)
     for (const { message } of lost) {
       const advice = 'Export the plans that can be read, and import them into a new data folder.'
-      const command = services.spell('export --out rescued.planchart')
+      const command = services.commandLine('export --out rescued.planchart')
       findings.push({ check: 'store', planId: null, message: `${message} ${advice}`, command })
     }
 
-    const examiner = new Examiner(services, dispatcher, hasGit)
+    const examiner = new Examiner(services, router, hasGit)
     const damaged = new Map([...unreadable, ...byPlan(damage)])
     for (const [planId, message] of damaged) findings.push(examiner.damaged(planId, message))
     for (const entry of entries) if (!damaged.has(entry.id)) findings.push(...(await examiner.examine(entry)))
@@ -72,7 +72,7 @@ async function checkLeftovers(services: Services): Promise<Finding[]> {
   const findings: Finding[] = []
   for await (const { kind, planId, where } of findLeftovers(services)) {
     const message = `Left over${planId ? ` from plan ${planId}` : ''}, and no longer in use: ${kind} ${where}`
-    findings.push({ check: 'leftover', planId, message, command: services.spell('gc') })
+    findings.push({ check: 'leftover', planId, message, command: services.commandLine('gc') })
   }
   return findings
 }

@@ -1,14 +1,14 @@
 import { existsSync } from 'node:fs'
-import { nextCommands } from '../../machines/advice.ts'
-import { WorkError } from '../../machines/errors.ts'
-import type { History } from '../../machines/history.ts'
-import { isFinal, type Plan, positionOf } from '../../machines/plan.ts'
+import { WorkError } from '../../machines/model/errors.ts'
+import type { History } from '../../machines/model/history.ts'
+import { isFinal, type Plan, positionOf } from '../../machines/model/plan.ts'
+import { nextCommands } from '../../machines/plan/advice.ts'
 import { sandboxesOf, sandboxOf } from '../../store/folders.ts'
 import { Checkout, identifyProject, isSameProject } from '../../store/git/index.ts'
 import { type Entry, isDetached } from '../../store/journal.ts'
-import type { Dispatcher } from '../owner/dispatcher.ts'
-import { repositoryOf, travels } from '../owner/files.ts'
-import { asInterrupted } from '../owner/standing.ts'
+import { isPortable, repositoryOf } from '../plans/files.ts'
+import { asInterrupted } from '../plans/ownership.ts'
+import type { PlanRouter } from '../runtime/router.ts'
 import type { Services } from '../services.ts'
 import { lostCheckpoints } from './checkpoints.ts'
 import { custodyOf, isDamage } from './survey.ts'
@@ -28,14 +28,14 @@ type Problem = Omit<Finding, 'planId'>
 /** Finds what is wrong with one plan at a time, and writes nothing. */
 export class Examiner {
   readonly #services: Services
-  readonly #dispatcher: Dispatcher
+  readonly #router: PlanRouter
   readonly #hasGit: boolean
   /** By path, since many plans share a project. */
   readonly #identities = new Map<string, ReturnType<typeof identifyProject>>()
 
-  constructor(services: Services, dispatcher: Dispatcher, hasGit: boolean) {
+  constructor(services: Services, router: PlanRouter, hasGit: boolean) {
     this.#services = services
-    this.#dispatcher = dispatcher
+    this.#router = router
     this.#hasGit = hasGit
   }
 
@@ -43,7 +43,7 @@ export class Examiner {
     const folder = sandboxesOf(this.#services.dataDir, planId)
     const left = existsSync(folder) ? ` Its files are in ${folder}: copy what you need before you remove it.` : ''
     const message = reason.replace(/ Run `.*$/, '') + left
-    return { check: 'journal', planId, message, command: this.#services.spell('gc --plan', planId) }
+    return { check: 'journal', planId, message, command: this.#services.commandLine('gc --plan', planId) }
   }
 
   async examine(entry: Entry): Promise<Finding[]> {
@@ -59,7 +59,7 @@ export class Examiner {
 
   async #problems(entry: Entry): Promise<(Problem | undefined)[]> {
     const history = await this.#services.journal.history(entry)
-    const custody = await custodyOf(this.#services, this.#dispatcher, entry)
+    const custody = await custodyOf(this.#services, this.#router, entry)
     const { body: plan } = custody === 'orphaned' ? asInterrupted(entry) : entry
     const orphan = custody === 'orphaned' ? this.#orphan(entry, plan) : undefined
     if (!plan.project || !this.#hasGit) return [orphan]
@@ -69,12 +69,12 @@ export class Examiner {
   }
 
   #next(plan: Plan): string {
-    return nextCommands(plan, this.#services.spellFor)[0] ?? this.#services.spell('gc')
+    return nextCommands(plan, this.#services.planCommandLine)[0] ?? this.#services.commandLine('gc')
   }
 
   #orphan(entry: Entry, seen: Plan): Problem {
     const { body: stored } = entry
-    const command = isDetached(entry) ? this.#services.spell('worker') : this.#next(seen)
+    const command = isDetached(entry) ? this.#services.commandLine('worker') : this.#next(seen)
     if (stored.applyIntent) {
       const message =
         `Plan ${stored.id} was cut short while writing to project ${stored.project?.name}, which may be partly ` +
@@ -96,7 +96,7 @@ export class Examiner {
       return {
         check: 'project',
         message,
-        command: this.#services.spell('project create', name, '--remote URL --update'),
+        command: this.#services.commandLine('project create', name, '--remote URL --update'),
       }
     }
     const found = project && (await this.#identify(project.path))
@@ -104,7 +104,11 @@ export class Examiner {
     const there = found ? 'is another repository now' : 'is gone or cannot be read'
     const fault = project ? `whose folder, ${project.path}, ${there}` : 'which is no longer registered'
     const message = `Plan ${plan.id} needs project ${name}, ${fault}. Its checkpoints do not depend on it.`
-    return { check: 'project', message, command: this.#services.spell('project create', name, '--path DIR --update') }
+    return {
+      check: 'project',
+      message,
+      command: this.#services.commandLine('project create', name, '--path DIR --update'),
+    }
   }
 
   #identify(path: string): ReturnType<typeof identifyProject> {
@@ -120,20 +124,20 @@ export class Examiner {
     })
     if (lost instanceof WorkError) return { check: 'checkpoints', message: lost.message, command: null }
     if (lost.size === 0) return undefined
-    const spell = this.#services.spellFor(plan.id)
+    const commandLine = this.#services.planCommandLine(plan.id)
     const fault = `Plan ${plan.id} has lost the files of ${lost.size} of its ${history.checkpoints.size} checkpoints.`
     const advise = (left: string, command: string | null): Problem => {
       return { check: 'checkpoints', message: `${fault} ${left}`, command }
     }
-    if (isFinal(plan)) return advise('It has finished.', this.#services.spell('gc --plan', plan.id))
+    if (isFinal(plan)) return advise('It has finished.', this.#services.commandLine('gc --plan', plan.id))
     if (!plan.head || !lost.has(plan.head.id)) return advise('It can go on, but not back to those.', null)
     const newest = history.lineage().findLast(({ checkpointId }) => !lost.has(checkpointId))
-    if (!newest) return advise('No live one can be restored.', spell('replan'))
-    return advise(`The newest that can be restored is "${newest.label}".`, spell('rollback', newest.checkpointId))
+    if (!newest) return advise('No live one can be restored.', commandLine('replan'))
+    return advise(`The newest that can be restored is "${newest.label}".`, commandLine('rollback', newest.checkpointId))
   }
 
   async #sandbox(plan: Plan): Promise<Problem | undefined> {
-    if (!plan.head?.revision || isFinal(plan) || travels(this.#services, plan)) return undefined
+    if (!plan.head?.revision || isFinal(plan) || isPortable(this.#services, plan)) return undefined
     const checkout = new Checkout(
       repositoryOf(this.#services, plan),
       sandboxOf(this.#services.dataDir, plan),

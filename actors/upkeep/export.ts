@@ -1,10 +1,10 @@
 import { stat } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
-import type { Action, Step } from '../../machines/action.ts'
-import { PlanchartError, WorkError } from '../../machines/errors.ts'
-import type { Invariant } from '../../machines/invariants.ts'
-import { isAtRest, isFinal, type Phase, type Plan, type State } from '../../machines/plan.ts'
-import { BUILTIN_PROFILES } from '../../machines/profiles.ts'
+import type { Action, Step } from '../../machines/model/action.ts'
+import { PlanchartError, WorkError } from '../../machines/model/errors.ts'
+import type { Invariant } from '../../machines/model/invariants.ts'
+import { isAtRest, isFinal, type Phase, type Plan, type State } from '../../machines/model/plan.ts'
+import { BUILTIN_PROFILES } from '../../machines/model/profiles.ts'
 import { writeArchive } from '../../store/archive/file.ts'
 import { type ArchiveRecord, type Contents, packRecords } from '../../store/archive/records.ts'
 import { filesIn, sandboxOf } from '../../store/folders.ts'
@@ -12,11 +12,11 @@ import { entryAt, namesIn } from '../../store/git/disk.ts'
 import { newLargeFiles } from '../../store/git/large-files.ts'
 import { listPaths, toRaw } from '../../store/git/paths.ts'
 import type { Entry } from '../../store/journal.ts'
-import type { Dispatcher } from '../owner/dispatcher.ts'
-import { currentCommit, repositoryOf } from '../owner/files.ts'
+import { exclusively } from '../plans/exclusively.ts'
+import { currentCommit, repositoryOf } from '../plans/files.ts'
+import type { PlanRouter } from '../runtime/router.ts'
 import type { Services } from '../services.ts'
 import { lostCheckpoints } from './checkpoints.ts'
-import { exclusively } from './exclusively.ts'
 import { type ExportOptions, parseExportOptions, parseFile } from './options.ts'
 import { isDamage, survey } from './survey.ts'
 
@@ -50,11 +50,11 @@ class Exporter {
   readonly warnings: string[] = []
   readonly #actorNames = new Set<string>()
   readonly #services: Services
-  readonly #dispatcher: Dispatcher
+  readonly #router: PlanRouter
 
-  constructor(services: Services, dispatcher: Dispatcher) {
+  constructor(services: Services, router: PlanRouter) {
     this.#services = services
-    this.#dispatcher = dispatcher
+    this.#router = router
   }
 
   /** A plan that cannot go is an error if it was named. Otherwise it must not keep the others from being saved. */
@@ -75,11 +75,11 @@ class Exporter {
 
   /** Whatever can refuse a plan comes here, before any of it is written. */
   async #prepare(planId: string): Promise<Entry> {
-    const { journal, spellFor, dataDir } = this.#services
+    const { journal, planCommandLine, dataDir } = this.#services
     const entry = await journal.read(planId)
     const { body: plan } = entry
     if (plan.applyIntent) {
-      const advice = `Let it finish, or if it was cut short, run ${spellFor(planId)('resume')}`
+      const advice = `Let it finish, or if it was cut short, run ${planCommandLine(planId)('resume')}`
       throw new PlanchartError('ILLEGAL_STATE', `Plan ${planId} is half-way through writing to its project. ${advice}`)
     }
     const { definition, line } = await journal.history(entry)
@@ -99,7 +99,7 @@ class Exporter {
     if (isAtRest(plan) && plan.writing) this.warnings.push(`${warning}.`)
     try {
       if ((await currentCommit(this.#services, plan)) === plan.head?.revision?.commit) return entry
-      return (await this.#dispatcher.perform(id, { name: 'save' })).entry
+      return (await this.#router.perform(id, { name: 'save' })).entry
     } catch (error) {
       if (!(error instanceof WorkError) && (error as PlanchartError).code !== 'PLAN_OWNED') throw error
       this.warnings.push(`${warning}: ${(error as Error).message}`)
@@ -173,7 +173,7 @@ class Exporter {
 
 export function exportPlans(
   services: Services,
-  dispatcher: Dispatcher,
+  router: PlanRouter,
   given: string,
   options: ExportOptions = {},
 ): Promise<ExportReport> {
@@ -183,7 +183,7 @@ export function exportPlans(
     if ((await entryAt(file))?.isFile() === false) {
       throw new PlanchartError('INVALID_INPUT', `${file} is not a regular file. Name the file to write.`)
     }
-    const exporter = new Exporter(services, dispatcher)
+    const exporter = new Exporter(services, router)
     await writeArchive(file, exporter.records(named))
     return { file, bytes: (await stat(file)).size, plans: exporter.plans.map(summaryOf), warnings: exporter.warnings }
   })

@@ -1,14 +1,14 @@
-import { PlanchartError } from '../../machines/errors.ts'
-import { isFinal, positionOf, type State } from '../../machines/plan.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
+import { isFinal, positionOf, type State } from '../../machines/model/plan.ts'
 import { RemoteRepository } from '../../store/git/index.ts'
 import { listPaths } from '../../store/git/paths.ts'
 import type { Entry } from '../../store/journal.ts'
-import { noteRemoval } from '../folder-sharing.ts'
-import type { Dispatcher } from '../owner/dispatcher.ts'
-import { repositoryOf } from '../owner/files.ts'
+import { asCall, exclusively } from '../plans/exclusively.ts'
+import { repositoryOf } from '../plans/files.ts'
+import { noteRemoval } from '../plans/folder-sharing.ts'
+import type { PlanRouter } from '../runtime/router.ts'
 import type { Services } from '../services.ts'
 import { holdsChanges, holdsLateEdits } from './checkpoints.ts'
-import { asCall, exclusively } from './exclusively.ts'
 import { findLeftovers, type Leftover, storesToPrune } from './leftovers.ts'
 import { type GcOptions, type GcRequest, parseGcOptions } from './options.ts'
 import { promptIdOf } from './prompts.ts'
@@ -38,14 +38,14 @@ export interface GcReport {
 /** One run of `gc`. */
 class Collector {
   readonly #services: Services
-  readonly #dispatcher: Dispatcher
+  readonly #router: PlanRouter
   readonly #request: GcRequest
   readonly #report: GcReport
   #damaged = new Map<string, string>()
 
-  constructor(services: Services, dispatcher: Dispatcher, request: GcRequest) {
+  constructor(services: Services, router: PlanRouter, request: GcRequest) {
     this.#services = services
-    this.#dispatcher = dispatcher
+    this.#router = router
     this.#request = request
     this.#report = { dryRun: request.dryRun, removed: [], kept: [], leftovers: [], warnings: [] }
   }
@@ -111,8 +111,8 @@ class Collector {
   /** No other command will take up a finished plan whose owner died, and that may have left processes and files. */
   async #settled(entry: Entry): Promise<Entry> {
     if (this.#request.dryRun || !isFinal(entry.body) || this.#damaged.has(entry.id)) return entry
-    if ((await custodyOf(this.#services, this.#dispatcher, entry)) !== 'orphaned') return entry
-    return (await this.#dispatcher.perform(entry.id, { name: 'adopt' })).entry
+    if ((await custodyOf(this.#services, this.#router, entry)) !== 'orphaned') return entry
+    return (await this.#router.perform(entry.id, { name: 'adopt' })).entry
   }
 
   #isDue({ id, body }: Entry): boolean {
@@ -122,25 +122,25 @@ class Collector {
   }
 
   async #objection(entry: Entry): Promise<KeptPlan | undefined> {
-    const { spell, spellFor } = this.#services
+    const { commandLine, planCommandLine } = this.#services
     const { id: planId, body: plan } = entry
-    if ((await custodyOf(this.#services, this.#dispatcher, entry)) === 'owned') {
-      const command = isFinal(plan) ? spell('gc --plan', planId) : spellFor(planId)('cancel')
+    if ((await custodyOf(this.#services, this.#router, entry)) === 'owned') {
+      const command = isFinal(plan) ? commandLine('gc --plan', planId) : planCommandLine(planId)('cancel')
       return { planId, reason: 'owned', message: `Plan ${planId} is in use.`, command }
     }
     if (this.#damaged.has(planId)) return this.#request.plans ? undefined : this.#asDamaged(planId)
     if (!isFinal(plan)) {
       const message = `Plan ${planId} is still open, in ${positionOf(plan)}.`
-      return { planId, reason: 'open', message, command: spellFor(planId)('cancel') }
+      return { planId, reason: 'open', message, command: planCommandLine(planId)('cancel') }
     }
     if (this.#request.includeUnapplied || !(await this.#holdsUnappliedWork(entry))) return undefined
     const work = plan.state === 'applied' ? 'but holds edits' : 'and holds changes'
     const message = `Plan ${planId} was ${plan.state}, ${work} that were never applied.`
-    return { planId, reason: 'unapplied', message, command: spell('gc --plan', planId, '--include-unapplied') }
+    return { planId, reason: 'unapplied', message, command: commandLine('gc --plan', planId, '--include-unapplied') }
   }
 
   #asDamaged(planId: string): KeptPlan {
-    const command = this.#services.spell('gc --plan', planId)
+    const command = this.#services.commandLine('gc --plan', planId)
     return { planId, reason: 'damaged', message: `Plan ${planId} is damaged, and may hold work.`, command }
   }
 
@@ -163,7 +163,9 @@ class Collector {
     const foreign = new Set<string>()
     const search = { going, onForeign: (planId: string) => foreign.add(planId) }
     if (mayHaveLostPlans) {
-      warnings.push(`The store is damaged, so stray files were left alone. Next: ${this.#services.spell('doctor')}`)
+      warnings.push(
+        `The store is damaged, so stray files were left alone. Next: ${this.#services.commandLine('doctor')}`,
+      )
     }
     try {
       for await (const { remove, ...leftover } of findLeftovers(this.#services, search)) {
@@ -196,8 +198,8 @@ class Collector {
   }
 }
 
-export function gc(services: Services, dispatcher: Dispatcher, options: GcOptions = {}): Promise<GcReport> {
+export function gc(services: Services, router: PlanRouter, options: GcOptions = {}): Promise<GcReport> {
   const request = parseGcOptions(options)
-  const run = (): Promise<GcReport> => new Collector(services, dispatcher, request).run()
+  const run = (): Promise<GcReport> => new Collector(services, router, request).run()
   return request.dryRun ? asCall('look for old plans', run) : exclusively(services, 'remove old plans', run)
 }

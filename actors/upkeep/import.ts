@@ -1,18 +1,18 @@
 import { existsSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
-import { PlanchartError, WorkError } from '../../machines/errors.ts'
-import { isAtRest, isFinal, type Plan } from '../../machines/plan.ts'
-import { next } from '../../machines/snapshot.ts'
+import { PlanchartError, WorkError } from '../../machines/model/errors.ts'
+import { isAtRest, isFinal, type Plan } from '../../machines/model/plan.ts'
+import { next } from '../../machines/plan/snapshot.ts'
 import { type ArchivedPlan, withArchive } from '../../store/archive/reader.ts'
 import { type DatedRecord, nextEntry } from '../../store/entries.ts'
 import { sandboxesOf, sandboxOf } from '../../store/folders.ts'
 import { shareLargeFiles } from '../../store/git/borrow.ts'
 import { Checkout } from '../../store/git/index.ts'
-import { noteArrival, ownsFiles } from '../folder-sharing.ts'
-import { repositoryOf } from '../owner/files.ts'
+import { exclusively } from '../plans/exclusively.ts'
+import { repositoryOf } from '../plans/files.ts'
+import { noteArrival, ownsFiles } from '../plans/folder-sharing.ts'
 import type { Services } from '../services.ts'
-import { exclusively } from './exclusively.ts'
 import { type PlanSummary, summaryOf } from './export.ts'
 import { type Additions, mergeCatalog } from './merge-catalog.ts'
 import { type ImportOptions, parseFile, parseImportOptions } from './options.ts'
@@ -57,13 +57,16 @@ export function importPlans(services: Services, given: string, options: ImportOp
 }
 
 /** Throws if its id or its key is taken by anything but the same history. */
-async function isPresent({ journal, store, spell }: Services, { key, body, events }: ArchivedPlan): Promise<boolean> {
+async function isPresent(
+  { journal, store, commandLine }: Services,
+  { key, body, events }: ArchivedPlan,
+): Promise<boolean> {
   const { id } = body
   const refusal = (fault: string, rival: string): PlanchartError =>
     new PlanchartError(
       'ALREADY_EXISTS',
       `${fault} Nothing was imported. Use another data folder, or cancel the plan that is here and remove it: ` +
-        spell('gc --plan', rival, '--include-unapplied'),
+        commandLine('gc --plan', rival, '--include-unapplied'),
     )
   const entry = await journal.find(id)
   if (!entry) {

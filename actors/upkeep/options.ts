@@ -1,9 +1,9 @@
 import ms from 'ms'
 import { z } from 'zod'
-import { parse } from '../../store/input/check.ts'
-import { converting, label } from '../../store/input/fields.ts'
-import { qualify } from '../../store/input/names.ts'
-import { describe, Misfit } from '../../store/input/problems.ts'
+import { parse } from '../input/check.ts'
+import { converting, label } from '../input/fields.ts'
+import { qualify } from '../input/names.ts'
+import { describe, Misfit } from '../input/problems.ts'
 
 export interface GcOptions {
   /** How long ago a plan must have finished: `'12h'`, `'90d'`, or milliseconds. Default: 30 days. */

@@ -1,9 +1,9 @@
 import { realpath } from 'node:fs/promises'
 import { resolve } from 'node:path'
-import { PlanchartError } from '../../machines/errors.ts'
-import type { ProjectIdentity } from '../../machines/files.ts'
-import { isFinal, type Plan, type ProjectLink } from '../../machines/plan.ts'
-import type { Project } from '../../store/catalog/projects.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
+import type { ProjectIdentity } from '../../machines/model/files.ts'
+import { isFinal, type Plan, type ProjectLink } from '../../machines/model/plan.ts'
+import type { Project } from '../../store/catalog/entries.ts'
 import { identifyProject, isSameProject, NO_FOLDER } from '../../store/git/index.ts'
 import type { Services } from '../services.ts'
 
@@ -32,7 +32,7 @@ export function fits(
  * where it used to be. One that is in none of these is left out. Nothing is written.
  */
 export async function placeProjects(
-  { catalog, spell }: Services,
+  { catalog, commandLine }: Services,
   plans: Plan[],
   archived: Project[],
   folders: Map<string, string>,
@@ -65,7 +65,7 @@ export async function placeProjects(
     const project = { name, include: [], automationProfile: null, ...known, path }
     const placement = { project, identity, formerPath: former?.path, isGiven: given !== undefined }
     if (placement.isGiven && local && local.path !== path) {
-      const advice = `To move it, first run ${spell('project create', name, '--path DIR --update')}`
+      const advice = `To move it, first run ${commandLine('project create', name, '--path DIR --update')}`
       throw new PlanchartError('ALREADY_EXISTS', `Project ${name} is already registered, at ${local.path}. ${advice}`)
     }
     const ofProject = plans.filter(({ project: link }) => link?.name === name)

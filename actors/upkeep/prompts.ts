@@ -2,7 +2,7 @@ import { rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import { entryAt, namesIn } from '../../store/git/disk.ts'
 import { termsOf } from '../../store/journal.ts'
-import { ownsFiles } from '../folder-sharing.ts'
+import { ownsFiles } from '../plans/folder-sharing.ts'
 import type { Services } from '../services.ts'
 import type { Removable } from './leftovers.ts'
 

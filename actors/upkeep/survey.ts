@@ -1,10 +1,10 @@
-import { PlanchartError } from '../../machines/errors.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
 import type { Entry } from '../../store/journal.ts'
 import type { Damage } from '../../store/store.ts'
-import { entriesWith } from '../api/listing.ts'
-import type { Dispatcher } from '../owner/dispatcher.ts'
-import { descendantsOf } from '../owner/family.ts'
-import { type Standing, standingOf } from '../owner/standing.ts'
+import { descendantsOf } from '../plans/family.ts'
+import { entriesWith } from '../plans/listing.ts'
+import { type Ownership, ownershipOf } from '../plans/ownership.ts'
+import type { PlanRouter } from '../runtime/router.ts'
 import type { Services } from '../services.ts'
 
 export interface Survey {
@@ -52,9 +52,9 @@ export function byPlan(damage: Damage[]): Map<string, string> {
 }
 
 /** Who has a plan, this runtime included. One that has moved since the entry was read counts as owned. */
-export async function custodyOf(services: Services, dispatcher: Dispatcher, entry: Entry): Promise<Standing['kind']> {
-  const { kind } = await standingOf(services.store, entry)
-  if (dispatcher.peek(entry.id)) return 'owned'
+export async function custodyOf(services: Services, router: PlanRouter, entry: Entry): Promise<Ownership['kind']> {
+  const { kind } = await ownershipOf(services.store, entry)
+  if (router.peek(entry.id)) return 'owned'
   if (kind === 'orphaned' && (await services.journal.find(entry.id))?.revision !== entry.revision) return 'owned'
   return kind
 }

@@ -22,7 +22,7 @@ export interface Result {
 }
 
 /** One command. To add another, declare it in its group's file. */
-export interface Command {
+export interface CliCommand {
   /** Its name and arguments, as commander reads them: `rollback <id> <checkpoint>`. */
   usage: string
   summary: string
@@ -39,5 +39,5 @@ export interface Group {
   name: string
   summary: string
   /** By the heading that help puts them under. */
-  sections: Record<string, Command[]>
+  sections: Record<string, CliCommand[]>
 }

@@ -1,5 +1,5 @@
 import type { PlanHandle, PlanView } from '../../index.ts'
-import { type Relative, familyTree } from './render/plan.ts'
+import { familyTree, type Relative } from './render/plan.ts'
 import { bold, dim, linesOf, quoted, type Text } from './render/text.ts'
 import type { Session } from './session.ts'
 

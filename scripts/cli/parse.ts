@@ -2,7 +2,7 @@ import { createRequire } from 'node:module'
 import { resolve } from 'node:path'
 import { Command as Commander, CommanderError } from 'commander'
 import { PlanchartError } from '../../index.ts'
-import type { Command, Group, Result } from './command.ts'
+import type { CliCommand, Group, Result } from './command.ts'
 import { COMMANDS, GROUPS } from './commands/index.ts'
 import { ListOption } from './flags.ts'
 import { guessFormat, SETTINGS, type Settings } from './settings.ts'
@@ -12,7 +12,7 @@ export interface Invocation {
   /** Such as `plan retry`. */
   name: string
   settings: Settings
-  command: Pick<Command, 'run' | 'isQuick'>
+  command: Pick<CliCommand, 'run' | 'isQuick'>
   input: object
   /** For stderr alone: they say nothing of the command's result. */
   warnings: string[]
@@ -43,7 +43,7 @@ function finish(node: Commander, examples: string[]): Commander {
   return node.addHelpText('after', ['', 'Examples:', ...lines, ...note].join('\n'))
 }
 
-function firstExamples(commands: Command[]): string[] {
+function firstExamples(commands: CliCommand[]): string[] {
   return commands.slice(0, 3).map(({ examples }) => examples[0])
 }
 
@@ -95,7 +95,7 @@ export function parse(argv: string[]): Invocation {
     node.hook('preSubcommand', (_parent, child) => void (reached = child))
   }
 
-  function addCommand(parent: Commander, command: Command): void {
+  function addCommand(parent: Commander, command: CliCommand): void {
     const node = parent.command(command.usage).description(command.summary)
     for (const option of command.flags ?? []) node.addOption(option)
     finish(node, command.examples).action(() => {

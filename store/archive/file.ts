@@ -4,7 +4,7 @@ import { type FileHandle, rename, rm } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import { pipeline } from 'node:stream/promises'
 import { createGunzip, createGzip } from 'node:zlib'
-import { PlanchartError } from '../../machines/errors.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
 import { flush } from '../git/disk.ts'
 
 // An archive is gzipped text: a line that names the format, a line of JSON for each record, and the SHA-256 of those.

@@ -1,6 +1,6 @@
 import { type FileHandle, open, stat } from 'node:fs/promises'
-import { PlanchartError } from '../../machines/errors.ts'
-import type { JournalEvent } from '../../machines/records.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
+import type { JournalEvent } from '../../machines/model/records.ts'
 import { unlessMissing } from '../git/disk.ts'
 import type { LogEntry } from '../logs/index.ts'
 import { damagedArchive, readArchive } from './file.ts'

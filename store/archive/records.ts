@@ -1,11 +1,10 @@
 import { z } from 'zod'
-import type { Invariant } from '../../machines/invariants.ts'
-import { PHASES, type Plan, STATES } from '../../machines/plan.ts'
-import type { Profile } from '../../machines/profiles.ts'
-import type { JournalEvent } from '../../machines/records.ts'
-import type { RegisteredAction } from '../catalog/actions.ts'
+import type { Invariant } from '../../machines/model/invariants.ts'
+import { PHASES, type Plan, STATES } from '../../machines/model/plan.ts'
+import type { Profile } from '../../machines/model/profiles.ts'
+import type { JournalEvent } from '../../machines/model/records.ts'
 import type { RegisteredActor } from '../catalog/actor-types.ts'
-import type { Project } from '../catalog/projects.ts'
+import type { Project, RegisteredAction } from '../catalog/entries.ts'
 import type { LogEntry } from '../logs/index.ts'
 
 /** What each kind of record holds. A `plan` is followed by its events, pack and log, and the catalog comes last. */

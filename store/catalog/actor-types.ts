@@ -1,4 +1,4 @@
-import type { Duration } from '../input/types.ts'
+import type { Duration } from '../../machines/model/action.ts'
 
 export const PROVIDERS = ['anthropic', 'openai'] as const
 export const FILE_TOOLS = ['list', 'search', 'read', 'write', 'edit'] as const

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import { constants, type PathLike, type Stats } from 'node:fs'
 import * as fs from 'node:fs/promises'
 import { dirname, join } from 'node:path'
-import { WorkError } from '../../machines/errors.ts'
+import { WorkError } from '../../machines/model/errors.ts'
 
 const PARALLEL_FILES = 32
 

@@ -1,4 +1,4 @@
-import { WorkError } from '../../machines/errors.ts'
+import { WorkError } from '../../machines/model/errors.ts'
 import type { Env } from './environment.ts'
 import { launch } from './launch.ts'
 import type { RawPath } from './paths.ts'

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto'
 import { stat } from 'node:fs/promises'
 import { join } from 'node:path'
-import type { ProjectIdentity } from '../../machines/files.ts'
+import type { ProjectIdentity } from '../../machines/model/files.ts'
 import { entryAt, unlessMissing } from './disk.ts'
 import { type Env, plumbingEnv } from './environment.ts'
 import { Git } from './git.ts'

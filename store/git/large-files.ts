@@ -1,5 +1,5 @@
 import { join } from 'node:path'
-import type { Revision } from '../../machines/files.ts'
+import type { Revision } from '../../machines/model/files.ts'
 import { entryAt } from './disk.ts'
 import type { ObjectStore } from './object-store.ts'
 

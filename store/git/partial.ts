@@ -1,5 +1,5 @@
 import { join } from 'node:path'
-import { WorkError } from '../../machines/errors.ts'
+import { WorkError } from '../../machines/model/errors.ts'
 import { namesIn } from './disk.ts'
 import type { ObjectStore } from './object-store.ts'
 import type { ProjectRepo } from './project.ts'

@@ -1,6 +1,6 @@
 import { realpath } from 'node:fs/promises'
 import { relative } from 'node:path'
-import { WorkError } from '../../machines/errors.ts'
+import { WorkError } from '../../machines/model/errors.ts'
 import { unlessMissing } from './disk.ts'
 import type { Git } from './git.ts'
 

@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer'
-import type { Applied, ApplyIntent, FileChange, ProjectFolder, Revision } from '../../machines/files.ts'
+import type { Applied, ApplyIntent, FileChange, ProjectFolder, Revision } from '../../machines/model/files.ts'
 import { claimBranch, publishBranch } from './apply/branch.ts'
 import { type ApplyRequest, type PreparedApply, prepareApply, type RefusedApply } from './apply/prepare.ts'
 import { type Settled, settleApply } from './apply/settle.ts'

@@ -1,6 +1,6 @@
 import { rm, writeFile } from 'node:fs/promises'
 import { basename, join } from 'node:path'
-import { WorkError } from '../../machines/errors.ts'
+import { WorkError } from '../../machines/model/errors.ts'
 import { entryAt, flush, linesOf, namesIn, replaceFile } from './disk.ts'
 import type { ObjectStore } from './object-store.ts'
 

@@ -1,4 +1,4 @@
-import { WorkError } from '../../machines/errors.ts'
+import { WorkError } from '../../machines/model/errors.ts'
 import { entryAt, inBatches } from './disk.ts'
 import { type Git, splitFields } from './git.ts'
 import { listPaths, onDisk, type RawPath, rootOf } from './paths.ts'

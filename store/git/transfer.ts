@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { PlanchartError } from '../../machines/errors.ts'
-import type { Revision } from '../../machines/files.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
+import type { Revision } from '../../machines/model/files.ts'
 import type { ObjectStore } from './object-store.ts'
 
 /** An archive is this one line, naming the commits to keep and those whose parents are left out, then a git pack. */

@@ -1,4 +1,4 @@
-import type { FileChange } from '../../machines/files.ts'
+import type { FileChange } from '../../machines/model/files.ts'
 import type { Git } from './git.ts'
 import type { ObjectStore } from './object-store.ts'
 import type { RawPath } from './paths.ts'

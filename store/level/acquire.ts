@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { PlanchartError } from '../../machines/errors.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
 import { claimants } from './claims.ts'
 import { Database } from './database.ts'
 import { claimIfEmpty, foldersOf, makePrivate } from './folders.ts'

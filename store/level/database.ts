@@ -7,10 +7,10 @@ import { Draft } from './draft.ts'
 import { rootCause } from './failures.ts'
 import type { Folders } from './folders.ts'
 import { checkFormat, writeFormat } from './format.ts'
+import { lastBatch, markLosses, stamp } from './lost-writes.ts'
 import { NoticeBoard } from './notices.ts'
 import type { Head } from './records.ts'
 import { guardChangedTables, trustTables } from './tables.ts'
-import { lastBatch, markLosses, stamp } from './witness.ts'
 
 /** With neither values nor keys built from their neighbours, a bad byte spoils one record and not a whole block. */
 const LAYOUT = { compression: false, blockRestartInterval: 1 }

@@ -1,4 +1,4 @@
-import { PlanchartError } from '../../machines/errors.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
 
 export function damaged(subject: string, fault: string): PlanchartError {
   return new PlanchartError(

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { hostname } from 'node:os'
-import { PlanchartError } from '../../machines/errors.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
 import { processStart } from '../processes.ts'
 import type { Change, Damage, Owner } from '../store.ts'
 import { explain } from './failures.ts'

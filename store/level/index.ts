@@ -1,5 +1,5 @@
 import { resolve } from 'node:path'
-import { PlanchartError } from '../../machines/errors.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
 import type { Append, Damage, Store, StoredEvent } from '../store.ts'
 import { Handle } from './handle.ts'
 import { decodeDocument, decodePlan, encodePlan } from './records.ts'

@@ -1,4 +1,4 @@
-import type { ErrorCode } from '../../machines/errors.ts'
+import type { ErrorCode } from '../../machines/model/errors.ts'
 import type { Operation } from './operations.ts'
 
 export type Request = [id: number, name: Operation | 'close', args: unknown[]]

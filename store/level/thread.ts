@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module'
 import { Worker } from 'node:worker_threads'
-import { PlanchartError } from '../../machines/errors.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
 import { bundling, type Reply, type Request } from './messages.ts'
 import type { Backend, BackendOptions } from './operations.ts'
 

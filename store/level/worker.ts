@@ -1,5 +1,5 @@
 import { parentPort, workerData } from 'node:worker_threads'
-import type { PlanchartError } from '../../machines/errors.ts'
+import type { PlanchartError } from '../../machines/model/errors.ts'
 import { Engine } from './engine.ts'
 import { bundling, type Reply, type Request } from './messages.ts'
 import type { BackendOptions } from './operations.ts'

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto'
-import { PlanchartError } from '../../machines/errors.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
 import { unseal } from './checksum.ts'
 import type { Draft } from './draft.ts'
 import { isDamage } from './failures.ts'

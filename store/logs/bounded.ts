@@ -1,5 +1,5 @@
 import { type LogEntry, toLine } from './entry.ts'
-import type { Sink } from './shelf.ts'
+import type { Sink } from './log-store.ts'
 
 const MIB = 1024 * 1024
 /** Small, because it waits in memory until the work ends. */

@@ -1,6 +1,6 @@
-import { LIMITS } from '../../machines/limits.ts'
+import { LIMITS } from '../../machines/model/limits.ts'
 import type { Store } from '../store.ts'
-import type { Shelf, Sink } from './shelf.ts'
+import type { LogStore, Sink } from './log-store.ts'
 
 const COLLECTION = 'log'
 const PAGE_LENGTH = 256 * 1024
@@ -9,7 +9,7 @@ const BATCH_MS = 250
 const REMEMBERED_PLANS = 1024
 
 /** Each plan's log is a row of documents, numbered from 0 without a gap, that never change once they are written. */
-export class StoreShelf implements Shelf {
+export class StoreShelf implements LogStore {
   readonly pollMs = BATCH_MS
   readonly #store: Store
   /** Where the logs that were written last end, which saves searching for it. */

@@ -1,4 +1,4 @@
-import type { Phase } from '../../machines/plan.ts'
+import type { Phase } from '../../machines/model/plan.ts'
 
 /** Whose output it is. */
 export interface LogSource {

@@ -2,12 +2,12 @@ import { appendFileSync, closeSync, createReadStream, fstatSync, mkdirSync, open
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { StringDecoder } from 'node:string_decoder'
-import { PlanchartError } from '../../machines/errors.ts'
-import { LIMITS } from '../../machines/limits.ts'
-import type { Shelf, Sink } from './shelf.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
+import { LIMITS } from '../../machines/model/limits.ts'
+import type { LogStore, Sink } from './log-store.ts'
 
 /** One file for each plan, in the data folder. */
-export class FileShelf implements Shelf {
+export class FileShelf implements LogStore {
   readonly pollMs = 50
   readonly #folder: string
 

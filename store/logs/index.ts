@@ -4,7 +4,7 @@ import type { Store } from '../store.ts'
 import { StoreShelf } from './documents.ts'
 import { fromLine, type LogEntry, type LogSource, type LogStream, toLine } from './entry.ts'
 import { FileShelf } from './file.ts'
-import type { Shelf } from './shelf.ts'
+import type { LogStore } from './log-store.ts'
 import { LogWriter } from './writer.ts'
 
 export type { LogEntry, LogSource, LogStream, LogWriter }
@@ -20,7 +20,7 @@ export interface ReadOptions {
 
 /** What plans print. It lies outside the journal, so that any process can read it at any time. */
 export class Logs {
-  readonly #shelf: Shelf
+  readonly #shelf: LogStore
 
   /** They are files in the data folder, unless other machines share the store and so have to find them there. */
   constructor(dataDir: string, store?: Store) {

@@ -2,8 +2,8 @@ import { StringDecoder } from 'node:string_decoder'
 import type { Masker, Secrets } from '../secrets.ts'
 import { BoundedLog } from './bounded.ts'
 import type { LogEntry, LogSource, LogStream } from './entry.ts'
+import type { Sink } from './log-store.ts'
 import { PrintableStream } from './printable.ts'
-import type { Sink } from './shelf.ts'
 
 const MAX_PIECE_BYTES = 64 * 1024
 const TAIL_LENGTH = 4096

@@ -1,4 +1,4 @@
-import { PlanchartError } from '../../machines/errors.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
 
 /** A database's URL as it may be shown. Throws if it is not one, and then shows none of it. */
 export function withoutPassword(url: string): string {

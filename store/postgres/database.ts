@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { ClientConfig, Pool, PoolClient } from 'pg'
-import { PlanchartError } from '../../machines/errors.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
 import { withoutPassword } from './address.ts'
 import { loadPg } from './peers.ts'
 import { migrate } from './schema.ts'

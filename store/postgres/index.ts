@@ -1,4 +1,4 @@
-import { PlanchartError } from '../../machines/errors.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
 import type { Append, Owner, Store } from '../store.ts'
 import { subfolderOf } from './address.ts'
 import { connectionTo, Database } from './database.ts'

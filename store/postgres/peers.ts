@@ -1,6 +1,6 @@
 import type * as BullMq from 'bullmq'
 import type Pg from 'pg'
-import { PlanchartError } from '../../machines/errors.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
 
 /** Only a cluster needs these packages, so they are installed by those who run one. */
 async function peer<Module>(name: string, loading: Promise<Module>): Promise<Module> {

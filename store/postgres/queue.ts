@@ -1,6 +1,6 @@
-import type { PostgresConnectionOptions, PostgresQueueBackend, Queue as BullQueue } from 'bullmq'
+import type { Queue as BullQueue, PostgresConnectionOptions, PostgresQueueBackend } from 'bullmq'
 import type { ClientConfig } from 'pg'
-import { PlanchartError } from '../../machines/errors.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
 import type { Consumer, Queue, Ticket } from '../queue.ts'
 import type { Database } from './database.ts'
 import { loadBullMq } from './peers.ts'

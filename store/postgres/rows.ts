@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto'
-import { PlanchartError } from '../../machines/errors.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
 import { seal, unseal } from '../level/checksum.ts'
 
 /** Stands for a term or a key in an index, as a `uuid`. */

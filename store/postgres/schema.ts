@@ -1,5 +1,5 @@
 import type { ClientBase } from 'pg'
-import { PlanchartError } from '../../machines/errors.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
 
 export const CHANNEL = 'planchart'
 

@@ -1,4 +1,4 @@
-import { PlanchartError } from '../../machines/errors.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
 import type { Damage, StoredPlan } from '../store.ts'
 import type { Database } from './database.ts'
 import { events, list } from './plans.ts'

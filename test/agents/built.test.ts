@@ -66,7 +66,7 @@ test('a wrong key stops a plan after one request, and the right one carries it t
 
 test("a module's own copy of planchart/ai keeps the category of its errors", async () => {
   const shell = new Shell()
-  const module = `import { modelActor } from '${pathToFileURL(join(DIST, 'actors/ai/public.js')).href}'
+  const module = `import { modelActor } from '${pathToFileURL(join(DIST, 'actors/agents/models/public.js')).href}'
     const usage = { inputTokens: {}, outputTokens: {} }
     const doGenerate = async () => ({ content: [], finishReason: { unified: 'stop' }, usage, warnings: [] })
     export default modelActor({ model: { specificationVersion: 'v3', supportedUrls: {}, doGenerate } })`

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process'
 import { readdirSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { Files, MAX_RESULT_LENGTH } from '../../actors/ai/files.ts'
+import { Files, MAX_RESULT_LENGTH } from '../../actors/agents/models/files.ts'
 import { World } from '../support/world.ts'
 
 function setUp() {

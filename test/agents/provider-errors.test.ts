@@ -4,7 +4,7 @@ import Anthropic from '@anthropic-ai/sdk'
 import { generateText, type LanguageModel } from 'ai'
 import OpenAI from 'openai'
 import { describe, expect, test } from 'vitest'
-import { classify } from '../../actors/classify.ts'
+import { classify } from '../../actors/agents/classify/index.ts'
 import { Secrets } from '../../store/secrets.ts'
 import { FAULTS, KEY, provider, refusal, send } from './provider.ts'
 

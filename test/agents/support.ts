@@ -1,7 +1,7 @@
 import { chmodSync, mkdirSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { vi } from 'vitest'
-import { findProgram } from '../../actors/commands/index.ts'
+import { findProgram } from '../../actors/processes/index.ts'
 import type { PlanHandle } from '../../index.ts'
 import type { World } from '../support/world.ts'
 

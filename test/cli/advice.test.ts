@@ -234,7 +234,7 @@ test.each(Object.entries(TROUBLES))('the advice leads to applied when %s', async
 })
 
 test('every category of failure is among them, but for a crash, which test/crashes follows', () => {
-  const source = readFileSync(join(import.meta.dirname, '../../machines/errors.ts'), 'utf8')
+  const source = readFileSync(join(import.meta.dirname, '../../machines/model/errors.ts'), 'utf8')
   const categories = /type ErrorCategory =([^]*?)\n\n/.exec(source)?.[1].match(/\w+/g)
   const tried = new Set(['interrupted', ...Object.values(TROUBLES).map(({ category }) => category)])
   expect(tried).toEqual(new Set(categories))

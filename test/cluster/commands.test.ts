@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
+import { shellQuote } from '../../actors/processes/shell-quote.ts'
 import { withoutPassword } from '../../store/postgres/address.ts'
-import { shellQuote } from '../../store/shell-quote.ts'
 import { FAILS_UNTIL_FIXED, start } from '../cli/shell.ts'
 import { at, steps } from '../support/world.ts'
 import { HOLD, note, Team } from './team.ts'

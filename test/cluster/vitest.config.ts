@@ -4,7 +4,7 @@ import { defineConfig } from 'vitest/config'
 export const CLUSTER_ONLY = [
   'store/postgres/**',
   'actors/cluster/**',
-  'actors/owner/detached.ts',
+  'actors/runtime/detached.ts',
   'scripts/cli/commands/cluster.ts',
 ]
 

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readdirSync, statSync, symlinkSync, writeFileSyn
 import { join } from 'node:path'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { LIMITS } from '../../machines/limits.ts'
+import { LIMITS } from '../../machines/model/limits.ts'
 import { Logs } from '../../store/logs/index.ts'
 import { PrintableStream, printable } from '../../store/logs/printable.ts'
 import { Secrets } from '../../store/secrets.ts'

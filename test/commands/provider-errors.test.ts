@@ -1,7 +1,7 @@
 import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { classify } from '../../actors/classify.ts'
+import { classify } from '../../actors/agents/classify/index.ts'
 import { Secrets } from '../../store/secrets.ts'
 
 const PROMPT = 'the whole private prompt'

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { findProgram, ProcessGroups, runCommand } from '../../actors/commands/index.ts'
+import { findProgram, ProcessGroups, runCommand } from '../../actors/processes/index.ts'
 import { processStart } from '../../store/processes.ts'
 import { scratch } from './scratch.ts'
 

@@ -1,8 +1,8 @@
 import { execSync } from 'node:child_process'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { classify } from '../../actors/classify.ts'
-import { PlanchartError, WorkError } from '../../machines/errors.ts'
+import { classify } from '../../actors/agents/classify/index.ts'
+import { PlanchartError, WorkError } from '../../machines/model/errors.ts'
 import { Secrets } from '../../store/secrets.ts'
 
 const causeOf = (thrown) => classify(thrown, 'function', new Secrets({ KEY: 'sk-12345678' }))

@@ -4,7 +4,7 @@ import * as fs from 'node:fs'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import fc from 'fast-check'
-import { openRuntime } from '../../actors/runtime.ts'
+import { openRuntime } from '../../actors/api/runtime.ts'
 import { START, scenario } from './operations.ts'
 
 type Scenario = typeof scenario extends fc.Arbitrary<infer Value> ? Value : never

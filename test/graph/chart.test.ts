@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest'
-import type { Facts } from '../../machines/gate.ts'
-import { next } from '../../machines/snapshot.ts'
+import type { Facts } from '../../machines/plan/gate.ts'
+import { next } from '../../machines/plan/snapshot.ts'
 import { EXPECTATIONS } from './expectations.ts'
 import { Graph, nameOf, placeOf, STAMP, STATE_NODES, TRANSITIONS } from './graph.ts'
 import { Model } from './model.ts'

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { cpSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
-import { WorkError } from '../../machines/errors.ts'
+import { WorkError } from '../../machines/model/errors.ts'
 import type { Model } from './model.ts'
 import { KEY, type Rig } from './rig.ts'
 import { ALLOWANCE, EXTRA_STEP, LABELS, type Label, STEPS } from './samples.ts'

@@ -1,11 +1,11 @@
 import { getAdjacencyMap, getShortestPaths, getSimplePaths } from '@xstate/graph'
 import { type AnyStateNode, type AnyTransitionDefinition, fromTransition, transition } from 'xstate'
-import { planMachine } from '../../machines/chart.ts'
-import { createPlan } from '../../machines/create.ts'
-import type { Unstamped } from '../../machines/events.ts'
-import { isAtRest, type Plan, type ProjectLink, positionOf } from '../../machines/plan.ts'
-import { BUILTIN_PROFILES } from '../../machines/profiles.ts'
-import { type PlanSnapshot, snapshotOf } from '../../machines/snapshot.ts'
+import { isAtRest, type Plan, type ProjectLink, positionOf } from '../../machines/model/plan.ts'
+import { BUILTIN_PROFILES } from '../../machines/model/profiles.ts'
+import { planMachine } from '../../machines/plan/chart.ts'
+import { createPlan } from '../../machines/plan/create.ts'
+import type { Unstamped } from '../../machines/plan/events.ts'
+import { type PlanSnapshot, snapshotOf } from '../../machines/plan/snapshot.ts'
 import { classOf, definitionAfter, isExplored, LABELS, type Label, SAMPLES, type Variant } from './samples.ts'
 
 export type Path = Label[]

@@ -1,5 +1,5 @@
 import { afterAll, describe, expect, test } from 'vitest'
-import { positionOf } from '../../machines/plan.ts'
+import { positionOf } from '../../machines/model/plan.ts'
 import { type Edge, Graph, nameOf, type Path, TRANSITIONS } from './graph.ts'
 import { replayAll } from './replay.ts'
 import { VARIANTS } from './samples.ts'

@@ -1,10 +1,10 @@
-import type { Pool } from '../../machines/budget.ts'
-import type { ErrorCategory } from '../../machines/errors.ts'
-import type { Reversion, StepsFrom, Unstamped } from '../../machines/events.ts'
-import type { Facts } from '../../machines/gate.ts'
-import { isAtRest, isFinal, type Plan } from '../../machines/plan.ts'
-import type { Definition } from '../../machines/records.ts'
-import { accepts } from '../../machines/snapshot.ts'
+import type { Pool } from '../../machines/model/budget.ts'
+import type { ErrorCategory } from '../../machines/model/errors.ts'
+import { isAtRest, isFinal, type Plan } from '../../machines/model/plan.ts'
+import type { Definition } from '../../machines/model/records.ts'
+import type { Reversion, StepsFrom, Unstamped } from '../../machines/plan/events.ts'
+import type { Facts } from '../../machines/plan/gate.ts'
+import { accepts } from '../../machines/plan/snapshot.ts'
 
 /**
  * The chart's events for one thing that can happen to a plan, or false where it cannot happen. Events that the

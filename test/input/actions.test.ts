@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
-import { parseAction, parseSteps } from '../../store/input/action.ts'
-import { nearest, qualify } from '../../store/input/names.ts'
+import { parseAction, parseSteps } from '../../actors/input/action.ts'
+import { nearest, qualify } from '../../actors/input/names.ts'
 import { refusalOf } from './files.ts'
 
 const step = (fields) => ({ steps: [{ name: 's', run: 'true', ...fields }] })

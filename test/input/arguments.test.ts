@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
-import { parseAction } from '../../store/input/action.ts'
-import { argumentVariables, bindArguments, fillProse, stepsOf } from '../../store/input/arguments.ts'
+import { parseAction } from '../../actors/input/action.ts'
+import { argumentVariables, bindArguments, fillProse, stepsOf } from '../../actors/input/arguments.ts'
 import { refusalOf } from './files.ts'
 
 const bind = (declared, given) => bindArguments([{ name: 'n', required: true, ...declared }], { n: given }).n

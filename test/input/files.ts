@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { readActionFile } from '../../store/input/action-file.ts'
+import { readActionFile } from '../../actors/input/action-file.ts'
 import { scratch } from '../commands/scratch.ts'
 
 export function read(contents) {

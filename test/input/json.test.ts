@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { checkJson } from '../../store/input/json.ts'
+import { checkJson } from '../../actors/input/json.ts'
 import { refusalOf } from './files.ts'
 
 const check = (value, maxBytes = 2 ** 20) => checkJson(value, 'output', maxBytes)

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
-import { LIMITS } from '../../machines/limits.ts'
-import { parseAction, parseSteps } from '../../store/input/action.ts'
-import { bindArguments, stepsOf } from '../../store/input/arguments.ts'
+import { parseAction, parseSteps } from '../../actors/input/action.ts'
+import { bindArguments, stepsOf } from '../../actors/input/arguments.ts'
+import { LIMITS } from '../../machines/model/limits.ts'
 import { read, refusalOf } from './files.ts'
 
 const withInput = (input) => `name: a\nsteps:\n  - name: b\n    run: c\n    input: ${input}\n`

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { parse } from 'yaml'
-import { readActionFile } from '../../store/input/action-file.ts'
+import { readActionFile } from '../../actors/input/action-file.ts'
 import { scratch } from '../commands/scratch.ts'
 import { read, refusalOf } from './files.ts'
 

@@ -1,6 +1,6 @@
 import { expect, test, vi } from 'vitest'
-import { warnOfHiddenFailures } from '../../machines/scripts.ts'
-import { parseAction } from '../../store/input/action.ts'
+import { parseAction } from '../../actors/input/action.ts'
+import { warnOfHiddenFailures } from '../../machines/model/scripts.ts'
 import { at, steps, World } from '../support/world.ts'
 
 async function run(action) {

@@ -1,6 +1,6 @@
 import { readdirSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
-import { openRuntime } from '../../actors/runtime.ts'
+import { openRuntime } from '../../actors/api/runtime.ts'
 import { PlanchartError, type PlanHandle, type Runtime, type RuntimeOptions, type Store } from '../../index.ts'
 import type { Fault } from './scenario.ts'
 

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync,
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { onTestFinished, vi } from 'vitest'
-import { openRuntime } from '../../actors/runtime.ts'
+import { openRuntime } from '../../actors/api/runtime.ts'
 import type { Internals } from '../../actors/services.ts'
 import type { ActionInput, PlanHandle, Runtime, RuntimeOptions, UseOptions } from '../../index.ts'
 

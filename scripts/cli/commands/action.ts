@@ -1,5 +1,5 @@
 import type { RegisteredAction } from '../../../index.ts'
-import type { Command, Group } from '../command.ts'
+import type { CliCommand, Group } from '../command.ts'
 import { flag, update } from '../flags.ts'
 import { columns, fields, table } from '../render/table.ts'
 import { bold, dim, done, type Text } from '../render/text.ts'
@@ -35,7 +35,7 @@ function describe(action: RegisteredAction): Text[] {
   })
 }
 
-const create: Command = {
+const create: CliCommand = {
   usage: 'create',
   summary: 'register an action from a YAML or JSON file',
   flags: [flag('--config <file>', 'the action file').makeOptionMandatory(), update],
@@ -50,7 +50,7 @@ const create: Command = {
   },
 }
 
-const list: Command = {
+const list: CliCommand = {
   usage: 'list',
   summary: 'list the actions',
   examples: ['action list'],
@@ -68,7 +68,7 @@ function byName(
   method: 'get' | 'archive' | 'restore',
   summary: string,
   show: (action: RegisteredAction) => Text[],
-): Command {
+): CliCommand {
   return {
     usage: `${verb} <name>`,
     summary,

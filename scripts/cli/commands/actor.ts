@@ -1,5 +1,5 @@
 import type { RegisteredActor } from '../../../index.ts'
-import type { Command, Group } from '../command.ts'
+import type { CliCommand, Group } from '../command.ts'
 import { flag, update } from '../flags.ts'
 import { fields, table } from '../render/table.ts'
 import { bold, dim, done, type Text } from '../render/text.ts'
@@ -32,7 +32,7 @@ function describe(actor: RegisteredActor): Text[] {
   })
 }
 
-const add: Command = {
+const add: CliCommand = {
   usage: 'add',
   summary: 'register an actor from a YAML or JSON file',
   flags: [flag('--config <file>', 'the actor file').makeOptionMandatory(), update],
@@ -44,7 +44,7 @@ const add: Command = {
   },
 }
 
-const list: Command = {
+const list: CliCommand = {
   usage: 'list',
   summary: 'list the actors',
   examples: ['actor list'],
@@ -57,7 +57,7 @@ const list: Command = {
   },
 }
 
-const show: Command = {
+const show: CliCommand = {
   usage: 'show <name>',
   summary: 'show an actor',
   examples: ['actor show builtin/codex'],
@@ -68,7 +68,7 @@ const show: Command = {
   },
 }
 
-const remove: Command = {
+const remove: CliCommand = {
   usage: 'remove <name>',
   summary: 'remove an actor; plans that need it wait until it is added again',
   examples: ['actor remove coder'],

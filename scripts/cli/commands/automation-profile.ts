@@ -1,5 +1,5 @@
 import type { Profile } from '../../../index.ts'
-import type { Command, Group } from '../command.ts'
+import type { CliCommand, Group } from '../command.ts'
 import { flag, update } from '../flags.ts'
 import { fields, table } from '../render/table.ts'
 import { bold, dim, done } from '../render/text.ts'
@@ -9,7 +9,7 @@ function gatesOf({ execute, step, apply }: Profile): string[] {
   return [execute, step, apply].map((gate) => (typeof gate === 'number' ? `confidence ≥ ${gate}` : gate))
 }
 
-const add: Command = {
+const add: CliCommand = {
   usage: 'add',
   summary: 'add a profile from a YAML or JSON file',
   flags: [flag('--config <file>', 'the profile file').makeOptionMandatory(), update],
@@ -23,7 +23,7 @@ const add: Command = {
   },
 }
 
-const list: Command = {
+const list: CliCommand = {
   usage: 'list',
   summary: 'list the profiles',
   examples: ['automation-profile list'],
@@ -43,7 +43,7 @@ const list: Command = {
   },
 }
 
-const show: Command = {
+const show: CliCommand = {
   usage: 'show <name>',
   summary: 'show a profile',
   examples: ['automation-profile show cautious'],
@@ -56,7 +56,7 @@ const show: Command = {
   },
 }
 
-const remove: Command = {
+const remove: CliCommand = {
   usage: 'remove <name>',
   summary: 'remove a profile; its plans cannot go on until it is added again',
   examples: ['automation-profile remove nightly'],
@@ -67,7 +67,7 @@ const remove: Command = {
   },
 }
 
-const choose: Command = {
+const choose: CliCommand = {
   usage: 'default <name>',
   summary: 'choose the profile for plans whose action and project name none',
   examples: ['automation-profile default review'],

@@ -1,5 +1,5 @@
 import { once } from 'node:events'
-import type { Command } from '../command.ts'
+import type { CliCommand } from '../command.ts'
 import { EXIT } from '../exit.ts'
 import { count } from '../flags.ts'
 import { standing } from '../render/plan.ts'
@@ -7,7 +7,7 @@ import { done, hanging, MARKS } from '../render/text.ts'
 import { plural } from '../render/words.ts'
 import { work, worked } from '../work.ts'
 
-export const wait: Command = {
+export const wait: CliCommand = {
   usage: 'wait <id>',
   summary: 'follow a plan until it is at rest, and exit as its move would have',
   examples: ['plan wait 7QX4'],
@@ -19,7 +19,7 @@ export const wait: Command = {
   },
 }
 
-export const worker: Command = {
+export const worker: CliCommand = {
   usage: 'worker',
   summary: 'run detached plans from a PostgreSQL store, until it is stopped',
   flags: [count('--concurrency <n>', 'how many plans to run at once (default: 4)')],

@@ -1,4 +1,4 @@
-import type { Command, Group } from '../command.ts'
+import type { CliCommand, Group } from '../command.ts'
 import { action } from './action.ts'
 import { actor } from './actor.ts'
 import { automationProfile } from './automation-profile.ts'
@@ -25,5 +25,5 @@ const plan: Group = {
   },
 }
 
-export const COMMANDS: Command[] = [run, ...visualizer, ...upkeep, worker]
+export const COMMANDS: CliCommand[] = [run, ...visualizer, ...upkeep, worker]
 export const GROUPS: Group[] = [plan, action, actor, project, invariant, automationProfile]

@@ -1,5 +1,5 @@
 import { type Invariant, type InvariantInput, PlanchartError } from '../../../index.ts'
-import type { Command, Group } from '../command.ts'
+import type { CliCommand, Group } from '../command.ts'
 import { flag, repeated } from '../flags.ts'
 import { table } from '../render/table.ts'
 import { dim, done, type Text } from '../render/text.ts'
@@ -19,7 +19,7 @@ function ruleOf({ text, check, protect }: Invariant): Text {
   ]
 }
 
-const add: Command = {
+const add: CliCommand = {
   usage: 'add <text>',
   summary: 'add a rule, for exactly one of the four scopes',
   flags: [
@@ -44,7 +44,7 @@ const add: Command = {
   },
 }
 
-const list: Command = {
+const list: CliCommand = {
   usage: 'list',
   summary: 'list the rules',
   flags: [
@@ -67,7 +67,7 @@ const list: Command = {
   },
 }
 
-const remove: Command = {
+const remove: CliCommand = {
   usage: 'remove <id>',
   summary: 'remove a rule',
   examples: ['invariant remove 9C3F'],

@@ -1,5 +1,5 @@
 import type { CorrectOptions, PlanHandle } from '../../../index.ts'
-import type { Command } from '../command.ts'
+import type { CliCommand } from '../command.ts'
 import { flag, yes } from '../flags.ts'
 import { correctionEffects, decisionTree, explanation } from '../render/decisions.ts'
 import { indent, MARKS, next } from '../render/text.ts'
@@ -10,7 +10,7 @@ async function planOf(session: Session, decision: string): Promise<PlanHandle> {
   return (await session.runtime()).plans.ofDecision(decision)
 }
 
-export const tree: Command = {
+export const tree: CliCommand = {
   usage: 'tree <id>',
   summary: 'show the decisions that were made',
   flags: [flag('--show-superseded', 'also those that have been undone')],
@@ -22,7 +22,7 @@ export const tree: Command = {
   },
 }
 
-export const explain: Command = {
+export const explain: CliCommand = {
   usage: 'explain <decision>',
   summary: 'show what was decided, and why',
   examples: ['plan explain H4WE'],
@@ -33,7 +33,7 @@ export const explain: Command = {
   },
 }
 
-export const correct: Command = {
+export const correct: CliCommand = {
   usage: 'correct <decision>',
   summary: 'change one decision, and plan the rest again',
   flags: [

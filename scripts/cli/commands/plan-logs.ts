@@ -1,5 +1,5 @@
 import type { LogEntry } from '../../../index.ts'
-import type { Command } from '../command.ts'
+import type { CliCommand } from '../command.ts'
 import { flag } from '../flags.ts'
 import type { Screen } from '../render/screen.ts'
 import { bold, dim, MARKS } from '../render/text.ts'
@@ -23,7 +23,7 @@ async function print(screen: Screen, entries: AsyncIterable<LogEntry>): Promise<
   return source !== undefined
 }
 
-export const logs: Command = {
+export const logs: CliCommand = {
   usage: 'logs <id>',
   summary: 'show what the steps printed',
   flags: [

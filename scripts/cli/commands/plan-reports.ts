@@ -1,5 +1,5 @@
 import { type DiffOptions, type ListOptions, PHASES, type PlanHandle, STATES } from '../../../index.ts'
-import type { Command } from '../command.ts'
+import type { CliCommand } from '../command.ts'
 import { count, flag, type Pairs, pairs } from '../flags.ts'
 import { descendants, heldStep } from '../lookups.ts'
 import { artifactTable, patchLines } from '../render/changes.ts'
@@ -7,7 +7,7 @@ import { checkpointTable, errorList, eventTable, stepTable } from '../render/his
 import { details, planTable } from '../render/plan.ts'
 import type { Text } from '../render/text.ts'
 
-function aboutPlan(name: string, summary: string): Omit<Command, 'run'> {
+function aboutPlan(name: string, summary: string): Omit<CliCommand, 'run'> {
   return {
     usage: `${name} <id>`,
     summary,
@@ -22,7 +22,7 @@ function report<Data extends object>(
   summary: string,
   read: (plan: PlanHandle) => Promise<Data>,
   show: (data: Data) => Text[],
-): Command {
+): CliCommand {
   return {
     ...aboutPlan(name, summary),
     async run(session, { id }: { id: string }) {
@@ -38,7 +38,7 @@ function longReport<Item extends object>(
   summary: string,
   read: (plan: PlanHandle) => AsyncIterable<Item>,
   show: (items: AsyncIterable<Item>) => Promise<Text[]>,
-): Command {
+): CliCommand {
   return {
     ...aboutPlan(name, summary),
     async run(session, { id }: { id: string }) {
@@ -48,7 +48,7 @@ function longReport<Item extends object>(
   }
 }
 
-const list: Command = {
+const list: CliCommand = {
   usage: 'list',
   summary: 'list plans, the newest first',
   flags: [
@@ -71,7 +71,7 @@ const list: Command = {
   },
 }
 
-const status: Command = {
+const status: CliCommand = {
   usage: 'status <id>',
   summary: 'show where a plan stands, what it has used, and what to do next',
   examples: ['plan status 7QX4', 'plan status 7QX4 --format json'],
@@ -83,7 +83,7 @@ const status: Command = {
   },
 }
 
-const diff: Command = {
+const diff: CliCommand = {
   usage: 'diff <id>',
   summary: "show the plan's changes as a patch",
   flags: [

@@ -1,5 +1,5 @@
 import { PlanchartError, type RollbackReport } from '../../../index.ts'
-import type { Command } from '../command.ts'
+import type { CliCommand } from '../command.ts'
 import { flag, message, yes } from '../flags.ts'
 import { rollbackEffects } from '../render/changes.ts'
 import { summary } from '../render/plan.ts'
@@ -13,7 +13,7 @@ function rollbackLines(opening: Text, report: RollbackReport): Text[] {
   return [[opening, ` to "${label}" (${checkpoint})`], ...indent(rollbackEffects(report))]
 }
 
-const rollback: Command = {
+const rollback: CliCommand = {
   usage: 'rollback <id> <checkpoint>',
   summary: 'take files and state back to a checkpoint, or undo a rollback',
   flags: [yes, flag('--dry-run', 'only show what would change')],
@@ -32,7 +32,7 @@ const rollback: Command = {
   },
 }
 
-const sync: Command = {
+const sync: CliCommand = {
   usage: 'sync <id>',
   summary: "merge the project's newer state into the sandbox",
   examples: ['plan sync 7QX4'],
@@ -50,7 +50,7 @@ const sync: Command = {
   },
 }
 
-const replan: Command = {
+const replan: CliCommand = {
   usage: 'replan <id>',
   summary: 'set the steps and their results aside, to choose again',
   flags: [reason],
@@ -60,7 +60,7 @@ const replan: Command = {
   },
 }
 
-const pause: Command = {
+const pause: CliCommand = {
   usage: 'pause <id>',
   summary: 'stop a running plan after its current step',
   flags: [
@@ -76,7 +76,7 @@ const pause: Command = {
   },
 }
 
-const cancel: Command = {
+const cancel: CliCommand = {
   usage: 'cancel <id>',
   summary: 'end a plan for good, and leave the project as it is',
   flags: [reason],
@@ -86,7 +86,7 @@ const cancel: Command = {
   },
 }
 
-const prompt: Command = {
+const prompt: CliCommand = {
   usage: 'prompt <id> <text>',
   summary: 'give guidance, answer a question, or ask for more',
   flags: [flag('--run', 'then go on; if no step is left, the text is the prompt of a new one')],
@@ -99,7 +99,7 @@ const prompt: Command = {
   },
 }
 
-const fork: Command = {
+const fork: CliCommand = {
   usage: 'fork <id> [checkpoint]',
   summary: 'make a new plan that goes on from a checkpoint, by default the last',
   examples: ['plan fork 7QX4', 'plan fork 7QX4 M2KD'],
@@ -110,7 +110,7 @@ const fork: Command = {
   },
 }
 
-const branch: Command = {
+const branch: CliCommand = {
   usage: 'branch <id> <name>',
   summary: 'put the last checkpoint on a branch of the project, for a draft',
   flags: [message],

@@ -1,12 +1,12 @@
 import type { ApplyOptions, PlanHandle, Reach, RetryOptions } from '../../../index.ts'
-import type { Command, Result } from '../command.ts'
+import type { CliCommand, Result } from '../command.ts'
 import { automationProfile, detach, flag, landing, type NewPlanFlags, newPlan, yes } from '../flags.ts'
 import { position, standing } from '../render/plan.ts'
 import { fields } from '../render/table.ts'
 import type { Session } from '../session.ts'
 import { consequences, moved, start } from '../work.ts'
 
-const use: Command = {
+const use: CliCommand = {
   usage: 'use <action> [project]',
   summary: 'make a plan from an action, without starting it',
   flags: [...newPlan, automationProfile],
@@ -20,7 +20,7 @@ const use: Command = {
   },
 }
 
-function phase(name: 'strategize' | 'execute', summary: string, flags?: Command['flags']): Command {
+function phase(name: 'strategize' | 'execute', summary: string, flags?: CliCommand['flags']): CliCommand {
   return {
     usage: `${name} <id>`,
     summary,
@@ -33,7 +33,7 @@ function phase(name: 'strategize' | 'execute', summary: string, flags?: Command[
   }
 }
 
-const apply: Command = {
+const apply: CliCommand = {
   usage: 'apply <id>',
   summary: 'merge the result into the project, wholly or not at all',
   flags: [
@@ -65,7 +65,7 @@ function confirmRerun(session: Session, plan: PlanHandle, verb: string, stake: s
 
 const WRITES = 'Going on writes to your project.'
 
-const retry: Command = {
+const retry: CliCommand = {
   usage: 'retry <id>',
   summary: 'try again after a failure, from the first unfinished step',
   flags: [
@@ -101,7 +101,7 @@ async function resumeSummary(plan: PlanHandle): Promise<Result> {
   return { data, show: () => fields(facts) }
 }
 
-const resume: Command = {
+const resume: CliCommand = {
   usage: 'resume <id>',
   summary: 'go on after a pause or a crash, or approve a held step',
   flags: [yes, flag('--dry-run', 'only show where the plan would go on from').conflicts('detach'), detach],

@@ -1,6 +1,6 @@
 import { realpath } from 'node:fs/promises'
 import type { PlanchartError, Project, ProjectInput } from '../../../index.ts'
-import type { Command, Group } from '../command.ts'
+import type { CliCommand, Group } from '../command.ts'
 import { automationProfile, flag, include, update } from '../flags.ts'
 import { fields, table } from '../render/table.ts'
 import { bold, done } from '../render/text.ts'
@@ -21,7 +21,7 @@ function droppedFlags(before: Project, after: Project, given: ProjectInput): str
   ]
 }
 
-const create: Command = {
+const create: CliCommand = {
   usage: 'create <name>',
   summary: 'register a repository, a plain folder or a git remote',
   flags: [
@@ -56,7 +56,7 @@ const create: Command = {
   },
 }
 
-const list: Command = {
+const list: CliCommand = {
   usage: 'list',
   summary: 'list the projects',
   examples: ['project list'],
@@ -69,7 +69,7 @@ const list: Command = {
   },
 }
 
-const show: Command = {
+const show: CliCommand = {
   usage: 'show <name>',
   summary: 'show a project',
   examples: ['project show site'],
@@ -86,7 +86,7 @@ const show: Command = {
   },
 }
 
-const forget: Command = {
+const forget: CliCommand = {
   usage: 'delete <name>',
   summary: 'forget a project; its folder and its plans stay',
   examples: ['project delete site'],

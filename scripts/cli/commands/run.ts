@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
 import { PlanchartError, type PlanHandle, type RegisteredAction } from '../../../index.ts'
-import type { Command } from '../command.ts'
+import type { CliCommand } from '../command.ts'
 import { detach, flag, include, landing, type NewPlanFlags, newPlan } from '../flags.ts'
 import { type PromptFlags, planForPrompt, promptFlags } from '../prompt.ts'
 import { standing } from '../render/plan.ts'
@@ -51,7 +51,7 @@ async function planFor(session: Session, input: Input): Promise<PlanHandle> {
   return plans.use(action.name, { ...options, projects: [project.name] })
 }
 
-export const run: Command = {
+export const run: CliCommand = {
   usage: 'run [file]',
   summary: 'run an action file or a prompt on a project, and offer to apply the result',
   flags: [

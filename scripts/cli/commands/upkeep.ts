@@ -1,5 +1,5 @@
 import type { ExportReport, Finding, GcOptions, GcReport } from '../../../index.ts'
-import type { Command } from '../command.ts'
+import type { CliCommand } from '../command.ts'
 import { flag, type Pairs, pairs, repeated } from '../flags.ts'
 import { columns } from '../render/table.ts'
 import { done, hanging, indent, MARKS, next, type Text } from '../render/text.ts'
@@ -13,7 +13,7 @@ function listPlans(plans: ExportReport['plans']): Text[] {
   return indent(columns(plans.map(({ planId, phase, state, action }) => [planId, `${phase}/${state}`, action])))
 }
 
-const doctor: Command = {
+const doctor: CliCommand = {
   usage: 'doctor',
   summary: 'check the data folder, and say what to do',
   examples: ['doctor'],
@@ -38,7 +38,7 @@ function showCollection({ dryRun, removed, leftovers, kept }: GcReport): Text[] 
   ]
 }
 
-const gc: Command = {
+const gc: CliCommand = {
   usage: 'gc',
   summary: 'remove old finished plans, and what crashes left over',
   flags: [
@@ -56,7 +56,7 @@ const gc: Command = {
   },
 }
 
-const exportPlans: Command = {
+const exportPlans: CliCommand = {
   usage: 'export',
   summary: 'write plans, with their checkpoints and logs, to one file',
   flags: [
@@ -73,7 +73,7 @@ const exportPlans: Command = {
   },
 }
 
-const importPlans: Command = {
+const importPlans: CliCommand = {
   usage: 'import <file>',
   summary: 'take in the plans of an exported file',
   flags: [pairs('--project', 'NAME=DIR: where a project is on this machine')],
@@ -93,4 +93,4 @@ const importPlans: Command = {
   },
 }
 
-export const upkeep: Command[] = [doctor, gc, exportPlans, importPlans]
+export const upkeep: CliCommand[] = [doctor, gc, exportPlans, importPlans]

@@ -1,10 +1,10 @@
 import { once } from 'node:events'
 import type { ChartFormat } from '../../visualizer/index.ts'
-import type { Command } from '../command.ts'
+import type { CliCommand } from '../command.ts'
 import { flag } from '../flags.ts'
 import { bold, dim, indent, MARKS } from '../render/text.ts'
 
-const ui: Command = {
+const ui: CliCommand = {
   usage: 'ui',
   summary: 'watch and steer plans in a browser',
   flags: [flag('--port <number>', 'listen on this port (default: any that is free)')],
@@ -25,7 +25,7 @@ const ui: Command = {
   },
 }
 
-const chart: Command = {
+const chart: CliCommand = {
   usage: 'chart',
   summary: 'print the statechart that every plan follows',
   flags: [

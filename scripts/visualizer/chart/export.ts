@@ -1,4 +1,4 @@
-import { type PlanHandle, PlanchartError } from '../../../index.ts'
+import { PlanchartError, type PlanHandle } from '../../../index.ts'
 import { PHASES } from '../../../machines/index.ts'
 import { readBuilt } from '../built.ts'
 import { diagramOf } from './diagram.ts'

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
-import { PlanchartError, WorkError } from '../../../machines/errors.ts'
-import type { Revision } from '../../../machines/files.ts'
+import { PlanchartError, WorkError } from '../../../machines/model/errors.ts'
+import type { Revision } from '../../../machines/model/files.ts'
 import { type Env, plumbingEnv } from '../environment.ts'
 import { Git } from '../git.ts'
 import { mergeTrees } from '../merge.ts'

@@ -1,6 +1,6 @@
 import { join } from 'node:path'
-import { WorkError } from '../../../machines/errors.ts'
-import type { ApplyIntent } from '../../../machines/files.ts'
+import { WorkError } from '../../../machines/model/errors.ts'
+import type { ApplyIntent } from '../../../machines/model/files.ts'
 import { shareLargeFiles, sharePacks } from '../borrow.ts'
 import { flush } from '../disk.ts'
 import type { Git } from '../git.ts'

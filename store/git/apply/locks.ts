@@ -1,8 +1,8 @@
-import { copyFile, constants, link, readFile, rm, writeFile } from 'node:fs/promises'
+import { constants, copyFile, link, readFile, rm, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { WorkError } from '../../../machines/errors.ts'
-import type { ApplyIntent } from '../../../machines/files.ts'
+import { WorkError } from '../../../machines/model/errors.ts'
+import type { ApplyIntent } from '../../../machines/model/files.ts'
 import { entryAt, hasCode, unlessMissing } from '../disk.ts'
 import type { ProjectRepo } from '../project.ts'
 

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { join } from 'node:path'
-import type { ApplyIntent, ApplyMode, ProjectFolder, Revision } from '../../../machines/files.ts'
+import type { ApplyIntent, ApplyMode, ProjectFolder, Revision } from '../../../machines/model/files.ts'
 import { type Contents, commitContents, mergeExtrasOf, NO_EXTRAS, readContents, sameContents } from '../extras.ts'
 import { mergeTrees } from '../merge.ts'
 import type { ObjectStore } from '../object-store.ts'

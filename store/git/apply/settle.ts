@@ -1,4 +1,4 @@
-import type { Applied, ApplyIntent } from '../../../machines/files.ts'
+import type { Applied, ApplyIntent } from '../../../machines/model/files.ts'
 import type { ObjectStore } from '../object-store.ts'
 import { listPaths, type RawPath } from '../paths.ts'
 import { type Project, readHead, resolveRef } from '../project.ts'

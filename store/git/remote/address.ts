@@ -1,5 +1,5 @@
 import { resolve } from 'node:path'
-import { PlanchartError } from '../../../machines/errors.ts'
+import { PlanchartError } from '../../../machines/model/errors.ts'
 
 /** The others, such as `ext`, run a program that the address names. */
 export const PROTOCOLS = ['https', 'http', 'ssh', 'git', 'file']

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
-import type { WorkErrorOptions } from '../../../machines/errors.ts'
-import type { Applied, ApplyIntent } from '../../../machines/files.ts'
+import type { WorkErrorOptions } from '../../../machines/model/errors.ts'
+import type { Applied, ApplyIntent } from '../../../machines/model/files.ts'
 import { asBranchTaken, parentsOnDraft, suggestBranch } from '../apply/branch.ts'
 import { commitAsUser } from '../apply/commit.ts'
 import { type ApplyRequest, type PreparedApply, type RefusedApply, warnOfLostExtras } from '../apply/prepare.ts'

@@ -1,4 +1,4 @@
-import type { Revision } from '../../../machines/files.ts'
+import type { Revision } from '../../../machines/model/files.ts'
 import { checkBranchName, parentsOnDraft, refuseTaken } from '../apply/branch.ts'
 import { commitAsUser } from '../apply/commit.ts'
 import type { ObjectStore } from '../object-store.ts'

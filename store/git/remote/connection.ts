@@ -1,5 +1,5 @@
 import { tmpdir } from 'node:os'
-import { PlanchartError, WorkError, type WorkErrorOptions } from '../../../machines/errors.ts'
+import { PlanchartError, WorkError, type WorkErrorOptions } from '../../../machines/model/errors.ts'
 import { checkBranchName } from '../apply/branch.ts'
 import { type Env, plumbingEnv } from '../environment.ts'
 import { Git, type GitResult } from '../git.ts'

@@ -1,5 +1,5 @@
-import { WorkError } from '../../../machines/errors.ts'
-import type { Applied, ApplyIntent, ProjectFolder, Revision } from '../../../machines/files.ts'
+import { WorkError } from '../../../machines/model/errors.ts'
+import type { Applied, ApplyIntent, ProjectFolder, Revision } from '../../../machines/model/files.ts'
 import type { ApplyRequest, PreparedApply, RefusedApply } from '../apply/prepare.ts'
 import type { Settled } from '../apply/settle.ts'
 import { resultOf } from '../apply/write.ts'

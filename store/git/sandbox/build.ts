@@ -1,4 +1,4 @@
-import type { ProjectFolder, Revision } from '../../../machines/files.ts'
+import type { ProjectFolder, Revision } from '../../../machines/model/files.ts'
 import { borrowSubmodules } from '../borrow.ts'
 import { readContents } from '../extras.ts'
 import { listPaths } from '../paths.ts'

@@ -1,6 +1,6 @@
 import { chmod, lstat, readFile, readlink, realpath, rm, symlink, writeFile } from 'node:fs/promises'
 import { basename, dirname, join, relative, resolve } from 'node:path'
-import { WorkError } from '../../../machines/errors.ts'
+import { WorkError } from '../../../machines/model/errors.ts'
 import { entryAt, namesIn } from '../disk.ts'
 import { onDisk, type RawPath, toRaw, toText } from '../paths.ts'
 import { EDITABLE_INSTALL, findEditableInstall, isWithin, repoint } from './repoint.ts'

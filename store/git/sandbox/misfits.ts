@@ -1,4 +1,4 @@
-import { WorkError } from '../../../machines/errors.ts'
+import { WorkError } from '../../../machines/model/errors.ts'
 import { listPaths, type RawPath } from '../paths.ts'
 import { largeFiles, type Status, stage, without } from '../status.ts'
 import { setAside } from './aside.ts'

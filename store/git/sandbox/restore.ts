@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util'
-import type { Revision } from '../../../machines/files.ts'
+import type { Revision } from '../../../machines/model/files.ts'
 import { together } from '../disk.ts'
 import { type Contents, type Extras, readContents, sameExtras } from '../extras.ts'
 import { type RawPath, rootOf } from '../paths.ts'

@@ -1,6 +1,6 @@
 import { mkdir } from 'node:fs/promises'
 import { join } from 'node:path'
-import { WorkError } from '../../../machines/errors.ts'
+import { WorkError } from '../../../machines/model/errors.ts'
 import { namesIn, removeTree } from '../disk.ts'
 import type { ObjectStore } from '../object-store.ts'
 import { listPaths, onDisk, type RawPath, toText } from '../paths.ts'

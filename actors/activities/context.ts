@@ -1,0 +1,116 @@
+import { format } from 'node:util'
+import type { Action } from '../../machines/model/action.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
+import type { Definition } from '../../machines/model/records.ts'
+import type { EventOf } from '../../machines/plan/events.ts'
+import type { Context, DecisionInput } from '../agents/actor.ts'
+import { fillProse } from '../input/arguments.ts'
+import type { Input } from '../input/load.ts'
+import { call } from './call.ts'
+import { exec } from './shell.ts'
+import type { Try } from './try.ts'
+
+export type Decided = Omit<EventOf<'DECIDE'>, 'at' | 'id'>
+
+const proseCache = new WeakMap<Definition, Context['action']>()
+
+function proseOf(definition: Definition): Context['action'] {
+  const known = proseCache.get(definition)
+  if (known) return { ...known }
+  const bare: Action = { ...definition.action, steps: [], invariants: [] }
+  const { name, description, longDescription = null, definitionOfDone = null } = fillProse(bare, definition.args)
+  proseCache.set(definition, { name, description, longDescription, definitionOfDone })
+  return proseOf(definition)
+}
+
+/** A deep copy of JSON. For the small values that each step is given, the built-in ways cost several times as much. */
+export function copy<Value>(value: Value): Value {
+  if (typeof value !== 'object' || value === null) return value
+  if (Array.isArray(value)) return value.map(copy) as Value
+  const copied = { ...value }
+  for (const key in copied) copied[key] = copy(copied[key])
+  return copied
+}
+
+function lastErrorOf({ activity: { plan }, task }: Try): Context['lastError'] {
+  const { error } = plan
+  const isOurs = task.step === undefined ? error?.phase === plan.phase : error?.stepIndex === task.step
+  return error && isOurs ? { category: error.category, message: error.message, traceback: error.traceback } : null
+}
+
+function decider(attempt: Try, input: Input, record: (decided: Decided) => void): (given: DecisionInput) => string {
+  const { plan, history, services } = attempt.activity
+  const made = new Set<string>()
+  return (given) => {
+    attempt.checkLive()
+    const { parentId: wanted, choice } = input.parseDecision(given)
+    if (wanted !== undefined && !made.has(wanted) && !history.decisions.has(wanted)) {
+      throw new PlanchartError('NOT_FOUND', `decision.parentId is ${wanted}, which is no decision of this plan`)
+    }
+    const strategyId = plan.phase === 'strategize' ? null : history.line.strategyId
+    const decisionId = services.stamp().id
+    made.add(decisionId)
+    record({ type: 'DECIDE', decisionId, parentId: wanted ?? strategyId ?? plan.rootDecisionId, choice })
+    return decisionId
+  }
+}
+
+/** What an actor is given. Its data is a copy, so nothing that the actor does to it reaches the plan. */
+export function contextOf(
+  attempt: Try,
+  input: Input,
+  record: (decided: Decided) => void = (decided) => attempt.activity.send(decided),
+): Context {
+  const { activity, task } = attempt
+  const { plan, history, services } = activity
+  const { definition, invariants, line } = history
+  return {
+    planId: plan.id,
+    action: proseOf(definition),
+    args: copy(definition.args),
+    labels: { ...plan.labels },
+    get cwd() {
+      return attempt.cwd
+    },
+    get signal() {
+      return attempt.signal
+    },
+    attempt: plan.attempt,
+    get idempotencyKey() {
+      return attempt.idempotencyKey
+    },
+    invariants: copy(invariants),
+    get guidance() {
+      return [...history.guidance]
+    },
+    lastError: lastErrorOf(attempt),
+    steps: () =>
+      line.steps
+        .slice()
+        .map(({ name, prompt = null }, index) => ({ name, prompt, finished: index < line.results.length })),
+    async outputOf(stepName) {
+      const result = line.results.find(stepName)
+      return result && services.journal.output(plan.id, result.sequence)
+    },
+    outputs: () => services.journal.outputs(plan.id, line),
+    log: (...values) => attempt.write('log', `${format(...values)}\n`),
+    async exec(command, options) {
+      if (Array.isArray(options) || typeof options === 'string') {
+        throw new PlanchartError(
+          'INVALID_INPUT',
+          "exec takes a program and its arguments as one list: exec(['git', 'log'])",
+        )
+      }
+      return exec(attempt, input.parseExec({ ...options, command }))
+    },
+    call: (request) => call(attempt, request),
+    reportUsage(given) {
+      const usage = input.parseUsage(given)
+      // Money is spent whether or not the work still counts, so this is taken even after a stop.
+      const { held } = activity.tenure
+      if (!attempt.isOver && !held.failure)
+        held.send({ type: 'USAGE', step: task.step === undefined ? null : task.label, usage })
+    },
+    decide: decider(attempt, input, record),
+  }
+}

@@ -1,0 +1,97 @@
+import type { Step } from '../../machines/model/action.ts'
+import { LISTED_STEPS } from '../../machines/model/history.ts'
+import type { Definition } from '../../machines/model/records.ts'
+import { interpretersOf } from '../../machines/model/scripts.ts'
+import type { Report } from '../../machines/plan/events.ts'
+import type { Facts, Role } from '../../machines/plan/gate.ts'
+import { gitVersion } from '../../store/git/index.ts'
+import { actorOf } from '../agents/registry.ts'
+import { invariantsOf } from '../api/invariants.ts'
+import { bindArguments, stepsOf } from '../input/arguments.ts'
+import { findProject, recognize } from '../plans/files.ts'
+import { findProgram } from '../processes/index.ts'
+import { newestRestorable } from '../runtime/going-back.ts'
+import type { Activity } from './activity.ts'
+import { findLeaks } from './leaks.ts'
+import { poolsOf } from './pools.ts'
+
+function argumentProblem({ action, args }: Definition): string | null {
+  try {
+    bindArguments(action.arguments, args)
+    return null
+  } catch (error) {
+    return (error as Error).message
+  }
+}
+
+function neededActors({ plan, history }: Activity): [string, Role][] {
+  const { action, args } = history.definition
+  const executors = (steps: Step[]): [string, Role][] =>
+    [...new Set(steps.map((step) => actorOf(step, action)))].map((name) => [name, 'execute'])
+  const fixer = action.fixActor !== undefined && action.fixAttempts > 0 ? [{ name: 'fix', actor: action.fixActor }] : []
+  if (plan.phase === 'apply') return []
+  if (plan.phase === 'execute') return executors([...history.line.steps.slice(plan.nextStep), ...fixer])
+  const steps = action.strategyActor === LISTED_STEPS ? stepsOf(action, args) : [{ name: 'any' }]
+  return [[action.strategyActor, 'strategize'], ...executors([...steps, ...fixer])]
+}
+
+/** One with a relative path is in the sandbox, where `setup` may yet put it. */
+function neededInterpreters({ plan, history }: Activity): string[] {
+  const { action } = history.definition
+  const steps = plan.phase === 'strategize' ? action.steps : history.line.steps.slice(plan.nextStep)
+  const programs = interpretersOf(action, [...steps, ...action.validations, action.setup ?? {}])
+  return programs.filter((program) => program.startsWith('/') || program === 'bash')
+}
+
+async function projectFacts(activity: Activity): Promise<Pick<Facts, 'git' | 'project' | 'restorable' | 'leaks'>> {
+  const { project: link, head } = activity.plan
+  const restorable = head?.id ?? null
+  if (!link) return { git: null, project: null, restorable }
+  const git = (await gitVersion(process.env)) ?? null
+  const project = await findProject(activity.services, activity.plan)
+  // Without git there is no telling, and the `tools` guard says what is wrong.
+  if (!git?.supported) return { git, project: project ? 'same' : 'unregistered', restorable }
+
+  const [found, newest, leaks] = await Promise.all([
+    project && recognize(link, project),
+    newestRestorable(activity.tenure),
+    project && findLeaks(activity, project),
+  ])
+  return { git, project: found ?? 'unregistered', restorable: newest, leaks }
+}
+
+/** Finds out what the gate's guards need to know. It judges nothing. */
+export async function gatherFacts(activity: Activity): Promise<Report> {
+  await activity.durable()
+  const { plan, services } = activity
+  const { catalog, registry, validators, fault } = services
+  const { definition } = activity.history
+  await fault('gate.checking')
+  const [registered, profile, invariants, project, pools, actors] = await Promise.all([
+    catalog.actions.find(plan.action),
+    catalog.profiles.find(plan.profile.name),
+    invariantsOf(services, plan, definition),
+    projectFacts(activity),
+    poolsOf(activity),
+    Promise.all(
+      neededActors(activity).map(async ([name, needed]) => ({ name, needed, ...(await registry.describe(name)) })),
+    ),
+  ])
+  const { requires, validations } = definition.action
+  // A host that wraps commands may run an agent CLI where this PATH does not reach.
+  const implied = [...actors.flatMap(({ program }) => program ?? []), ...neededInterpreters(activity)]
+  const programs = new Set([...requires, ...(services.exec ? [] : implied)])
+  const facts: Facts = {
+    action: registered ? (registered.archived ? 'archived' : 'active') : 'missing',
+    argumentProblem: argumentProblem(definition),
+    actors,
+    programs: [...programs].map((name) => ({ name, found: findProgram(name, activity.env) !== undefined })),
+    profileExists: profile !== undefined,
+    pools,
+    unpriced: [...new Set(actors.flatMap(({ unpriced }) => unpriced ?? []))],
+    validations: validations.map(({ name, run }) => ({ name, resolves: run !== undefined || validators.has(name) })),
+    invariants,
+    ...project,
+  }
+  return { type: 'CHECKED', facts }
+}

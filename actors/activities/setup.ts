@@ -1,0 +1,65 @@
+import type { Setup } from '../../machines/model/action.ts'
+import { WorkError } from '../../machines/model/errors.ts'
+import type { Revision } from '../../machines/model/files.ts'
+import { listPaths } from '../../machines/model/paths.ts'
+import { classify } from '../agents/classify/index.ts'
+import { type Activity, TryFailed } from './activity.ts'
+import { shell } from './shell.ts'
+import { Try } from './try.ts'
+import { warn } from './workspace.ts'
+
+type Files = Revision | null | undefined
+
+/** For each piece of work, the commit on which `setup` last failed and was passed over. */
+const passedOver = new WeakMap<Activity, string>()
+
+async function isSetUpFor({ plan, sandbox }: Activity, files: Files): Promise<boolean> {
+  const { setUp, setUpOn } = plan.checkout
+  if (!setUp || !files) return setUp
+  return setUpOn !== undefined && !(await sandbox.changesSetupInputs(setUpOn, files.commit))
+}
+
+async function refuseChanges({ sandbox }: Activity, { commit }: Revision): Promise<void> {
+  const { commit: after } = await sandbox.checkout.captureSetup(commit)
+  const paths = after === commit ? [] : (await sandbox.repository.changes(commit, after)).map(({ path }) => path)
+  if (paths.length === 0) return
+  const hint =
+    'Make that part of the setup a step, and reload. Or have git ignore the files: in the sandbox, or in the project and then `plan sync`.'
+  const message = `Setup changed files that git does not ignore: ${listPaths(paths)}`
+  throw new TryFailed(new WorkError('execution', message, { hint }), 'shell')
+}
+
+async function run(activity: Activity, setup: Setup, files: Files): Promise<void> {
+  // One that is cut short leaves the dependencies of no tree at all.
+  activity.send({ type: 'SANDBOX', checkout: { ...activity.plan.checkout, setUp: false } })
+  const attempt = new Try(activity, { title: 'Setup', label: 'setup', mode: 'shell', timeoutMs: setup.timeoutMs })
+  await attempt.run(() => shell(attempt, setup))
+  if (files) await refuseChanges(activity, files)
+  activity.send({ type: 'SANDBOX', checkout: { ...activity.plan.checkout, setUp: true, setUpOn: files?.commit } })
+}
+
+/** Runs the action's `setup`, unless the sandbox has the dependencies of the files that it holds. */
+export async function setUp(activity: Activity, files: Files = activity.plan.head?.revision): Promise<void> {
+  const { setup } = activity.history.definition.action
+  if (setup && !(await isSetUpFor(activity, files))) await run(activity, setup, files)
+}
+
+/**
+ * `setUp`, while steps are left. One step may edit a manifest and the next its lock file, and in between nothing can be
+ * installed. So where the plan has changed the inputs, a failure only warns: the validations will insist.
+ */
+export async function setUpMidway(activity: Activity, files: Files = activity.plan.head?.revision): Promise<void> {
+  const { sandbox } = activity
+  const failedOn = passedOver.get(activity)
+  if (files && failedOn && !(await sandbox.changesSetupInputs(failedOn, files.commit))) return
+  try {
+    await setUp(activity, files)
+  } catch (thrown) {
+    if (!(thrown instanceof TryFailed) || activity.isStopped || !files) throw thrown
+    const { message, category } = classify(thrown.cause, 'shell', activity.secrets)
+    if (category === 'transient' || !(await sandbox.changesSetupInputs(files.base, files.commit))) throw thrown
+    passedOver.set(activity, files.commit)
+    warn(activity, [`${message}, now that the plan has changed its inputs. It runs again before the validations.`])
+    await sandbox.checkout.restore(files)
+  }
+}

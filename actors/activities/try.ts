@@ -1,0 +1,196 @@
+import { createHash } from 'node:crypto'
+import type { RetryPolicy } from '../../machines/model/action.ts'
+import { PlanchartError, WorkError } from '../../machines/model/errors.ts'
+import type { Plan } from '../../machines/model/plan.ts'
+import type { LogWriter } from '../../store/logs/index.ts'
+import type { Secrets } from '../../store/secrets.ts'
+import { classify } from '../agents/classify/index.ts'
+import { type Running, running } from '../agents/running.ts'
+import { sleep, systemClock } from '../clock.ts'
+import type { Chunk } from '../live/feed.ts'
+import { enter, ownerMarker } from '../plans/files.ts'
+import { ProcessGroups } from '../processes/index.ts'
+import { type Activity, TryFailed } from './activity.ts'
+import { warn } from './workspace.ts'
+
+export interface Task {
+  /** What messages call it, such as `Step "build"`. */
+  title: string
+  /** What logs call it. */
+  label: string
+  step?: number
+  /** The kind of actor. */
+  mode: string
+  timeoutMs?: number
+  retry?: Partial<RetryPolicy>
+  /** A folder of its own, in place of the sandbox. */
+  cwd?: string
+}
+
+class Timeout extends WorkError {
+  override readonly name = 'Timeout'
+}
+
+/** One run of something that a user supplied: a step, a strategist, a setup or a check. */
+export class Try implements Running {
+  readonly activity: Activity
+  readonly task: Task
+  /** From 1. */
+  readonly number: number
+  /** The plan as the try found it. A function that is abandoned must not be told of a later sandbox. */
+  readonly #start: Plan
+  #cwd: string | undefined
+  #controller: AbortController | undefined
+  /** Processes, backoffs and children. Each ends soon after the signal aborts. */
+  readonly #dependents = new Set<Promise<unknown>>()
+  #log: LogWriter | undefined
+  #groups: ProcessGroups | undefined
+  #isHalted = false
+  #isOver = false
+
+  constructor(activity: Activity, task: Task) {
+    this.activity = activity
+    this.task = task
+    this.#start = activity.plan
+    this.number = task.step === undefined ? activity.plan.retries + 1 : activity.plan.tries
+  }
+
+  get cwd(): string {
+    return (this.#cwd ??= this.task.cwd ?? enter(this.activity.services.dataDir, this.#start))
+  }
+
+  get idempotencyKey(): string {
+    return `${this.#start.id}-${this.#start.epoch}-${createHash('sha256').update(this.task.title).digest('hex').slice(0, 16)}`
+  }
+
+  get signal(): AbortSignal {
+    const { signal } = (this.#controller ??= new AbortController())
+    running.set(signal, this)
+    return signal
+  }
+
+  get secrets(): Secrets {
+    return this.activity.secrets
+  }
+
+  get groups(): ProcessGroups {
+    const { services, plan } = this.activity
+    return (this.#groups ??= new ProcessGroups(services.dataDir, plan.id, services))
+  }
+
+  get isOver(): boolean {
+    return this.#isOver
+  }
+
+  /** The tail of what it has printed. */
+  get output(): string {
+    return this.#log?.tail() || '(no output)'
+  }
+
+  /** Throws unless what the try asks for now can still count. */
+  checkLive(): void {
+    if (this.#isHalted) throw this.signal.reason
+    if (this.#isOver) throw new PlanchartError('ILLEGAL_STATE', `${this.task.title} is over`)
+  }
+
+  fail(error: unknown): boolean {
+    const { onStop, isStopped } = this.activity
+    if (isStopped || !onStop) return false
+    onStop(error)
+    return true
+  }
+
+  /** The try does not end before this does. */
+  async own<Value>(start: () => Promise<Value>): Promise<Value> {
+    this.checkLive()
+    const dependent = start()
+    this.#dependents.add(dependent)
+    return dependent.finally(() => this.#dependents.delete(dependent))
+  }
+
+  publish(chunk: Chunk): void {
+    const { services, plan, tenure } = this.activity
+    services.feed.publish(plan.id, { kind: 'chunk', chunk, after: tenure.held.entry.sequence })
+  }
+
+  write(stream: 'stdout' | 'stderr' | 'log', chunk: string | Uint8Array): void {
+    if (this.#isOver) return
+    const { plan, services, secrets } = this.activity
+    if (!this.#log) {
+      const source = {
+        phase: this.activity.phase,
+        step: this.task.step ?? null,
+        label: this.#label(),
+        try: this.number,
+      }
+      this.#log = services.logs.open(plan.id, source, secrets, (entry) =>
+        this.publish({ type: 'step.output', ...entry }),
+      )
+    }
+    this.#log.write(stream, chunk)
+  }
+
+  /** Gives what `body` gives, unless the try is stopped or times out first. Nothing that it started outlives it. */
+  async run<Value>(body: () => Value | Promise<Value>): Promise<Value> {
+    const { activity, task } = this
+    const { clock } = activity.services
+    if (activity.plan.project ?? activity.plan.parent) await activity.readSecrets(task.cwd)
+    await activity.durable()
+    const span = activity.tenure.held.trace?.startTry(activity.plan, { ...task, label: this.#label() }, this.number)
+    let failure: string | undefined
+    let outcome!: Promise<Value>
+    let timer: unknown
+    try {
+      return await new Promise<Value>((resolve, reject) => {
+        const halt = (reason: unknown): void => {
+          reject(reason)
+          this.#abort(reason)
+        }
+        activity.onStop = halt
+        if (task.timeoutMs) timer = clock.setTimeout(() => halt(this.#timeout()), task.timeoutMs)
+        outcome = (async () => (span ? span.around(body) : body()))()
+        outcome.then(resolve, reject)
+      })
+    } catch (thrown) {
+      if (span && !activity.isStopped) failure = classify(thrown, task.mode, activity.secrets).category
+      throw new TryFailed(thrown, task.mode, task.retry)
+    } finally {
+      span?.end(failure)
+      activity.onStop = undefined
+      if (timer !== undefined) clock.clearTimeout(timer)
+      if (this.#isHalted || this.#dependents.size > 0) await this.#windDown(outcome)
+      this.#isOver = true
+      // A daemon leaves its process group, but keeps its environment.
+      if (this.#groups) await this.#groups.endLeftovers(ownerMarker(activity.tenure.held.owner, activity.plan.id), [])
+      if (this.#log) warn(activity.tenure.held, [...this.#log.close(), ...(await this.#log.stored())])
+    }
+  }
+
+  /** A step that is a line of the definition of done has the arguments in its name. */
+  #label(): string {
+    return this.secrets.mask(this.task.label)
+  }
+
+  #abort(reason?: unknown): void {
+    this.#isHalted = true
+    this.#controller ??= new AbortController()
+    this.#controller.abort(reason)
+  }
+
+  /** Processes can be killed. A function that ignores its signal cannot, so the sandbox moves away from it. */
+  async #windDown(outcome: Promise<unknown>): Promise<void> {
+    this.#abort()
+    const ended = new AbortController()
+    const end = (): void => ended.abort()
+    outcome.then(end, end)
+    const grace = sleep(systemClock, this.activity.services.graceMs, ended.signal)
+    await Promise.all([grace, Promise.allSettled(this.#dependents)])
+    await new Promise(setImmediate)
+    if (!ended.signal.aborted && this.task.cwd === undefined) this.activity.sandbox.hasAbandonedWriter = true
+  }
+
+  #timeout(): WorkError {
+    const { title, timeoutMs } = this.task
+    return new Timeout('execution', `${title} passed its timeout of ${timeoutMs} ms`, { output: this.output })
+  }
+}

@@ -1,0 +1,98 @@
+import type { Validation } from '../../machines/model/action.ts'
+import { WorkError, type WorkErrorOptions } from '../../machines/model/errors.ts'
+import type { Cause } from '../../machines/model/failure.ts'
+import type { Revision } from '../../machines/model/files.ts'
+import { listPaths } from '../../machines/model/paths.ts'
+import { classify } from '../agents/classify/index.ts'
+import { loadInput } from '../input/load.ts'
+import { type Activity, TryFailed } from './activity.ts'
+import { contextOf } from './context.ts'
+import { setUp } from './setup.ts'
+import { shell } from './shell.ts'
+import { Try } from './try.ts'
+
+class ValidationFailed extends WorkError {
+  override readonly name = 'ValidationFailed'
+}
+
+/** Gives why it failed, or null if it passed. */
+async function check(activity: Activity, validation: Validation): Promise<Cause | null> {
+  const { name, run, timeoutMs } = validation
+  const title = `Validation "${name}"`
+  const mode = run === undefined ? 'function' : 'shell'
+  const attempt = new Try(activity, { title, label: name, mode, timeoutMs })
+  try {
+    await attempt.run(async () => {
+      if (run !== undefined) return shell(attempt, { ...validation, run })
+      const verdict = await activity.services.validators.get(name)?.(contextOf(attempt, await loadInput()))
+      if (verdict === false) throw new WorkError('execution', `${title} gave false`)
+    })
+    return null
+  } catch (thrown) {
+    if (!(thrown instanceof TryFailed)) throw thrown
+    const cause = classify(thrown.cause, mode, activity.secrets)
+    return cause.message.startsWith(title) ? cause : { ...cause, message: `${title} failed: ${cause.message}` }
+  }
+}
+
+/** What a check has done to the files. `rewritten` are those that it changed or deleted, and did not just add. */
+export async function inspect(
+  activity: Activity,
+  { commit }: Revision,
+): Promise<{ isChanged: boolean; rewritten: string[] }> {
+  const { sandbox } = activity
+  const after = await sandbox.checkout.peek(commit).catch(() => undefined)
+  if (after === commit) return { isChanged: false, rewritten: [] }
+  // It has left something that no checkpoint could hold, such as a huge report.
+  if (after === undefined) return { isChanged: true, rewritten: [] }
+  await sandbox.noteChange(activity, commit, after)
+  const changes = await sandbox.repository.changes(commit, after)
+  return { isChanged: true, rewritten: changes.filter(({ status }) => status !== 'added').map(({ path }) => path) }
+}
+
+/** Or the next check would judge files that will never land, such as those that a formatter has fixed. */
+export async function takeBackRewrites(
+  activity: Activity,
+  title: string,
+  files: Revision | null | undefined,
+): Promise<void> {
+  const rewritten = files ? (await inspect(activity, files)).rewritten : []
+  if (!files || rewritten.length === 0) return
+  const message = `${title} changed ${listPaths(rewritten)}. That is taken back, so make it a step if it should land.`
+  activity.send({ type: 'WARN', message })
+  await activity.durable()
+  await activity.sandbox.checkout.restore(files)
+}
+
+/** Runs the action's validations on the files that are in the sandbox. Gives the failures of the required ones. */
+export async function runValidations(activity: Activity, files: Revision | null | undefined): Promise<Cause[]> {
+  const failures: Cause[] = []
+  for (const validation of activity.history.definition.action.validations) {
+    await setUp(activity, files)
+    const failure = await check(activity, validation)
+    const { name, mode } = validation
+    activity.send({ type: 'VALIDATED', result: { name, mode, passed: !failure, message: failure?.message ?? 'ok' } })
+    if (failure && mode === 'required') failures.push(failure)
+    else if (failure) activity.send({ type: 'WARN', message: `${failure.message}. It is only informational.` })
+    await takeBackRewrites(activity, `Validation "${name}"`, files)
+  }
+  return failures
+}
+
+export function refuse(failures: Cause[], advice?: WorkErrorOptions): TryFailed {
+  const message = failures.map((failure) => failure.message).join('\n')
+  const output = failures.map((failure) => failure.traceback).join('\n')
+  const { hint, remedy } = failures.find((failure) => failure.hint) ?? advice ?? {}
+  return new TryFailed(
+    new ValidationFailed('validation', message, { output, hint, remedy }),
+    failures[0]?.mode ?? 'runtime',
+  )
+}
+
+/** Ends our writing to the sandbox. What checks have left behind there is no part of the plan. */
+export async function closeSandbox(activity: Activity, hasLeftovers: boolean): Promise<void> {
+  const revision = activity.plan.head?.revision
+  if (!revision) return
+  if (hasLeftovers) await activity.sandbox.checkout.restore(revision)
+  activity.send({ type: 'SANDBOX', writing: false })
+}

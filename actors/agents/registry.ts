@@ -1,0 +1,86 @@
+import type { Action, Step } from '../../machines/model/action.ts'
+import { PlanchartError, WorkError } from '../../machines/model/errors.ts'
+import { LISTED_STEPS } from '../../machines/model/history.ts'
+import type { Facts, Role } from '../../machines/plan/gate.ts'
+import { builtinActor } from '../../store/catalog/builtin-actors.ts'
+import type { Actors } from '../catalog/actors.ts'
+import { qualify } from '../input/names.ts'
+import type { Actor } from './actor.ts'
+import { type ResolvedActor, resolveActor } from './resolve.ts'
+
+export const SHELL = 'builtin/shell'
+
+/** The workers play these two parts themselves. */
+const BUILTIN_ROLES = new Map<string, Role[]>([
+  [LISTED_STEPS, ['strategize']],
+  [SHELL, ['execute']],
+])
+const ROLES = ['strategize', 'execute'] as const
+
+/** A step with children needs no actor of its own, and is counted with those that have a command. */
+export function actorOf(step: Step, action: Action): string {
+  return (step.run ?? step.children) === undefined ? (step.actor ?? action.executionActor) : SHELL
+}
+
+export function modeOf(actor: Actor): string {
+  return actor.kind ?? 'function'
+}
+
+function rolesOf(actor: Actor | undefined): Role[] {
+  return ROLES.filter((role) => typeof actor?.[role] === 'function')
+}
+
+type Description = Pick<Facts['actors'][number], 'roles' | 'problem'> & Pick<ResolvedActor, 'unpriced' | 'program'>
+
+/** The actors that a runtime can call on: the host's, then the catalog's, then those that are built in. */
+export class ActorRegistry {
+  readonly #hosted = new Map<string, Actor>()
+  readonly #catalog: Actors
+
+  constructor(actors: Record<string, Actor>, catalog: Actors) {
+    this.#catalog = catalog
+    for (const [given, actor] of Object.entries(actors)) {
+      const name = qualify(given, 'actor')
+      if (name.startsWith('builtin/')) {
+        throw new PlanchartError('INVALID_INPUT', `The actor ${name} needs another namespace: builtin is reserved`)
+      }
+      if (rolesOf(actor).length === 0) {
+        throw new PlanchartError('INVALID_INPUT', `The actor ${name} needs a strategize or an execute function`)
+      }
+      this.#hosted.set(name, actor)
+    }
+  }
+
+  async find(name: string): Promise<ResolvedActor | undefined> {
+    const hosted = this.#hosted.get(name)
+    if (hosted) return hosted
+    const registered = (await this.#catalog.find(name)) ?? builtinActor(name)
+    return registered && resolveActor(registered)
+  }
+
+  /** The gate has seen to those that the plan had then, but a step may have been added since. */
+  async get(name: string, role: Role): Promise<ResolvedActor> {
+    const actor = await this.find(name)
+    if (actor && rolesOf(actor).includes(role)) return actor
+    throw new WorkError('execution', `Actor ${name} ${actor ? `cannot ${role}` : 'is not registered'}`)
+  }
+
+  /** What the gate needs to know of an actor. Its roles are null if it is not registered. */
+  async describe(name: string): Promise<Description> {
+    const builtin = BUILTIN_ROLES.get(name)
+    if (builtin) return { roles: builtin }
+    try {
+      const actor = await this.find(name)
+      return { roles: actor ? rolesOf(actor) : null, unpriced: actor?.unpriced, program: actor?.program }
+    } catch (error) {
+      if (!(error instanceof WorkError)) throw error
+      return { roles: null, problem: error.message }
+    }
+  }
+
+  /** Who is asked to mend a failed validation, if anyone is. */
+  async fixerOf({ fixActor, executionActor }: Action): Promise<string | undefined> {
+    if (fixActor !== undefined || executionActor === SHELL) return fixActor
+    return (await this.find(executionActor))?.kind && executionActor
+  }
+}

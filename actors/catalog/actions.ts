@@ -1,0 +1,75 @@
+import { resolve } from 'node:path'
+import type { Action } from '../../machines/model/action.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
+import type { RegisteredAction } from '../../store/catalog/entries.ts'
+import type { Store } from '../../store/store.ts'
+import { loadInput } from '../input/load.ts'
+import type { ActionInput } from '../input/types.ts'
+import { Collection, type CreateOptions } from './collection.ts'
+import type { Profiles } from './profiles.ts'
+
+/** The kinds of work that plans can be made from. */
+export class Actions {
+  readonly #actions: Collection<RegisteredAction>
+  readonly #profiles: Profiles
+
+  constructor(store: Store, profiles: Profiles) {
+    this.#profiles = profiles
+    this.#actions = new Collection(store, 'action')
+  }
+
+  /** @example await runtime.actions.create({ name: 'test', steps: [{ name: 'unit', run: 'npm test' }] }) */
+  async create(input: ActionInput, options: CreateOptions = {}): Promise<RegisteredAction> {
+    return this.#register((await loadInput()).parseAction(input), null, options)
+  }
+
+  /** Creates an action from a YAML or JSON file. */
+  async load(file: string, options: CreateOptions = {}): Promise<RegisteredAction> {
+    const { readActionFile } = await import('../input/action-file.ts')
+    return this.#register(await readActionFile(file), resolve(file), options)
+  }
+
+  /** @internal As `load` with `update`. It also gives the action that had the name. */
+  async replace(file: string): Promise<{ action: RegisteredAction; replaced: RegisteredAction | undefined }> {
+    const { readActionFile } = await import('../input/action-file.ts')
+    const action = await readActionFile(file)
+    const replaced = await this.find(action.name)
+    return { action: await this.#register(action, resolve(file), { update: true }), replaced }
+  }
+
+  /** @internal The action as its file has it now, if it came from one. */
+  async reread(name: string): Promise<RegisteredAction> {
+    const known = await this.get(name)
+    if (known.file === null) return known
+    const { readActionFile } = await import('../input/action-file.ts')
+    const action = await readActionFile(known.file)
+    if (action.name === known.name) return this.#register(action, known.file, { update: true })
+    throw new PlanchartError('INVALID_INPUT', `${known.file} now names the action ${action.name}, not ${known.name}`)
+  }
+
+  get(name: string): Promise<RegisteredAction> {
+    return this.#actions.get(name)
+  }
+
+  /** @internal */
+  find(name: string): Promise<RegisteredAction | undefined> {
+    return this.#actions.find(name)
+  }
+
+  list(): Promise<RegisteredAction[]> {
+    return this.#actions.list()
+  }
+
+  archive(name: string): Promise<RegisteredAction> {
+    return this.#actions.change(name, (action) => ({ ...action, archived: true }))
+  }
+
+  restore(name: string): Promise<RegisteredAction> {
+    return this.#actions.change(name, (action) => ({ ...action, archived: false }))
+  }
+
+  async #register(action: Action, file: string | null, { update = false }: CreateOptions): Promise<RegisteredAction> {
+    if (action.automationProfile !== undefined) await this.#profiles.choose(action.automationProfile)
+    return this.#actions.put(action.name, update, (old) => ({ ...action, file, archived: old?.archived ?? false }))
+  }
+}

@@ -1,0 +1,204 @@
+import { z } from 'zod'
+import type { Children } from '../../machines/model/action.ts'
+import { DECISION_TYPES } from '../../machines/model/decisions.ts'
+import type { ApplyMode } from '../../machines/model/files.ts'
+import { PHASES, STATES } from '../../machines/model/plan.ts'
+import { parseSteps } from './action.ts'
+import { parse } from './check.ts'
+import { childrenSchema } from './children.ts'
+import { command, label, qualifiedName, timeout } from './fields.ts'
+import { profileSchema } from './profile.ts'
+import { usageSchema } from './usage.ts'
+
+export { parseAction, parseSteps } from './action.ts'
+
+/** Makes the check for one kind of thing that hosts pass in. Messages call it `name`. */
+function parser<Output>(name: string, schema: z.ZodType<Output>): (input: unknown) => Output {
+  return (input) => parse(schema, input, name)
+}
+
+const short = label.max(1024)
+const text = z.string().max(64 * 1024)
+const words = text.refine((given) => given.trim() !== '' && !given.includes('\0'), 'must not be empty')
+const flag = z.boolean().optional()
+const labels = z.record(short, z.string().max(1024))
+
+export const parseProject = parser(
+  'project',
+  z
+    .strictObject({
+      name: qualifiedName('project'),
+      path: z.string().min(1).optional(),
+      remote: z.string().min(1).optional(),
+      branch: label.optional(),
+      include: z.array(label).optional(),
+      automationProfile: label.optional(),
+    })
+    .refine(({ path, remote }) => (path === undefined) !== (remote === undefined), 'needs either a path or a remote')
+    .refine(({ remote, branch }) => remote !== undefined || branch === undefined, 'can have a branch only on a remote')
+    .refine(({ remote, include }) => !remote || !include?.length, 'cannot include ignored files: a remote has none'),
+)
+
+export const parseInvariant = parser(
+  'invariant',
+  z
+    .strictObject({
+      text: label.max(64 * 1024),
+      key: short.optional(),
+      check: command.optional(),
+      protect: z.array(label).min(1).optional(),
+      global: flag,
+      nonOverridable: flag,
+      project: label.optional(),
+      action: label.optional(),
+      plan: label.optional(),
+    })
+    .refine(
+      ({ global, project, action, plan }) => [global, project, action, plan].filter(Boolean).length === 1,
+      'needs exactly one of global, project, action and plan',
+    )
+    .refine(({ global, nonOverridable }) => global || !nonOverridable, 'must be global to be non-overridable'),
+)
+
+const applyOptions = z
+  .strictObject({ noCommit: flag, branch: label.optional(), message: words.optional() })
+  .refine(({ noCommit, branch }) => !noCommit || branch === undefined, 'cannot have both no-commit and branch')
+  .refine(({ noCommit, message }) => !noCommit || message === undefined, 'cannot have a message with no commit')
+
+function toApplyRequest<Rest>({ noCommit, branch, message, ...rest }: z.output<typeof applyOptions> & Rest) {
+  const mode: ApplyMode = branch ? { kind: 'branch', name: branch } : { kind: noCommit ? 'no-commit' : 'commit' }
+  return { mode, message: message ?? null, ...rest }
+}
+
+export const parseUseOptions = parser(
+  'options',
+  z.strictObject({
+    projects: z
+      .array(label)
+      .refine(({ length }) => length <= 1, 'can name only one: a plan has at most one project')
+      .default([]),
+    args: z.custom<Record<string, unknown>>().default({}),
+    include: z.array(label).default([]),
+    automationProfile: label.optional(),
+    key: short.optional(),
+    labels: labels.default({}),
+    apply: applyOptions.transform(toApplyRequest).prefault({}),
+  }),
+)
+
+export const parseListOptions = parser(
+  'options',
+  z.strictObject({
+    phase: z.enum(PHASES).optional(),
+    state: z.enum(STATES).optional(),
+    project: qualifiedName('project').optional(),
+    action: qualifiedName('action').optional(),
+    labels: labels.optional(),
+    limit: z.int().min(1).optional(),
+    before: label.optional(),
+  }),
+)
+
+const reach = z.strictObject({ detach: flag, through: z.enum(['execute', 'apply']).optional() })
+
+const moveOptions = {
+  reach,
+  wait: z.strictObject({ signal: z.instanceof(AbortSignal).optional() }),
+  apply: applyOptions.safeExtend({ expectCheckpoint: label.optional(), detach: flag }).transform(toApplyRequest),
+  retry: reach.extend({ reload: flag, fromStart: flag }),
+  pause: z
+    .strictObject({ now: flag, keep: flag })
+    .refine(({ now, keep }) => now || !keep, 'cannot have keep without now'),
+  prompt: z.strictObject({ run: flag }),
+  correct: z.strictObject({ mode: z.enum(['revert', 'append']), guidance: words, dryRun: flag }),
+  tree: z.strictObject({ showSuperseded: flag }),
+  branch: z.strictObject({ message: words.optional() }),
+  rollback: z.strictObject({ dryRun: flag }),
+  reason: z.strictObject({ reason: text.optional() }),
+  logs: z.strictObject({
+    step: z.union([z.int().min(0), label]).optional(),
+    follow: flag,
+    signal: z.instanceof(AbortSignal).optional(),
+  }),
+  diff: z.strictObject({ from: label.optional(), to: label.optional(), patch: z.boolean().optional() }),
+}
+
+export function parseOptions<Name extends keyof typeof moveOptions>(
+  name: Name,
+  input: unknown,
+): z.output<(typeof moveOptions)[Name]> {
+  return parse(moveOptions[name] as z.ZodType, input, 'options') as z.output<(typeof moveOptions)[Name]>
+}
+
+export const parseStrategy = parser(
+  'strategy',
+  z
+    .strictObject({
+      steps: z.array(z.unknown()),
+      rationale: text.optional(),
+      alternatives: z.array(text).max(100).optional(),
+      confidence: z.number().min(0).max(1).optional(),
+    })
+    .transform((strategy) => ({ ...strategy, steps: parseSteps(strategy.steps, 'strategy.steps') })),
+)
+
+export const parseProfile = parser('profile', profileSchema)
+
+export function parseWords(name: string, input: unknown): string {
+  return parse(words, input, name)
+}
+
+/** A bare list is run in parallel. */
+export function parseChildren(input: unknown): Children {
+  return parse(childrenSchema, Array.isArray(input) ? { plans: input } : input, 'children')
+}
+
+export const parseDecision = parser(
+  'decision',
+  z
+    .strictObject({
+      type: z.enum(DECISION_TYPES).exclude(['prompt_definition']).default('implementation_choice'),
+      question: words,
+      choice: words,
+      alternatives: z.array(text).max(100).optional(),
+      rationale: text.optional(),
+      confidence: z.number().min(0).max(1).optional(),
+      parentId: label.optional(),
+    })
+    .transform(({ type, choice, parentId, ...rest }) => ({
+      parentId,
+      choice: { decisionType: type, chosenOption: choice, ...rest },
+    })),
+)
+
+export const parseUsage = parser('usage', usageSchema)
+
+const variables = z.record(z.string(), z.string().optional())
+
+export const parseExec = parser(
+  'exec',
+  z.strictObject({
+    command: z.union([command, z.array(z.string()).min(1)]),
+    cwd: z.string().optional(),
+    env: variables.optional(),
+    input: z.string().optional(),
+    timeout: timeout.optional(),
+    quiet: flag,
+    onOutput: z
+      .custom<(stream: 'stdout' | 'stderr', text: string) => void>((given) => typeof given === 'function')
+      .optional(),
+  }),
+)
+
+export const parseEnvironment = parser(
+  'env(plan)',
+  z
+    .custom<object>()
+    .transform((given) => ({ ...given }))
+    .pipe(variables),
+)
+
+export const parseLaunch = parser(
+  'exec(command)',
+  z.object({ argv: z.array(z.string()).min(1), cwd: z.string().optional(), env: variables.optional() }),
+)

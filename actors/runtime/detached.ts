@@ -1,0 +1,40 @@
+import { PlanchartError } from '../../machines/model/errors.ts'
+import { type Entry, FOR_WORKERS } from '../../store/journal.ts'
+import type { Queue, Ticket } from '../../store/queue.ts'
+import type { Store } from '../../store/store.ts'
+import type { Tenure } from './tenure.ts'
+
+/** Far more events than lie between a reload and the plan's next step. */
+const RECENT_EVENTS = 64
+
+export async function queueOf({ queue }: Store): Promise<Queue> {
+  await queue?.open()
+  if (queue) return queue
+  const remedy = 'Give a PostgreSQL URL with --store or PLANCHART_STORE, and start `planchart worker`.'
+  throw new PlanchartError('INVALID_INPUT', `Workers need a shared store, and this is the embedded one. ${remedy}`)
+}
+
+/** What a lost worker left goes first, then what has been begun or has a parent waiting for it, then new work. */
+function priorityOf({ terms, body }: Entry): number {
+  if (!terms.includes(FOR_WORKERS) || body.error?.category === 'interrupted') return 0
+  return body.hasCheckpoint || body.parent ? 1 : 2
+}
+
+export function ticketFor(entry: Entry): Ticket {
+  return { planId: entry.id, revision: entry.revision, priority: priorityOf(entry) }
+}
+
+/** Tells the workers of a plan that has been let go. If this fails, their sweep finds it in the journal. */
+export async function announce({ queue }: Store, entry: Entry): Promise<void> {
+  if (entry.terms.includes(FOR_WORKERS)) await queue?.add([ticketFor(entry)]).catch(() => {})
+}
+
+/** Makes the plan this worker's, and picks up what the command that detached it knew. */
+export async function take(tenure: Tenure): Promise<void> {
+  const { held, services } = tenure
+  await held.claim()
+  if (!held.plan.hasChildren) return
+  const recent = await services.journal.page(held.plan.id, held.entry.sequence - RECENT_EVENTS, RECENT_EVENTS)
+  const last = recent.findLast(({ type }) => type === 'action.reloaded' || type === 'step.started')
+  tenure.isReloaded = last?.type === 'action.reloaded'
+}

@@ -1,0 +1,129 @@
+import { isDeepStrictEqual } from 'node:util'
+import type { Step } from '../../machines/model/action.ts'
+import { decisionsIn } from '../../machines/model/decisions.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
+import { type History, LISTED_STEPS } from '../../machines/model/history.ts'
+import type { Plan } from '../../machines/model/plan.ts'
+import type { Definition } from '../../machines/model/records.ts'
+import { warnOfHiddenFailures } from '../../machines/model/scripts.ts'
+import type { Request } from '../../machines/plan/events.ts'
+import { firstChangedStep, restorationOf, reversionOf, revise } from '../../machines/plan/revise.ts'
+import { accepts } from '../../machines/plan/snapshot.ts'
+import { SHELL } from '../agents/registry.ts'
+import { stepsOf } from '../input/arguments.ts'
+import { define } from '../plans/create.ts'
+import type { Tenure } from './tenure.ts'
+
+export interface Correction {
+  decisionId: string
+  mode: 'revert' | 'append'
+  guidance: string
+}
+
+export function listedSteps({ action, args }: Definition): Step[] | null {
+  return action.strategyActor === LISTED_STEPS ? stepsOf(action, args) : null
+}
+
+export function rollbackTo(history: History, checkpointId: string): Extract<Request, { type: 'ROLLBACK' }> {
+  const target = history.checkpoints.get(checkpointId)
+  if (!target) throw new PlanchartError('NOT_FOUND', `The plan has no checkpoint ${checkpointId}`)
+  return { type: 'ROLLBACK', to: restorationOf(history, target, () => listedSteps(history.definition)) }
+}
+
+export function correctionOf(
+  history: History,
+  { decisionId, mode, guidance }: Correction,
+): Extract<Request, { type: 'CORRECT' }> {
+  const decision = decisionsIn(history.line.decisions).find((live) => live.decisionId === decisionId)
+  if (!decision)
+    throw new PlanchartError(
+      'ILLEGAL_STATE',
+      `Decision ${decisionId} has been superseded, so there is nothing to correct`,
+    )
+  const { name, strategyActor, executionActor } = history.definition.action
+  if (mode === 'append' && strategyActor === LISTED_STEPS && executionActor === SHELL) {
+    throw new PlanchartError(
+      'ILLEGAL_STATE',
+      `The action ${name} only runs its own commands, so no actor could carry the guidance out`,
+    )
+  }
+  return { type: 'CORRECT', decisionId, guidance, to: mode === 'revert' ? reversionOf(history, decision) : null }
+}
+
+export async function newestRestorable({ held, sandbox }: Tenure): Promise<string | null> {
+  for (const { checkpointId, revision } of held.history.ancestry()) {
+    if (!revision || (await sandbox.repository.canRestore(revision))) return checkpointId
+  }
+  return null
+}
+
+export async function checkRestorable(tenure: Tenure, checkpointId: string | null | undefined): Promise<void> {
+  const { held, sandbox, services } = tenure
+  const revision = held.history.checkpoints.get(checkpointId ?? '')?.revision
+  if (!revision || (await sandbox.repository.canRestore(revision))) return
+  const newest = await newestRestorable(tenure)
+  const commandLine = services.planCommandLine(held.plan.id)
+  const advice = newest
+    ? `The newest that can be restored is ${newest}`
+    : `None is left. Next: ${commandLine('replan')}`
+  throw new PlanchartError('STORE_DAMAGED', `The files of checkpoint ${checkpointId} are gone. ${advice}`)
+}
+
+function refuseChangedSteps({ held: { plan, history }, services }: Tenure, listed: Step[]): void {
+  const changed = firstChangedStep(history.line, listed)
+  if (changed < 0) return
+  const before = history.line.results.at(changed - 1)?.checkpointId ?? String(plan.baseId)
+  throw new PlanchartError(
+    'ILLEGAL_STATE',
+    `Step "${history.line.steps.at(changed)?.name}" has changed, but has already finished. ` +
+      `Go back to before it with ${services.planCommandLine(plan.id)('rollback', before)}, and then reload.`,
+  )
+}
+
+/** After a revert the strategy has yet to list the rest. If a reload did, the strategy would add a step of its own. */
+function isCutShort({ definition, line }: History): boolean {
+  return listedSteps(definition)?.some(({ name }) => !line.steps.find(name)) ?? false
+}
+
+/** All that a run of `setup` depends on. It can take minutes, so a reload repeats it only if this has changed. */
+function setupOf({ action, args }: Definition): unknown {
+  const { run, shell = action.shell, cwd, env } = action.setup ?? {}
+  return [run, shell, cwd, env, args]
+}
+
+/** A retry may first go back to the start, and may take the action's current definition. */
+export async function retry(
+  tenure: Tenure,
+  options: { reload: boolean; fromStart: boolean; goal?: Plan['goal'] },
+): Promise<void> {
+  const { held, sandbox, services } = tenure
+  const { history } = held
+  const base = options.fromStart ? held.plan.baseId : null
+  const current = options.reload ? await services.catalog.actions.reread(held.plan.action) : undefined
+  const reloaded = current && define(current, history.definition.givenArgs)
+  const listed = (reloaded && history.line.listedBy && listedSteps(reloaded.definition)) ?? null
+  if (listed && !base) refuseChangedSteps(tenure, listed)
+
+  if (base) {
+    await checkRestorable(tenure, base)
+    await sandbox.saveEdits({ isLeaving: true })
+    held.send(rollbackTo(history, base))
+    await held.claim()
+  }
+  const revised = listed && !isCutShort(history) ? revise(history.line, listed) : null
+  if (reloaded && !isDeepStrictEqual(setupOf(reloaded.definition), setupOf(history.definition))) {
+    held.send({ type: 'SANDBOX', checkout: { ...held.plan.checkout, setUp: false } })
+  }
+  const { action, actionFile: oldFile } = held.plan
+  if (reloaded?.actionFile && oldFile && reloaded.actionFile !== oldFile) {
+    // Two files can give one name to different actions, and `run` registers whichever it was given last.
+    held.send({ type: 'WARN', message: `The action ${action} now comes from ${reloaded.actionFile}, not ${oldFile}.` })
+  }
+  const known = warnOfHiddenFailures(history.definition.action)
+  const warnings = reloaded ? warnOfHiddenFailures(reloaded.definition.action) : []
+  for (const message of warnings) if (!known.includes(message)) held.send({ type: 'WARN', message })
+  if (reloaded) held.send({ type: 'RELOAD', ...reloaded, revised })
+  tenure.isReloaded = options.reload
+  const { goal } = options
+  held.send(accepts(held.plan, 'RETRY') ? { type: 'RETRY', goal } : { type: 'RESUME', as: 'retry', goal })
+}

@@ -1,0 +1,122 @@
+import type { Budget } from './budget.ts'
+import type { Json, JsonObject } from './json.ts'
+
+/** A number with its unit, such as `'50ms'`, `'2s'`, `'5m'` or `'1h'`, or a number of milliseconds. */
+export type Duration = string | number
+
+export type ArgumentType = 'string' | 'integer' | 'float' | 'boolean' | 'list'
+export type ArgumentValue = string | number | boolean | Json[]
+export type Arguments = Record<string, ArgumentValue>
+
+export interface Argument {
+  name: string
+  type: ArgumentType
+  required: boolean
+  default?: ArgumentValue
+  description?: string
+  minValue?: number
+  maxValue?: number
+  validationPattern?: string
+}
+
+export interface RetryPolicy {
+  maxRetries: number
+  initialDelayMs: number
+  maxDelayMs: number
+}
+
+/** How a `run` is run. A first line that starts with `#!` takes the place of `shell`. */
+export interface ScriptOptions {
+  /** Default: the action's, else `sh`. */
+  shell?: Shell
+  /** Relative to the project's folder. */
+  cwd?: string
+  env?: Record<string, string>
+}
+
+export type Shell = 'sh' | 'bash'
+
+export interface Script extends ScriptOptions {
+  run: string
+}
+
+export interface Setup extends Script {
+  timeoutMs?: number
+  /** It runs again when one of these files changes. Written as in `.gitignore`. Default: manifests and lock files. */
+  inputs?: string[]
+}
+
+export interface Step extends ScriptOptions {
+  /** Unique within a plan. */
+  name: string
+  /** A shell command. A step that has one is always run by `builtin/shell`. */
+  run?: string
+  /** Takes the place of the action's execution actor. */
+  actor?: string
+  prompt?: string
+  input?: Json
+  timeoutMs?: number
+  /** Overrides the action's policy, key by key. */
+  retry?: Partial<RetryPolicy>
+  /** The plan pauses before it, until someone resumes. */
+  approval?: boolean
+  /** The next try starts from what the last one left. */
+  keepPartial?: boolean
+  children?: Children
+}
+
+export interface Child {
+  name: string
+  action: string
+  args: JsonObject
+  dependsOn: string[]
+}
+
+export interface Children {
+  mode: 'parallel' | 'sequential' | 'dependency_ordered'
+  maxParallel: number
+  failFast: boolean
+  plans: Child[]
+}
+
+export interface Validation extends ScriptOptions {
+  name: string
+  /** Without a command, the name is that of a function which the host registered. */
+  run?: string
+  mode: 'required' | 'informational'
+  timeoutMs?: number
+}
+
+/** A rule that the work must keep. Two rules conflict when they share a key. */
+export interface Rule {
+  text: string
+  key?: string
+  /** A command that must succeed after every step, and before apply. */
+  check?: string
+  /** Paths that must not change, written as in `.gitignore`. */
+  protect?: string[]
+}
+
+/** A checked action, with its defaults filled in. */
+export interface Action {
+  name: string
+  description: string
+  longDescription?: string
+  definitionOfDone?: string
+  strategyActor: string
+  executionActor: string
+  arguments: Argument[]
+  requires: string[]
+  shell?: Shell
+  setup?: Setup
+  steps: Step[]
+  validations: Validation[]
+  invariants: Rule[]
+  validateAt: 'execute' | 'apply'
+  fixActor?: string
+  fixAttempts: number
+  readOnly: boolean
+  retry: RetryPolicy
+  budget: Budget
+  automationProfile?: string
+}

@@ -1,0 +1,75 @@
+import type { Check } from '../plan/gate.ts'
+import type { Action, Arguments, Step } from './action.ts'
+import type { Usage } from './budget.ts'
+import type { NewDecision } from './decisions.ts'
+import type { Failure } from './failure.ts'
+import type { Applied, Revision } from './files.ts'
+import type { Invariant } from './invariants.ts'
+import type { Json, JsonObject } from './json.ts'
+import type { CheckpointKind, Position } from './plan.ts'
+
+/** A plan's own copy of what it was asked to do. */
+export interface Definition {
+  action: Action
+  args: Arguments
+  /** Those of the arguments that are not defaults, which a reload may change. */
+  givenArgs: Arguments
+}
+
+/** A step in a plan. `added` marks those that came after the strategy, which a reload leaves alone. */
+export interface PlannedStep extends Step {
+  added?: true
+}
+
+export interface NewCheckpoint {
+  checkpointId: string
+  kind: CheckpointKind
+  stepIndex: number | null
+  label: string
+  /** The checkpoint whose files these started from. */
+  parentId: string | null
+  revision: Revision | null
+  conflicts: string[]
+  /** For a base: the branch that the project was on. */
+  branch?: string | null
+  /** For a child's merge: which child. */
+  child?: { name: string; planId: string }
+}
+
+export interface ValidationResult {
+  name: string
+  mode: 'required' | 'informational'
+  passed: boolean
+  message: string
+}
+
+/** What the chart's actions ask to have journaled. The list of types may grow. */
+export type JournalRecord =
+  | ({ type: 'plan.created' } & Definition)
+  | ({ type: 'action.reloaded' } & Definition)
+  | { type: 'plan.state_changed'; from: Position; to: Position }
+  | { type: 'plan.warning'; message: string }
+  | { type: 'plan.replanned' }
+  | { type: 'plan.prompted'; text: string; question: string | null }
+  | { type: 'plan.corrected'; decisionId: string; mode: 'revert' | 'append'; guidance: string }
+  | { type: 'input.requested'; question: string }
+  | ({ type: 'plan.applied' } & Applied)
+  | { type: 'preflight.checked'; checks: Check[] }
+  | { type: 'invariant.reconciled'; invariants: Invariant[]; overridden: Invariant[] }
+  | ({ type: 'decision.created' } & NewDecision)
+  | { type: 'usage.reported'; step: string | null; usage: Partial<Usage> }
+  /** The steps from index `from` on are now these. `listed` says that they follow the action's own list. */
+  | { type: 'steps.planned'; from: number; steps: PlannedStep[]; listed: boolean }
+  | { type: 'step.started'; stepIndex: number; name: string; try: number }
+  | { type: 'step.completed'; stepIndex: number; name: string; try: number; output: Json; checkpointId: string }
+  /** A try ended without a result, or (with `try` null) a finished step was undone. */
+  | { type: 'step.discarded'; stepIndex: number; try: number | null }
+  | ({ type: 'checkpoint.created'; superseded: boolean } & NewCheckpoint)
+  | { type: 'checkpoint.restored'; checkpointId: string }
+  | ({ type: 'validation.checked' } & ValidationResult)
+  | { type: 'error.recorded'; error: Failure }
+  | { type: 'error.annotated'; details: JsonObject }
+  | { type: 'retry.scheduled'; retryCount: number; maxRetries: number; delayMs: number }
+
+/** A record in the journal. */
+export type JournalEvent = JournalRecord & { sequence: number; at: string }

@@ -1,0 +1,114 @@
+import type { ErrorCategory, Remedy } from '../model/errors.ts'
+import type { Failure } from '../model/failure.ts'
+import { hasFailed, isAtRest, type Plan, positionOf } from '../model/plan.ts'
+import { type Move, wayOf } from './moves.ts'
+
+export interface RecoveryHint {
+  action: string
+  message: string
+  cliCommand: string
+}
+
+/** Spells a `planchart plan` command for a plan. */
+export type PlanCommandLine = (planId: string) => (verb: string, ...rest: string[]) => string
+
+/** A command, and what to do before it. */
+interface Advice {
+  remedy: Remedy | { move: 'resume' }
+  message: string
+}
+
+const retry = (message: string): Advice => ({ remedy: { move: 'retry' }, message })
+const reload: Advice = {
+  remedy: { move: 'retry', reload: true },
+  message: 'If the action is at fault, mend it and reload.',
+}
+
+/** The first advice of each category is the one to try first. */
+const ADVICE: Record<ErrorCategory, [Advice, ...Advice[]]> = {
+  transient: [retry('The fault may have passed. Retry when the service is back.')],
+  authentication: [retry('Set a valid key in the environment, then retry.')],
+  provider: [retry("Check the provider's quota, model and limits, then retry."), reload],
+  execution: [retry('Remove the cause, then retry. Finished steps do not run again.'), reload],
+  validation: [retry('Edit the files in the sandbox until the validation passes, then retry.'), reload],
+  invariant: [retry('Give guidance with `plan prompt`, or change the invariant. Then retry.'), reload],
+  preflight: [retry('Do what each guard asks, then retry.'), reload],
+  resource: [retry('Remove the cause that is named, then retry.')],
+  merge_conflict: [
+    { remedy: { move: 'sync' }, message: 'Merge the newer files into the sandbox, and resolve the markers there.' },
+  ],
+  budget: [{ ...reload, message: 'Raise the budget in the action, then reload.' }],
+  interrupted: [
+    { remedy: { move: 'resume' }, message: 'Resume from the last checkpoint. Finished steps do not run again.' },
+  ],
+}
+
+/** A failure's own hint stands in for the first advice of its category. */
+function adviceOn({ category, hint, remedy = { move: 'retry' } }: Failure, isSynced: boolean): [Advice, ...Advice[]] {
+  const [usual, ...others] = ADVICE[category]
+  const first = hint === undefined ? usual : { remedy, message: hint }
+  const isReload = first.remedy.move === 'retry' && first.remedy.reload
+  const rest = isReload ? [] : others
+  if (first.remedy.move === 'apply') return [first, retry('Or remove the cause, and retry.'), ...rest]
+  if (first.remedy.move !== 'sync') return [first, ...rest]
+  if (!isSynced) return [first, retry('Retry once nothing is in the way.'), ...rest]
+  return [
+    retry('The newer files are in the sandbox. Resolve any markers and mend what fails there, then retry.'),
+    ...rest,
+  ]
+}
+
+function argumentsOf(remedy: Advice['remedy']): string[] {
+  if (remedy.move === 'retry' && remedy.reload) return ['--reload']
+  if (remedy.move === 'apply' && remedy.branch !== null) return ['--branch', remedy.branch]
+  return remedy.move === 'rollback' ? [remedy.checkpointId] : []
+}
+
+function toHint(
+  { remedy, message }: Advice,
+  { childId }: Failure,
+  planId: string,
+  planCommandLine: PlanCommandLine,
+): RecoveryHint {
+  // A retry reaches down to the child that failed. The other moves have to be made on that child.
+  const subject = remedy.move === 'retry' || remedy.move === 'resume' ? planId : (childId ?? planId)
+  return { action: remedy.move, message, cliCommand: planCommandLine(subject)(remedy.move, ...argumentsOf(remedy)) }
+}
+
+/** The failure may be one of the plan's earlier ones. */
+export function firstHint(failure: Failure, plan: Plan, planCommandLine: PlanCommandLine): RecoveryHint {
+  const isSynced = plan.isSynced === true && failure.at === plan.error?.at
+  return toHint(adviceOn(failure, isSynced)[0], failure, plan.id, planCommandLine)
+}
+
+/** What can be done about the plan's failure. All of it is legal now. */
+export function recoveryHints(plan: Plan, planCommandLine: PlanCommandLine): RecoveryHint[] {
+  const { error, baseId } = plan
+  if (!error || !hasFailed(plan)) return []
+  const advice = [...adviceOn(error, plan.isSynced === true)]
+  if (error.category === 'validation' && baseId) {
+    const message = 'Or go back, to the start or a later checkpoint.'
+    advice.push({ remedy: { move: 'rollback', checkpointId: baseId }, message })
+  }
+  // To apply in another way is a retry, as far as the chart is concerned.
+  return advice
+    .filter(({ remedy: { move } }) => wayOf(move === 'apply' ? 'retry' : move, plan))
+    .map((each) => toHint(each, error, plan.id, planCommandLine))
+}
+
+/** The commands that take a plan on from here, the likeliest first. */
+export function nextCommands(plan: Plan, planCommandLine: PlanCommandLine): string[] {
+  if (hasFailed(plan)) return recoveryHints(plan, planCommandLine).map(({ cliCommand }) => cliCommand)
+  const commandLine = planCommandLine(plan.id)
+  if (plan.question !== null) return [commandLine('prompt', "'<answer>'", '--run'), commandLine('resume')]
+  const onward = plan.state === 'paused' ? 'resume' : positionOf(plan) === 'execute/complete' ? 'apply' : 'execute'
+  const moves: Move[] = isAtRest(plan) ? [onward] : ['pause', 'cancel']
+  return moves.filter((move) => wayOf(move, plan)).map((move) => commandLine(move))
+}
+
+/** Why a move is not legal, and what is. */
+export function explainRefusal(move: string, plan: Plan, planCommandLine: PlanCommandLine): string {
+  const ways = [...(hasFailed(plan) ? [planCommandLine(plan.id)('retry')] : []), ...nextCommands(plan, planCommandLine)]
+  const advice = ways.length > 0 ? `Next: ${[...new Set(ways)].slice(0, 2).join(', or ')}` : 'Nothing is left to do.'
+  return `Plan ${plan.id} cannot take ${move === 'extend' ? 'more steps' : `"${move}"`} in ${positionOf(plan)}. ${advice}`
+}

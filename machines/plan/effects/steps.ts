@@ -1,0 +1,60 @@
+import type { Plan } from '../../model/plan.ts'
+import type { EventOf, StepsFrom } from '../events.ts'
+import { addCheckpoint } from './checkpoints.ts'
+import { combine, decide, type Effect } from './effect.ts'
+
+export function planSteps({ from, steps }: StepsFrom, listed = false): Effect {
+  return { set: { totalSteps: from + steps.length }, records: [{ type: 'steps.planned', from, steps, listed }] }
+}
+
+export function recordStrategy(plan: Plan, event: EventOf<'STRATEGIZED'>): Effect {
+  const planned = planSteps({ from: plan.totalSteps, steps: event.steps }, event.listed)
+  return combine(decide(plan, event, event.choice), planned, {
+    set: { confidence: event.choice.confidence ?? null, correction: null, retries: 0, crashes: 0 },
+  })
+}
+
+export function reload(plan: Plan, { definition, actionFile, revised }: EventOf<'RELOAD'>): Effect {
+  const reloaded: Effect = {
+    // The new definition may have other validations.
+    set: {
+      actionFile,
+      budget: definition.action.budget,
+      validated: null,
+    },
+    records: [{ type: 'action.reloaded', ...definition }],
+  }
+  return revised ? combine(reloaded, planSteps(revised, true)) : reloaded
+}
+
+/** A step's output, the steps that it added and its checkpoint are journaled together or not at all. */
+export function finishStep(plan: Plan, { id, name, output, revision, added }: EventOf<'STEP_DONE'>): Effect {
+  const stepIndex = plan.nextStep
+  const links = { checkpointId: id, parentId: plan.head?.id ?? null, conflicts: plan.head?.conflicts ?? [] }
+  return combine(
+    {
+      set: { nextStep: stepIndex + 1, running: false, approved: false, tries: 0, retries: 0, crashes: 0 },
+      records: [{ type: 'step.completed', stepIndex, name, try: plan.tries, output, checkpointId: id }],
+    },
+    added.length > 0 ? planSteps({ from: plan.totalSteps, steps: added }) : {},
+    addCheckpoint(plan, { kind: 'step', stepIndex, label: name, revision, ...links }),
+  )
+}
+
+export function recordValidation(_plan: Plan, { result }: EventOf<'VALIDATED'>): Effect {
+  return { records: [{ type: 'validation.checked', ...result }] }
+}
+
+export function markValidated(plan: Plan, { validated }: EventOf<'EXECUTED'>): Effect {
+  return { set: { validated: validated ? (plan.head?.id ?? null) : null } }
+}
+
+export function addFix(plan: Plan, event: EventOf<'FIX'>): Effect {
+  const { step, problem } = event
+  const question = 'What should be done about the failed validation?'
+  return combine(
+    decide(plan, event, { decisionType: 'validation_response', question, chosenOption: step.name, rationale: problem }),
+    planSteps({ from: plan.totalSteps, steps: [step] }),
+    { set: { fixes: plan.fixes + 1 } },
+  )
+}

@@ -1,0 +1,24 @@
+import { addUsage } from '../../model/budget.ts'
+import type { Plan } from '../../model/plan.ts'
+import type { EventOf } from '../events.ts'
+import type { Effect } from './effect.ts'
+
+export function startStep(plan: Plan, { name, keepPartial = false }: EventOf<'STEP_START'>): Effect {
+  const [stepIndex, tries] = [plan.nextStep, plan.tries + 1]
+  return {
+    set: { running: true, tries, writing: plan.writing && { ...plan.writing, stepIndex, keep: keepPartial } },
+    records: [{ type: 'step.started', stepIndex, name, try: tries }],
+  }
+}
+
+export function discardTry(plan: Plan): Effect {
+  if (!plan.running) return {}
+  return {
+    set: { running: false, awaitsChildren: false },
+    records: [{ type: 'step.discarded', stepIndex: plan.nextStep, try: plan.tries }],
+  }
+}
+
+export function recordUsage(plan: Plan, { step, usage }: EventOf<'USAGE'>): Effect {
+  return { set: { usage: addUsage(plan.usage, usage) }, records: [{ type: 'usage.reported', step, usage }] }
+}

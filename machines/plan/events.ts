@@ -1,0 +1,97 @@
+import type { RetryPolicy } from '../model/action.ts'
+import type { Pool, Usage } from '../model/budget.ts'
+import type { Choice } from '../model/decisions.ts'
+import type { Cause } from '../model/failure.ts'
+import type { Applied, ApplyIntent, Revision } from '../model/files.ts'
+import type { Json, JsonObject } from '../model/json.ts'
+import type { ApplyRequest, Head, Plan, ProjectLink } from '../model/plan.ts'
+import type { Definition, NewCheckpoint, PlannedStep, ValidationResult } from '../model/records.ts'
+import type { Facts } from './gate.ts'
+
+/** The chart has no clock and no source of ids, so every event brings the time and one fresh id. */
+export interface Stamp {
+  at: string
+  id: string
+}
+
+/** The steps from index `from` on. */
+export interface StepsFrom {
+  from: number
+  steps: PlannedStep[]
+}
+
+/** Where a rollback leads. */
+export interface Restoration {
+  head: Head
+  baseId: string
+  label: string
+  nextStep: number
+  totalSteps: number
+  /** Finished steps from this index on are undone. */
+  firstUndone: number
+  /** The steps still to do, if the action has been reloaded since the checkpoint. */
+  revised: StepsFrom | null
+}
+
+/** Where undoing a decision leads. */
+export type Reversion = Pick<Plan, 'head' | 'baseId' | 'nextStep'>
+
+/** What people and hosts ask for. */
+export type Request =
+  | { type: 'START'; goal: Plan['goal'] }
+  | { type: 'ADVANCE'; goal: Plan['goal']; apply?: ApplyRequest }
+  | { type: 'RETRY'; goal?: Plan['goal']; apply?: ApplyRequest }
+  | { type: 'RESUME'; as?: 'retry' | 'recovery'; goal?: Plan['goal'] }
+  | { type: 'PAUSE'; now: boolean; keep?: boolean; reason: 'command' | 'shutdown' }
+  /** `isBlameless`: none of the plan's own work was running, so it cannot have been what killed its owner. */
+  | { type: 'INTERRUPT'; message: string; isBlameless?: boolean }
+  | { type: 'ROLLBACK'; to: Restoration; as?: 'fork' }
+  | { type: 'EXTEND'; steps: PlannedStep[] }
+  | { type: 'PROMPT'; text: string }
+  /** With nowhere to go back to, everything is kept. */
+  | { type: 'CORRECT'; decisionId: string; guidance: string; to: Reversion | null }
+  | { type: 'REPLAN'; reason?: string }
+  | { type: 'RELOAD'; definition: Definition; actionFile: string | null; revised: StepsFrom | null }
+  | { type: 'SYNC'; merged: { revision: Revision; conflicts: string[] } | null }
+  | { type: 'CANCEL'; reason?: string }
+
+/** What the supervisor and the workers report. */
+export type Report =
+  | { type: 'ADMIT' }
+  | { type: 'CHECKED'; facts: Facts }
+  | { type: 'STRATEGIZED'; steps: PlannedStep[]; listed: boolean; choice: Choice }
+  | { type: 'STEP_START'; name: string; approval?: boolean; keepPartial?: boolean; pools?: Pool[] }
+  | {
+      type: 'STEP_DONE'
+      name: string
+      output: Json
+      revision: Revision | null
+      added: PlannedStep[]
+      question?: string
+    }
+  /** A child plan has stopped short, and needs a person. */
+  | { type: 'HOLD' }
+  | { type: 'FIX'; step: PlannedStep; problem: string }
+  | { type: 'EXECUTED'; validated: boolean }
+  /** `inPlace`: one call within a try failed, and a retry repeats only that. */
+  | { type: 'FAILED'; cause: Cause; policy: RetryPolicy; jitter: number; inPlace?: boolean }
+  | { type: 'WAKE' }
+  | { type: 'INTEND'; intent: ApplyIntent }
+  | { type: 'WITHDRAW' }
+  | { type: 'APPLIED'; applied: Applied }
+
+/** Bookkeeping, which is taken in any state and changes none. */
+export type Note =
+  | { type: 'CHECKPOINT'; checkpoint: Omit<NewCheckpoint, 'checkpointId'>; keep?: boolean }
+  | { type: 'SANDBOX'; writing?: boolean; keep?: boolean; checkout?: Plan['checkout'] }
+  | { type: 'VALIDATED'; result: ValidationResult }
+  | { type: 'USAGE'; step: string | null; usage: Partial<Usage> }
+  | { type: 'DECIDE'; decisionId: string; parentId: string; choice: Choice }
+  | { type: 'DELEGATE'; waiting: boolean }
+  | { type: 'RELOCATE'; moved: ProjectLink['moved']; actionFile: string | null }
+  | { type: 'ANNOTATE'; details: JsonObject }
+  | { type: 'WARN'; message: string }
+
+export type Unstamped = Request | Report | Note
+export type PlanEvent = Unstamped & Stamp
+export type EventOf<Type extends PlanEvent['type']> = Extract<PlanEvent, { type: Type }>

@@ -1,0 +1,120 @@
+import { exhaustion, type Pool } from '../model/budget.ts'
+import type { Remedy } from '../model/errors.ts'
+import { type Cause, ownCause } from '../model/failure.ts'
+import { type Invariant, reconcile } from '../model/invariants.ts'
+import type { Plan } from '../model/plan.ts'
+
+export type Role = 'strategize' | 'execute'
+
+/** What the runtime found out for the gate. It holds no verdicts: those are the guards' business. */
+export interface Facts {
+  action: 'active' | 'archived' | 'missing'
+  argumentProblem: string | null
+  /** The actors that the plan still needs, each with the roles it can play (null: not registered, or a `problem`). */
+  actors: { name: string; needed: Role; roles: Role[] | null; problem?: string }[]
+  programs: { name: string; found: boolean }[]
+  /** Null if there is no git, or no project to need it. */
+  git: { text: string; supported: boolean } | null
+  profileExists: boolean
+  /** The budgets that the plan draws on. */
+  pools: Pool[]
+  /** For each needed actor whose cost cannot be known, how to make it known. */
+  unpriced: string[]
+  /** The newest live checkpoint whose files can be restored. */
+  restorable: string | null
+  project: 'same' | 'unregistered' | 'missing' | 'different' | null
+  /** Ways by which a command would reach the project and not the sandbox, each with how to close it. */
+  leaks?: string[]
+  validations: { name: string; resolves: boolean }[]
+  invariants: Invariant[]
+}
+
+/** Gives the reasons to refuse, each with its remedy. */
+type Guard = (facts: Facts, plan: Plan) => (string | false)[]
+
+const GUARDS = {
+  action: ({ action, argumentProblem }, plan) => [
+    action === 'missing' && `Action ${plan.action} does not exist; create it again.`,
+    action === 'archived' && `Action ${plan.action} is archived; run \`planchart action restore ${plan.action}\`.`,
+    argumentProblem !== null && `The arguments do not fit the action; mend it and reload. ${argumentProblem}`,
+  ],
+  actors: ({ actors }) =>
+    actors.map(({ name, needed, roles, problem }) =>
+      roles === null
+        ? (problem ?? `Actor ${name} is not registered; register it, or name another and reload.`)
+        : !roles.includes(needed) && `Actor ${name} cannot ${needed}; name another and reload.`,
+    ),
+  tools: ({ programs, git }, plan) => [
+    ...programs.map(({ name, found }) => !found && `${name} is not on the PATH; install it.`),
+    plan.project !== null && !git?.supported && `git 2.38 or later is needed; found ${git?.text ?? 'none'}.`,
+  ],
+  policy: ({ profileExists, pools, unpriced }, plan) => {
+    const hasWorkLeft = plan.phase === 'strategize' || plan.nextStep < plan.totalSteps
+    // An ancestor's budget stops the first step instead, so that the error which reaches that ancestor says `budget`.
+    const own = pools.filter(({ planId }) => planId === plan.id)
+    const spent = hasWorkLeft && exhaustion(own, plan.id)
+    const limitsCost = pools.some(({ budget }) => budget.maxCost !== undefined)
+    return [
+      !profileExists && `Automation profile ${plan.profile.name} no longer exists; add it again.`,
+      typeof spent === 'string' && `${spent} Raise it, and retry with --reload.`,
+      ...unpriced.map((remedy) => limitsCost && `max_cost cannot be kept. ${remedy}`),
+    ]
+  },
+  rollback: ({ restorable }, { id, head }) => [
+    head !== null &&
+      restorable !== head.id &&
+      `The files of checkpoint ${head.id} are gone. ${
+        restorable === null
+          ? `None can be restored; start again with \`planchart plan replan ${id}\`.`
+          : `The newest that can be restored is ${restorable}; run \`planchart plan rollback ${id} ${restorable}\`.`
+      }`,
+  ],
+  resources: ({ project, leaks = [] }, plan) => {
+    const name = plan.project?.name
+    const place = plan.project?.remote ? '--remote URL' : '--path DIR'
+    const remedy = `run \`planchart project create ${name} ${place} --update\``
+    return [
+      project === 'unregistered' && `Project ${name} is no longer registered; ${remedy}.`,
+      project === 'missing' && `The folder of project ${name} is gone; put it back, or ${remedy}.`,
+      project === 'different' && `Project ${name} is not the repository that this plan began on; ${remedy}.`,
+      ...leaks,
+    ]
+  },
+  validations: ({ validations }) =>
+    validations.map(
+      ({ name, resolves }) => !resolves && `Validation ${name} has no command and no registered function; give it one.`,
+    ),
+} satisfies Record<string, Guard>
+
+export type GuardName = keyof typeof GUARDS
+export const GUARD_NAMES = Object.keys(GUARDS) as GuardName[]
+
+export interface Check {
+  name: GuardName
+  passed: boolean
+  message: string
+}
+
+export function check(name: GuardName, facts: Facts, plan: Plan): Check {
+  const problems = GUARDS[name](facts, plan).filter((problem) => problem !== false)
+  return { name, passed: problems.length === 0, message: problems.join(' ') || 'ok' }
+}
+
+/** Why the gate stayed shut. Every guard that refused is named, so that one round of mending is enough. */
+export function refusal(facts: Facts, plan: Plan): Cause {
+  const refused = GUARD_NAMES.map((name) => check(name, facts, plan)).filter(({ passed }) => !passed)
+  const lines =
+    refused.length > 0
+      ? refused.map(({ name, message }) => `${name}: ${message}`)
+      : reconcile(facts.invariants).conflicts.map(
+          ([a, b]) =>
+            `Invariants ${a.id} ("${a.text}") and ${b.id} ("${b.text}") share the key "${a.key}"; remove one.`,
+        )
+  const cause = ownCause(refused.length > 0 ? 'preflight' : 'invariant', 'GateRefused', lines.join('\n'))
+  if (refused.length === 0)
+    return { ...cause, hint: 'Remove one of them with `planchart invariant remove`, then retry.' }
+  if (!refused.some(({ name }) => name === 'rollback')) return cause
+  const checkpointId = facts.restorable
+  const remedy: Remedy = checkpointId === null ? { move: 'replan' } : { move: 'rollback', checkpointId }
+  return { ...cause, hint: 'Go back to what is left.', remedy }
+}

@@ -1,0 +1,61 @@
+import { isHeldForApproval, type Plan, positionOf } from '../model/plan.ts'
+import type { Request } from './events.ts'
+import { accepts } from './snapshot.ts'
+
+const MOVES = [
+  'strategize',
+  'execute',
+  'apply',
+  'retry',
+  'resume',
+  'pause',
+  'rollback',
+  'replan',
+  'sync',
+  'cancel',
+  'extend',
+  'prompt',
+  'correct',
+] as const
+
+/** The commands that move a plan. */
+export type Move = (typeof MOVES)[number]
+
+/** The moves that would do something now, each with its event in the chart. `reload` is `retry`'s option. */
+export type LegalMoves = Partial<Record<Move | 'reload', Request['type']>>
+
+type Way = Request['type'] | 'nothing'
+
+/** The events that each move may stand for. The chart takes at most one of them. */
+function waysOf(move: Move, plan: Plan): Way[] {
+  const position = positionOf(plan)
+  switch (move) {
+    case 'strategize':
+      if (position === 'strategize/complete') return ['nothing']
+      return plan.phase === 'strategize' ? waysToGoOn(plan) : []
+    case 'execute':
+      if (position === 'execute/complete' || isHeldForApproval(plan) || plan.question !== null) return ['nothing']
+      return plan.phase === 'apply' ? [] : waysToGoOn(plan)
+    case 'apply':
+      if (plan.state === 'applied') return ['nothing']
+      return plan.phase === 'execute' ? ['ADVANCE'] : []
+    default:
+      return [move.toUpperCase() as Uppercase<typeof move>]
+  }
+}
+
+/** A failed plan is never carried on in passing: that takes a retry or a resume. */
+function waysToGoOn(plan: Plan): Way[] {
+  return plan.state === 'paused' ? ['RESUME'] : ['START', 'ADVANCE']
+}
+
+/** The event that a move sends in this state; `'nothing'` if it is done already, and undefined if it is not legal. */
+export function wayOf(move: Move, plan: Plan): Way | undefined {
+  return waysOf(move, plan).find((way) => way === 'nothing' || accepts(plan, way))
+}
+
+export function legalMoves(plan: Plan): LegalMoves {
+  const ways = MOVES.map((move): [string, Way | undefined] => [move, wayOf(move, plan)])
+  if (accepts(plan, 'RELOAD')) ways.push(['reload', 'RELOAD'])
+  return Object.fromEntries(ways.filter(([, way]) => way && way !== 'nothing'))
+}

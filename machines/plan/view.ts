@@ -1,0 +1,157 @@
+import type { Budget, Usage } from '../model/budget.ts'
+import type { ErrorCategory } from '../model/errors.ts'
+import { type Failure, isRetriable } from '../model/failure.ts'
+import type { Applied } from '../model/files.ts'
+import type { JsonObject } from '../model/json.ts'
+import {
+  hasFailed,
+  isAtRest,
+  isFinal,
+  type Phase,
+  type Plan,
+  type State,
+  type Substate,
+  type Timestamps,
+  usageOf,
+} from '../model/plan.ts'
+import { firstHint, nextCommands, type PlanCommandLine } from './advice.ts'
+
+/** One failed try: the advice and the raw exception, side by side. */
+export interface ErrorReport {
+  errorCategory: ErrorCategory
+  errorPhase: Phase
+  message: string
+  /** Automatic retries used before this failure. */
+  retryCount: number
+  maxRetries: number
+  /** Whether the automatic policy applies. A person may retry anything. */
+  isRetriable: boolean
+  recoveryAction: string
+  recoveryHint: string
+  recoveryCommand: string
+  exceptionType: string
+  /** A stack trace, or the tail of a command's output. */
+  traceback: string
+  /** The kind of actor that failed. */
+  mode: string
+  attempt: number
+  at: string
+}
+
+/** The latest error, if there has been one, with the host's keys on top. */
+export type ErrorDetails = Partial<ErrorReport> & JsonObject
+
+export interface WaitingFor {
+  reason: 'command' | 'slot' | 'approval' | 'answer' | 'children' | 'shutdown'
+  question: string | null
+  /** The index of the step that is held, that has children, or that asked. */
+  step: number | null
+}
+
+/** A plan as hosts and people see it. */
+export interface PlanView {
+  planId: string
+  phase: Phase
+  state: State
+  /** The finer state below `queued` or `processing`, such as `backoff`. The list may grow. */
+  substate: Substate | null
+  action: string
+  project: string | null
+  parentPlanId: string | null
+  labels: Record<string, string>
+  automationProfile: string
+  attempt: number
+  totalSteps: number
+  /** From 0; -1 for none. */
+  lastCompletedStep: number
+  lastCheckpointId: string | null
+  sandboxPath: string | null
+  /** Whether the plan's files, as they are now, have passed the validations. */
+  validated: boolean
+  /** Null unless the plan is errored or constrained. */
+  errorMessage: string | null
+  errorDetails: ErrorDetails | null
+  waitingFor: WaitingFor | null
+  timestamps: Timestamps
+  nextCommands: string[]
+  childPlans: { planId: string; name: string; phase: Phase; state: State }[]
+  /** Tokens and cost include those of child plans. */
+  usage: Usage
+  budget: Budget
+  applied: Applied | null
+}
+
+export function reportOf(failure: Failure, plan: Plan, planCommandLine: PlanCommandLine): ErrorReport {
+  const { category, phase, message, retryCount, maxRetries, exceptionType, traceback, mode, attempt, at } = failure
+  const hint = firstHint(failure, plan, planCommandLine)
+  return {
+    errorCategory: category,
+    errorPhase: phase,
+    message,
+    retryCount,
+    maxRetries,
+    isRetriable: isRetriable(category),
+    recoveryAction: hint.action,
+    recoveryHint: hint.message,
+    recoveryCommand: hint.cliCommand,
+    exceptionType,
+    traceback,
+    mode,
+    attempt,
+    at,
+  }
+}
+
+export function errorDetailsOf(plan: Plan, planCommandLine: PlanCommandLine): ErrorDetails | null {
+  const { error, hostDetails } = plan
+  if (!error && Object.keys(hostDetails).length === 0) return null
+  return { ...(error && reportOf(error, plan, planCommandLine)), ...structuredClone(hostDetails) }
+}
+
+function waitingFor(plan: Plan): WaitingFor | null {
+  if (plan.substate === 'starting') return { reason: 'slot', question: null, step: null }
+  if (plan.awaitsChildren) return { reason: 'children', question: null, step: plan.nextStep }
+  if (isFinal(plan) || !isAtRest(plan)) return null
+  const reason = plan.state === 'paused' ? plan.pausedFor : 'command'
+  return {
+    reason,
+    question: plan.question,
+    step: {
+      approval: plan.nextStep,
+      children: plan.nextStep,
+      answer: plan.nextStep - 1,
+      command: null,
+      shutdown: null,
+    }[reason],
+  }
+}
+
+/** Shares nothing with `plan`, so a host may do as it likes with it. */
+export function viewOf(plan: Plan, sandboxPath: string, planCommandLine: PlanCommandLine): PlanView {
+  return {
+    planId: plan.id,
+    phase: plan.phase,
+    state: plan.state,
+    substate: plan.substate,
+    action: plan.action,
+    project: plan.project?.name ?? null,
+    parentPlanId: plan.parent?.planId ?? null,
+    labels: { ...plan.labels },
+    automationProfile: plan.profile.name,
+    attempt: plan.attempt,
+    totalSteps: plan.totalSteps,
+    lastCompletedStep: plan.nextStep - 1,
+    lastCheckpointId: plan.head?.id ?? null,
+    sandboxPath: plan.head && !isFinal(plan) ? sandboxPath : null,
+    validated: plan.state === 'applied' || (plan.head !== null && plan.validated === plan.head.id),
+    errorMessage: hasFailed(plan) ? (plan.error?.message ?? null) : null,
+    errorDetails: errorDetailsOf(plan, planCommandLine),
+    waitingFor: waitingFor(plan),
+    timestamps: { ...plan.timestamps },
+    nextCommands: nextCommands(plan, planCommandLine),
+    childPlans: [],
+    usage: { ...usageOf(plan, plan.timestamps.updatedAt) },
+    budget: { ...plan.budget },
+    applied: plan.applied && { ...plan.applied },
+  }
+}
