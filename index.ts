@@ -29,7 +29,6 @@ export type { Clock } from './actors/clock.ts'
 export type { ActionInput, ChildInput, ChildrenInput, StepInput } from './actors/input/types.ts'
 export type { WatchEvent, WatchOptions } from './actors/live/watch.ts'
 export type { Launch, RuntimeOptions } from './actors/options.ts'
-export type { Reach } from './actors/runtime/commands.ts'
 export type {
   DoctorReport,
   ExportOptions,
@@ -41,12 +40,13 @@ export type {
   ImportReport,
 } from './actors/upkeep/index.ts'
 export type { Usage } from './machines/model/budget.ts'
+export type { Reach } from './machines/model/command.ts'
 export type { DecisionType } from './machines/model/decisions.ts'
 export { type ErrorCategory, type ErrorCode, PlanchartError } from './machines/model/errors.ts'
 export type { Applied, FileChange } from './machines/model/files.ts'
 export type { Invariant } from './machines/model/invariants.ts'
 export type { Json } from './machines/model/json.ts'
-export { PHASES, type Phase, STATES, type State } from './machines/model/plan.ts'
+export { type ActivityName, PHASES, type Phase, STATES, type State } from './machines/model/plan.ts'
 export type { Profile } from './machines/model/profiles.ts'
 export type { JournalEvent } from './machines/model/records.ts'
 export type { RecoveryHint } from './machines/plan/advice.ts'

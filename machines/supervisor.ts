@@ -1,37 +1,28 @@
-import { type AnyActorLogic, type AnyStateMachine, setup, spawnChild, stopChild } from 'xstate'
-import type { Plan } from './model/plan.ts'
-import { type PlanMachine, snapshotOf } from './plan/snapshot.ts'
+/** Slots for plans at work, and who is next: the one that has waited longest. */
+export class Supervisor<Holder> {
+  readonly #slots: number
+  readonly #holding = new Set<Holder>()
+  readonly #waiting = new Set<Holder>()
 
-type Spawn = { type: 'SPAWN'; seat: string; plan: Plan }
-type SupervisorEvent = Spawn | { type: 'STOP'; seat: string }
+  constructor(slots: number) {
+    this.#slots = slots
+  }
 
-/** The plan chart as an actor that starts from a stored plan, wherever that stands. */
-function resumable(machine: PlanMachine): AnyActorLogic {
-  const logic: AnyActorLogic = Object.create(machine)
-  logic.getInitialSnapshot = (_scope, plan: Plan) => snapshotOf(plan, machine)
-  return logic
-}
+  /** Gives true if it has a slot now. Otherwise it waits in line, and `release` will name it. */
+  request(holder: Holder): boolean {
+    if (this.#holding.has(holder)) return true
+    const isFree = this.#holding.size < this.#slots
+    ;(isFree ? this.#holding : this.#waiting).add(holder)
+    return isFree
+  }
 
-/**
- * Has one child for each plan that is at work. Children are named by seat numbers, which are used again: XState copies
- * its table of children at every spawn and stop, and that is many times quicker with small numbers as keys than with ids.
- */
-export function createSupervisorMachine(planMachine: PlanMachine): AnyStateMachine {
-  return setup({
-    types: { events: {} as SupervisorEvent | { type: `xstate.error.actor.${string}` } },
-    actors: { plan: resumable(planMachine) },
-  }).createMachine({
-    id: 'supervisor',
-    on: {
-      SPAWN: {
-        actions: spawnChild('plan', {
-          id: ({ event }) => event.seat,
-          input: ({ event }: { event: Spawn }) => event.plan,
-        }),
-      },
-      STOP: { actions: stopChild(({ event }) => event.seat) },
-      // Unhandled, a child's error would stop the supervisor and every sibling. Whoever holds the plan deals with it.
-      'xstate.error.actor.*': { actions: [] },
-    },
-  })
+  /** Gives up a slot, or a place in line. Gives whoever has got the slot. */
+  release(holder: Holder): Holder | undefined {
+    this.#waiting.delete(holder)
+    const [next] = this.#holding.delete(holder) ? this.#waiting : []
+    if (next === undefined) return undefined
+    this.#waiting.delete(next)
+    this.#holding.add(next)
+    return next
+  }
 }

@@ -1,22 +1,25 @@
 import type { RetryPolicy } from '../../machines/model/action.ts'
 import { isRetriable, mayRetry } from '../../machines/model/failure.ts'
 import type { History } from '../../machines/model/history.ts'
-import type { Phase, Plan } from '../../machines/model/plan.ts'
+import type { ActivityName, Phase, Plan } from '../../machines/model/plan.ts'
 import type { Report, Unstamped } from '../../machines/plan/events.ts'
-import { readEnvFiles } from '../../store/secrets/env-files.ts'
-import { Secrets } from '../../store/secrets.ts'
+import type { Secrets } from '../../store/secrets.ts'
 import { classify } from '../agents/classify/index.ts'
-import { view } from '../api/reports.ts'
-import { sleep } from '../clock.ts'
-import { loadInput } from '../input/load.ts'
-import type { Launch } from '../options.ts'
-import type { Tenure } from '../runtime/tenure.ts'
+import type { Peers } from '../plans/family.ts'
 import type { Services } from '../services.ts'
-import { ancestorArguments, includedEnvFiles } from './plan-secrets.ts'
-import type { Reporter, Sandbox } from './workspace.ts'
+import type { OwnedPlan, Reporter } from './owned-plan.ts'
+import { RunContext } from './run-context.ts'
+import type { Workspace } from './workspace.ts'
 
-/** What a state of the chart has its worker do. It gives the report that ends that state. */
-export type Job = (activity: Activity) => Promise<Report>
+/** What commands and activities act on. */
+export interface PlanScope {
+  readonly services: Services
+  readonly planActor: OwnedPlan
+  readonly workspace: Workspace
+  readonly peers: Peers
+  /** Resolves when the plan has a slot again, after a wait. */
+  takeSlot(this: void): Promise<void>
+}
 
 type Failed = Extract<Report, { type: 'FAILED' }>
 
@@ -32,7 +35,7 @@ export class TryFailed extends Error {
   }
 }
 
-/** The reason with which work is aborted when the plan leaves the state that it was for. */
+/** The reason with which an activity is aborted when the plan leaves the state that commanded it. */
 class Stopped extends Error {
   override readonly name = 'AbortError'
   override readonly message = 'The plan was stopped'
@@ -48,38 +51,52 @@ export function unlessAborted<Value>(promise: Promise<Value>, signal: AbortSigna
   })
 }
 
-/** A worker's hold on its plan. Once the chart has moved on, nothing that it sends is taken. */
-export class Activity implements Reporter {
-  readonly tenure: Tenure
+/** One piece of work that the chart has commanded. Once the chart has moved on, nothing that it sends is taken. */
+export class Activity implements PlanScope, Reporter {
+  readonly name: ActivityName
+  readonly phase: Phase
   readonly services: Services
-  readonly sandbox: Sandbox
+  readonly planActor: OwnedPlan
+  readonly workspace: Workspace
+  readonly peers: Peers
+  readonly takeSlot: PlanScope['takeSlot']
   readonly history: History
-  /** The plan's, when the work began. */
-  phase: Phase
-  /** What the plan's commands inherit. */
-  env: Launch['env'] = process.env
   /** Stops the try that is under way. */
   onStop: ((reason: unknown) => void) | undefined
+  #run: RunContext | undefined
   #controller: AbortController | undefined
   #isStopped = false
-  #secrets: Secrets | undefined
-  #hasReadSecrets = false
   #backoff: Promise<void> | undefined
 
-  constructor(tenure: Tenure) {
-    this.tenure = tenure
-    this.services = tenure.services
-    this.sandbox = tenure.sandbox
-    this.history = tenure.held.history
-    this.phase = tenure.held.plan.phase
+  constructor({ services, planActor, workspace, peers, takeSlot }: PlanScope, name: ActivityName) {
+    this.name = name
+    this.phase = planActor.plan.phase
+    this.services = services
+    this.planActor = planActor
+    this.workspace = workspace
+    this.peers = peers
+    this.takeSlot = takeSlot
+    this.history = planActor.history
   }
 
   get plan(): Plan {
-    return this.tenure.held.plan
+    return this.planActor.plan
+  }
+
+  get run(): RunContext {
+    return (this.#run ??= new RunContext(process.env, this.history.definition.args))
+  }
+
+  set run(run: RunContext) {
+    this.#run = run
+  }
+
+  get secrets(): Secrets {
+    return this.run.secrets
   }
 
   get isStopped(): boolean {
-    return this.#isStopped || this.tenure.held.failure !== undefined
+    return this.#isStopped || this.planActor.failure !== undefined
   }
 
   get signal(): AbortSignal {
@@ -88,46 +105,14 @@ export class Activity implements Reporter {
     return this.#controller.signal
   }
 
-  get secrets(): Secrets {
-    if (!this.#secrets) {
-      this.#secrets = new Secrets(process.env, this.env)
-      this.#secrets.addArguments(this.history.definition.args)
-    }
-    return this.#secrets
-  }
-
-  /**
-   * Adds the secrets that have to be read, before anything runs that could print them.
-   * `copy` is a folder that a try has in place of the sandbox.
-   */
-  async readSecrets(copy: string | undefined): Promise<void> {
-    if (this.#hasReadSecrets) return
-    const { tenure, plan, secrets } = this
-    for (const args of await ancestorArguments(tenure)) secrets.addArguments(args)
-    const files = plan.project ? await (copy === undefined ? includedEnvFiles(tenure) : readEnvFiles([copy], 1)) : []
-    for (const env of files) secrets.addEnvFile(env)
-    this.#hasReadSecrets = copy === undefined
-  }
-
-  /** Asks the host for the plan's environment, if it chooses one. */
-  async begin(): Promise<void> {
-    const { services, tenure } = this
-    this.phase = this.plan.phase
-    this.#hasReadSecrets = false
-    if (!services.env) return
-    await this.durable()
-    this.env = (await loadInput()).parseEnvironment(await services.env(view(services, tenure.held.entry)))
-    this.#secrets = undefined
-  }
-
   send(event: Unstamped): void {
     if (this.isStopped) throw new Stopped()
-    this.tenure.held.send(event.type === 'WARN' ? { ...event, message: this.secrets.mask(event.message) } : event)
+    this.planActor.send(event.type === 'WARN' ? { ...event, message: this.secrets.mask(event.message) } : event)
   }
 
-  /** Whoever awaits this is about to act on what was sent, so it also throws if the work has been stopped since. */
+  /** Whoever awaits this is about to act on what was sent, so it also throws if the activity has been stopped since. */
   async durable(): Promise<void> {
-    await this.tenure.held.durable()
+    await this.planActor.durable()
     if (this.isStopped) throw new Stopped()
   }
 
@@ -137,14 +122,15 @@ export class Activity implements Reporter {
     this.onStop?.(new Stopped())
   }
 
-  /** Tells the chart of a failure. If the chart grants a retry, this resolves when that is due; if not, it throws. */
-  fail(thrown: unknown): Promise<void> {
-    return this.#backOff(this.#reportOf(thrown), this.signal)
+  failureOf(thrown: unknown): Failed {
+    const { cause: error, mode, retry } = thrown instanceof TryFailed ? thrown : new TryFailed(thrown, 'runtime')
+    const policy = { ...this.history.definition.action.retry, ...retry }
+    return { type: 'FAILED', cause: classify(error, mode, this.secrets), policy, jitter: Math.random() }
   }
 
-  /** As `fail`, for one call within a try. It resolves false, and reports nothing, if no retry would be granted. */
+  /** Reports the failure of one call within a try, and waits out its backoff. Gives false if no retry would be granted. */
   async backOffInPlace(thrown: unknown, signal: AbortSignal): Promise<boolean> {
-    const report = { ...this.#reportOf(thrown), inPlace: true }
+    const report = { ...this.failureOf(thrown), inPlace: true }
     // Calls that fail together wait together, and use one retry.
     if (!this.#backoff && !mayRetry(this.plan, report)) return false
     if (!isRetriable(report.cause.category)) return false
@@ -155,42 +141,14 @@ export class Activity implements Reporter {
     return true
   }
 
-  #reportOf(thrown: unknown): Failed {
-    const { cause: error, mode, retry } = thrown instanceof TryFailed ? thrown : new TryFailed(thrown, 'runtime')
-    const policy = { ...this.history.definition.action.retry, ...retry }
-    return { type: 'FAILED', cause: classify(error, mode, this.secrets), policy, jitter: Math.random() }
-  }
-
   async #backOff(report: Failed, signal: AbortSignal): Promise<void> {
     this.send(report)
+    const isOver = ({ retryAt }: Plan): boolean => retryAt === null
+    await unlessAborted(this.planActor.until(isOver), signal).catch(async () => {
+      // The try has ended before the wait, and how it ended has yet to be reported.
+      await unlessAborted(this.takeSlot(), this.signal)
+      if (!isOver(this.plan)) this.send({ type: 'WAKE' })
+    })
     await this.durable()
-    const { clock } = this.services
-    await sleep(clock, (this.plan.retryAt ?? 0) - clock.now(), signal)
-    this.send({ type: 'WAKE' })
   }
-}
-
-async function perform(activity: Activity, job: Job): Promise<Report | undefined> {
-  while (!activity.isStopped) {
-    try {
-      await activity.begin()
-      return await job(activity)
-    } catch (thrown) {
-      // This only throws if the work has been stopped, which ends the loop.
-      if (!activity.isStopped) await activity.fail(thrown).catch(() => {})
-    }
-  }
-  return undefined
-}
-
-/** Starts a job once the one before it has wound down. Gives the function that stops it. */
-export function startWork(tenure: Tenure, job: Job): () => void {
-  const activity = new Activity(tenure)
-  const unpin = tenure.held.pin()
-  tenure.working = tenure.working.then(async () => {
-    const report = await perform(activity, job)
-    unpin()
-    if (report && !activity.isStopped) activity.send(report)
-  })
-  return () => activity.stop()
 }

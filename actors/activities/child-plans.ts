@@ -17,9 +17,9 @@ function advise(error: unknown): never {
 }
 
 async function blueprint(activity: Activity, child: Child, mode: Children['mode']): Promise<Omit<NewPlan, 'id'>> {
-  const { plan, services, tenure } = activity
+  const { plan, services } = activity
   const { actions, profiles } = services.catalog
-  const registered = await (tenure.isReloaded ? actions.reread(child.action) : actions.get(child.action)).catch(advise)
+  const registered = await (plan.goal.reload ? actions.reread(child.action) : actions.get(child.action)).catch(advise)
   const { automationProfile } = registered
   const { step } =
     automationProfile === undefined ? ({ step: 'auto' } as const) : await profiles.choose(automationProfile)

@@ -1,13 +1,14 @@
 import type { Children } from '../../machines/model/action.ts'
+import type { PlanCommand } from '../../machines/model/command.ts'
 import { PlanchartError, WorkError } from '../../machines/model/errors.ts'
 import { hasFailed, isAtRest, isFinal, isLeftByHost, type Plan, positionOf } from '../../machines/model/plan.ts'
 import { nextCommands } from '../../machines/plan/advice.ts'
+import { unattendedCommand } from '../../machines/plan/moves.ts'
 import { sleep, systemClock } from '../clock.ts'
-import type { PlanCommand } from '../runtime/commands.ts'
 import { type Activity, unlessAborted } from './activity.ts'
 import { type ChildPlan, ensureChildPlans } from './child-plans.ts'
+import { warn } from './owned-plan.ts'
 import type { Try } from './try.ts'
-import { warn } from './workspace.ts'
 
 const POLL_MS = 200
 
@@ -35,28 +36,25 @@ function isFailure(child: Plan): boolean {
   return hasFailed(child) || child.state === 'cancelled'
 }
 
-/** What takes a child on from where it rests. Its profile does the rest, as far as `applied`. */
+/** Its profile does the rest, as far as `applied`. */
 function commandFor(child: Plan, reload: boolean): PlanCommand {
-  if (isLeftByHost(child) && !reload) return { name: 'recover' }
-  if (hasFailed(child)) return { name: 'retry', reload, fromStart: false }
-  if (positionOf(child) === 'execute/complete') return { name: 'apply', request: child.applyRequest }
-  return { name: child.phase === 'apply' ? 'resume' : 'execute' }
+  return isLeftByHost(child) && !reload ? { name: 'recover' } : unattendedCommand(child, reload)
 }
 
 /** Gives a child one go, and gives it as it then rests. */
-async function drive({ tenure }: Activity, planId: string, signal: AbortSignal): Promise<Plan> {
+async function drive({ peers, planActor, plan }: Activity, planId: string, signal: AbortSignal): Promise<Plan> {
   for (let hasTried = false; ; ) {
-    const { body: child } = await tenure.host.read(planId)
+    const { body: child } = await peers.read(planId)
     signal.throwIfAborted()
     if (isFinal(child) || (hasTried && isAtRest(child))) return child
     if (!isAtRest(child)) {
       // A child that the workers have been running all along is having its go.
-      hasTried ||= tenure.held.isDetached
+      hasTried ||= planActor.isDetached
       await sleep(systemClock, POLL_MS, signal)
     } else {
       hasTried = true
-      const command = { ...commandFor(child, tenure.isReloaded), detach: tenure.held.isDetached }
-      await tenure.host.perform(planId, command).catch(async (error: unknown) => {
+      const command = { ...commandFor(child, plan.goal.reload === true), detach: planActor.isDetached }
+      await peers.perform(planId, command).catch(async (error: unknown) => {
         const code = error instanceof PlanchartError ? error.code : undefined
         // When the runtime closes, the parent is about to be paused as well.
         if (code === 'CLOSED') await unlessAborted(new Promise(() => {}), signal)
@@ -73,23 +71,23 @@ async function schedule(
   waiting: ChildPlan[],
   signal: AbortSignal,
 ): Promise<Plan[]> {
-  const { host, held } = activity.tenure
+  const { peers, planActor } = activity
   const isSequential = children.mode === 'sequential'
   const running = new Map<string, Promise<{ name: string; child: Plan }>>()
   const merged = new Set<string>()
   const short: Plan[] = []
 
   // A plain pause lets the children's running steps finish, as it would the parent's own.
-  void held
+  void planActor
     .until(({ substate, awaitsChildren }) => substate === 'finishing' || !awaitsChildren)
     .then(() => {
-      if (held.plan.substate !== 'finishing') return
+      if (planActor.plan.substate !== 'finishing') return
       for (const planId of running.keys())
-        host.perform(planId, { name: 'pause', now: false, keep: false }).catch(() => {})
+        peers.perform(planId, { name: 'pause', now: false, keep: false }).catch(() => {})
     })
   const mayStart = (): boolean =>
     running.size < (isSequential ? 1 : children.maxParallel) &&
-    held.plan.substate !== 'finishing' &&
+    planActor.plan.substate !== 'finishing' &&
     !short.some((child) => (isFailure(child) ? children.failFast : isSequential))
 
   for (;;) {
@@ -110,10 +108,10 @@ async function schedule(
   }
 }
 
-async function cancelUnstarted({ tenure: { host } }: Activity, waiting: ChildPlan[]): Promise<void> {
+async function cancelUnstarted({ peers }: Activity, waiting: ChildPlan[]): Promise<void> {
   const cancel = async ({ planId }: ChildPlan): Promise<unknown> => {
-    const isUnstarted = positionOf((await host.read(planId)).body) === 'strategize/queued'
-    return isUnstarted && host.perform(planId, { name: 'cancel', reason: 'A sibling failed.' })
+    const isUnstarted = positionOf((await peers.read(planId)).body) === 'strategize/queued'
+    return isUnstarted && peers.perform(planId, { name: 'cancel', reason: 'A sibling failed.' })
   }
   await Promise.all(waiting.map(cancel))
 }
@@ -121,20 +119,16 @@ async function cancelUnstarted({ tenure: { host } }: Activity, waiting: ChildPla
 /** Runs a step's children until all are merged into its sandbox. The parent holds no slot while it waits. */
 export async function runChildren(attempt: Try, children: Children): Promise<{ name: string; planId: string }[]> {
   const { activity, signal } = attempt
-  const { tenure, sandbox, services } = activity
+  const { workspace, services } = activity
   attempt.checkLive()
-  // From here on the plan is not let go before its children have been seen to.
-  tenure.held.pin()
   const keep = activity.plan.writing?.keep
-  await sandbox.keepProgress(activity)
+  await workspace.keepProgress(activity)
   activity.send({ type: 'DELEGATE', waiting: true })
   try {
     await activity.durable()
     const enlisted = await ensureChildPlans(activity, children)
     const waiting = [...enlisted]
-    const short = await tenure.host.withoutSlot(tenure, activity.signal, () =>
-      schedule(activity, children, waiting, signal),
-    )
+    const short = await schedule(activity, children, waiting, signal)
 
     const failed = short.filter(isFailure)
     if (failed.length > 0 && children.failFast) await cancelUnstarted(activity, waiting)
@@ -147,7 +141,8 @@ export async function runChildren(attempt: Try, children: Children): Promise<{ n
     activity.send({ type: 'HOLD' })
     throw signal.reason
   } finally {
+    if (!activity.isStopped) await unlessAborted(activity.takeSlot(), activity.signal)
     if (!activity.isStopped) activity.send({ type: 'DELEGATE', waiting: false })
-    if (!signal.aborted) await sandbox.open(activity, keep)
+    if (!signal.aborted) await workspace.open(activity, keep)
   }
 }

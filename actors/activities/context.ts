@@ -107,9 +107,9 @@ export function contextOf(
     reportUsage(given) {
       const usage = input.parseUsage(given)
       // Money is spent whether or not the work still counts, so this is taken even after a stop.
-      const { held } = activity.tenure
-      if (!attempt.isOver && !held.failure)
-        held.send({ type: 'USAGE', step: task.step === undefined ? null : task.label, usage })
+      const { planActor } = activity
+      if (!attempt.isOver && !planActor.failure)
+        planActor.send({ type: 'USAGE', step: task.step === undefined ? null : task.label, usage })
     },
     decide: decider(attempt, input, record),
   }

@@ -35,7 +35,7 @@ export function hasChecks({ history }: Activity): boolean {
 export async function enforceProtection(activity: Activity, before: string, after: string): Promise<void> {
   const protecting = activity.history.invariants.filter(({ protect }) => protect !== undefined)
   if (protecting.length === 0 || before === after) return
-  const changes = await activity.sandbox.repository.changes(before, after)
+  const changes = await activity.workspace.repository.changes(before, after)
   for (const invariant of protecting) {
     const paths = await matchPaths(changes, invariant.protect ?? [], activity.plan)
     if (paths.length === 0) continue
@@ -71,5 +71,5 @@ export async function enforceOnStep(activity: Activity, revision: Revision | nul
   if (!hasChecks(activity)) return
   await setUpMidway(activity, revision)
   await runChecks(activity)
-  if (revision && (await inspect(activity, revision)).isChanged) await activity.sandbox.checkout.restore(revision)
+  if (revision && (await inspect(activity, revision)).isChanged) await activity.workspace.checkout.restore(revision)
 }

@@ -21,9 +21,6 @@ const PERSONAL = /^(HOME|TMPDIR|XDG_\w+|PLANCHART_\w+|GIT_CONFIG_\w+)$/
 /** The shell's and npm's notes on how this process was started, whose targets no command relies on. */
 const INCIDENTAL = /^(_|PATH|OLDPWD|PWD|npm_\w+)$/
 
-const projectRoots = new WeakMap<Activity, Promise<string | undefined>>()
-const warned = new WeakMap<Activity, Set<string>>()
-
 async function findRoot({ services, plan }: Activity): Promise<string | undefined> {
   const project = await findProject(services, plan)
   return project && !project.remote ? rootOf(plan, project) : undefined
@@ -32,8 +29,7 @@ async function findRoot({ services, plan }: Activity): Promise<string | undefine
 /** Undefined unless the project is on this machine. */
 export async function rootsOf(attempt: Try): Promise<Roots | undefined> {
   const { activity } = attempt
-  if (!projectRoots.has(activity)) projectRoots.set(activity, findRoot(activity))
-  const project = await projectRoots.get(activity)
+  const project = await (activity.run.projectRoot ??= findRoot(activity))
   return project === undefined ? undefined : { project, sandbox: rootOf(activity.plan, { path: attempt.cwd }) }
 }
 
@@ -65,8 +61,7 @@ function lostPlaces(value: string | undefined, { project, sandbox }: Roots): str
 function warnOfLostPlaces({ activity, task }: Try, env: Env, roots: Roots): void {
   // `setup` may be about to make them.
   if (task.label === 'setup') return
-  const known = warned.get(activity) ?? new Set()
-  warned.set(activity, known)
+  const known = activity.run.warned
   for (const [name, value] of Object.entries(env)) {
     const [place] = INCIDENTAL.test(name) || known.has(name) ? [] : lostPlaces(value, roots)
     if (place === undefined) continue
@@ -92,7 +87,8 @@ function actionFolder(file: string | null, roots: Roots | undefined): string | u
 
 /** What a command inherits, with every way into the project turned to the sandbox, and the plan's own variables. */
 export async function environmentOf(attempt: Try): Promise<Env> {
-  const { plan, history, env, services } = attempt.activity
+  const { plan, history, run, services } = attempt.activity
+  const { env } = run
   const roots = await rootsOf(attempt)
   // A plan that a step starts must not take the outer plan's arguments for its own.
   // Nor does a step get the store's URL, which may hold a password.

@@ -10,7 +10,7 @@ import { findEditableInstall, isWithin } from '../../store/git/sandbox/repoint.t
 import { projectOf, rootOf } from '../plans/files.ts'
 import { findProgram } from '../processes/index.ts'
 import type { Activity } from './activity.ts'
-import { warn } from './workspace.ts'
+import { warn } from './owned-plan.ts'
 
 // Ways back into the project that cannot be pointed at the sandbox.
 
@@ -19,7 +19,7 @@ const LIST_SITES = 'import site; print(*site.getsitepackages(), site.ENABLE_USER
 const PROBE_TIMEOUT_MS = 10_000
 
 /** For the gate: a Python outside the project that would import the project's code in place of the sandbox's. */
-export async function findLeaks({ plan, env, services }: Activity, project: Project): Promise<string[]> {
+export async function findLeaks({ plan, run: { env }, services }: Activity, project: Project): Promise<string[]> {
   if (plan.phase === 'strategize' || project.remote || services.exec) return []
   const root = rootOf(plan, project)
   const isPython = PYTHON_PROJECTS.some((name) => existsSync(join(project.path, name)))
@@ -42,10 +42,10 @@ export async function findLeaks({ plan, env, services }: Activity, project: Proj
 
 /** Judges the files that a plan is about to start from, before they become its base. */
 export async function checkSnapshot(activity: Activity, commit: string): Promise<void> {
-  const { plan, services, sandbox } = activity
+  const { plan, services, workspace } = activity
   if (plan.project?.remote) return
   const root = rootOf(plan, await projectOf(services, plan))
-  const links = await linksInto(sandbox.repository.store, commit, root)
+  const links = await linksInto(workspace.repository.store, commit, root)
   if (links.length > 0) {
     const message = `From the sandbox, these links would lead back into the project: ${listPaths(links)}`
     throw new WorkError('preflight', message, { hint: 'Make each one relative, or have git ignore it. Then retry.' })

@@ -6,14 +6,14 @@ import type { Report } from '../../machines/plan/events.ts'
 import type { Facts, Role } from '../../machines/plan/gate.ts'
 import { gitVersion } from '../../store/git/index.ts'
 import { actorOf } from '../agents/registry.ts'
-import { invariantsOf } from '../api/invariants.ts'
 import { bindArguments, stepsOf } from '../input/arguments.ts'
 import { findProject, recognize } from '../plans/files.ts'
+import { invariantsOf } from '../plans/invariants.ts'
 import { findProgram } from '../processes/index.ts'
-import { newestRestorable } from '../runtime/going-back.ts'
 import type { Activity } from './activity.ts'
 import { findLeaks } from './leaks.ts'
 import { poolsOf } from './pools.ts'
+import { newestRestorable } from './snapshots.ts'
 
 function argumentProblem({ action, args }: Definition): string | null {
   try {
@@ -54,7 +54,7 @@ async function projectFacts(activity: Activity): Promise<Pick<Facts, 'git' | 'pr
 
   const [found, newest, leaks] = await Promise.all([
     project && recognize(link, project),
-    newestRestorable(activity.tenure),
+    newestRestorable(activity),
     project && findLeaks(activity, project),
   ])
   return { git, project: found ?? 'unregistered', restorable: newest, leaks }
@@ -62,11 +62,9 @@ async function projectFacts(activity: Activity): Promise<Pick<Facts, 'git' | 'pr
 
 /** Finds out what the gate's guards need to know. It judges nothing. */
 export async function gatherFacts(activity: Activity): Promise<Report> {
-  await activity.durable()
   const { plan, services } = activity
-  const { catalog, registry, validators, fault } = services
+  const { catalog, registry, validators } = services
   const { definition } = activity.history
-  await fault('gate.checking')
   const [registered, profile, invariants, project, pools, actors] = await Promise.all([
     catalog.actions.find(plan.action),
     catalog.profiles.find(plan.profile.name),
@@ -85,7 +83,7 @@ export async function gatherFacts(activity: Activity): Promise<Report> {
     action: registered ? (registered.archived ? 'archived' : 'active') : 'missing',
     argumentProblem: argumentProblem(definition),
     actors,
-    programs: [...programs].map((name) => ({ name, found: findProgram(name, activity.env) !== undefined })),
+    programs: [...programs].map((name) => ({ name, found: findProgram(name, activity.run.env) !== undefined })),
     profileExists: profile !== undefined,
     pools,
     unpriced: [...new Set(actors.flatMap(({ unpriced }) => unpriced ?? []))],

@@ -4,24 +4,23 @@ import type { Revision } from '../../machines/model/files.ts'
 import { listPaths } from '../../machines/model/paths.ts'
 import { classify } from '../agents/classify/index.ts'
 import { type Activity, TryFailed } from './activity.ts'
+import { warn } from './owned-plan.ts'
 import { shell } from './shell.ts'
 import { Try } from './try.ts'
-import { warn } from './workspace.ts'
 
 type Files = Revision | null | undefined
 
-/** For each piece of work, the commit on which `setup` last failed and was passed over. */
-const passedOver = new WeakMap<Activity, string>()
-
-async function isSetUpFor({ plan, sandbox }: Activity, files: Files): Promise<boolean> {
+/** Whether the sandbox lacks the dependencies of these files. */
+export async function needsSetup({ plan, history, workspace }: Activity, files: Files): Promise<boolean> {
+  if (!history.definition.action.setup) return false
   const { setUp, setUpOn } = plan.checkout
-  if (!setUp || !files) return setUp
-  return setUpOn !== undefined && !(await sandbox.changesSetupInputs(setUpOn, files.commit))
+  if (!setUp || !files) return !setUp
+  return setUpOn === undefined || workspace.changesSetupInputs(setUpOn, files.commit)
 }
 
-async function refuseChanges({ sandbox }: Activity, { commit }: Revision): Promise<void> {
-  const { commit: after } = await sandbox.checkout.captureSetup(commit)
-  const paths = after === commit ? [] : (await sandbox.repository.changes(commit, after)).map(({ path }) => path)
+async function refuseChanges({ workspace }: Activity, { commit }: Revision): Promise<void> {
+  const { commit: after } = await workspace.checkout.captureSetup(commit)
+  const paths = after === commit ? [] : (await workspace.repository.changes(commit, after)).map(({ path }) => path)
   if (paths.length === 0) return
   const hint =
     'Make that part of the setup a step, and reload. Or have git ignore the files: in the sandbox, or in the project and then `plan sync`.'
@@ -41,7 +40,7 @@ async function run(activity: Activity, setup: Setup, files: Files): Promise<void
 /** Runs the action's `setup`, unless the sandbox has the dependencies of the files that it holds. */
 export async function setUp(activity: Activity, files: Files = activity.plan.head?.revision): Promise<void> {
   const { setup } = activity.history.definition.action
-  if (setup && !(await isSetUpFor(activity, files))) await run(activity, setup, files)
+  if (setup && (await needsSetup(activity, files))) await run(activity, setup, files)
 }
 
 /**
@@ -49,17 +48,17 @@ export async function setUp(activity: Activity, files: Files = activity.plan.hea
  * installed. So where the plan has changed the inputs, a failure only warns: the validations will insist.
  */
 export async function setUpMidway(activity: Activity, files: Files = activity.plan.head?.revision): Promise<void> {
-  const { sandbox } = activity
-  const failedOn = passedOver.get(activity)
-  if (files && failedOn && !(await sandbox.changesSetupInputs(failedOn, files.commit))) return
+  const { workspace } = activity
+  const failedOn = activity.run.setupFailedOn
+  if (files && failedOn && !(await workspace.changesSetupInputs(failedOn, files.commit))) return
   try {
     await setUp(activity, files)
   } catch (thrown) {
     if (!(thrown instanceof TryFailed) || activity.isStopped || !files) throw thrown
     const { message, category } = classify(thrown.cause, 'shell', activity.secrets)
-    if (category === 'transient' || !(await sandbox.changesSetupInputs(files.base, files.commit))) throw thrown
-    passedOver.set(activity, files.commit)
+    if (category === 'transient' || !(await workspace.changesSetupInputs(files.base, files.commit))) throw thrown
+    activity.run.setupFailedOn = files.commit
     warn(activity, [`${message}, now that the plan has changed its inputs. It runs again before the validations.`])
-    await sandbox.checkout.restore(files)
+    await workspace.checkout.restore(files)
   }
 }

@@ -6,11 +6,11 @@ import type { Script } from '../../machines/model/action.ts'
 import { WorkError } from '../../machines/model/errors.ts'
 import { interpreterOf } from '../../machines/model/scripts.ts'
 import type { ExecResult } from '../agents/actor.ts'
-import { view } from '../api/reports.ts'
 import type { Input } from '../input/load.ts'
 import { loadInput } from '../input/load.ts'
 import type { Launch } from '../options.ts'
 import { ownerMarker, rootOf } from '../plans/files.ts'
+import { view } from '../plans/view.ts'
 import { type CommandResult, runCommand } from '../processes/run.ts'
 import { environmentOf } from './environment.ts'
 import { hintOnFailure } from './hints.ts'
@@ -34,16 +34,16 @@ async function launch(
   signal: AbortSignal,
   onOutput: (stream: Stream, chunk: Buffer) => void,
 ): Promise<CommandResult> {
-  const { services, plan, tenure } = attempt.activity
+  const { services, plan, planActor } = attempt.activity
   const argv = typeof command === 'string' ? ['/bin/sh', '-c', command] : command
   const folder = resolve(attempt.cwd, cwd)
   let chosen: Launch = { argv, cwd: folder, env: { ...(await environmentOf(attempt)), PWD: folder, ...env } }
   if (services.exec) {
-    const wrapped = (await loadInput()).parseLaunch(await services.exec(chosen, view(services, tenure.held.entry)))
+    const wrapped = (await loadInput()).parseLaunch(await services.exec(chosen, view(services, planActor.entry)))
     chosen = { argv: wrapped.argv, cwd: wrapped.cwd ?? chosen.cwd, env: wrapped.env ?? chosen.env }
   }
   if (env ?? services.exec) attempt.activity.secrets.add(chosen.env)
-  const marked = { ...chosen.env, PLANCHART_OWNER: ownerMarker(tenure.held.owner, plan.id) }
+  const marked = { ...chosen.env, PLANCHART_OWNER: ownerMarker(planActor.owner, plan.id) }
   return runCommand({ ...chosen, env: marked, input, signal, onOutput, groups: attempt.groups })
 }
 

@@ -1,8 +1,9 @@
 import type { Step } from '../../machines/model/action.ts'
 import { WorkError } from '../../machines/model/errors.ts'
+import type { Revision } from '../../machines/model/files.ts'
 import { LIMITS } from '../../machines/model/limits.ts'
 import type { PlannedStep } from '../../machines/model/records.ts'
-import type { EventOf } from '../../machines/plan/events.ts'
+import type { EventOf, Report } from '../../machines/plan/events.ts'
 import { checkAddition } from '../../machines/plan/revise.ts'
 import type { Context, StepContext } from '../agents/actor.ts'
 import { actorOf, modeOf, SHELL } from '../agents/registry.ts'
@@ -11,11 +12,14 @@ import { loadInput } from '../input/load.ts'
 import type { Activity } from './activity.ts'
 import { runChildren } from './children.ts'
 import { contextOf, copy } from './context.ts'
+import { enforceOnStep } from './enforce.ts'
+import { outlookOf } from './outlook.ts'
+import { warn } from './owned-plan.ts'
 import { shell } from './shell.ts'
 import { type Task, Try } from './try.ts'
 
 /** What is committed with a step, or not at all. */
-export type Yield = Pick<EventOf<'STEP_DONE'>, 'output' | 'added' | 'question'>
+type Yield = Pick<EventOf<'STEP_DONE'>, 'output' | 'added' | 'question'>
 
 type StepTask = Omit<Task, 'mode'> & { step: number }
 
@@ -76,10 +80,31 @@ async function runActor(activity: Activity, name: string, step: Step, task: Step
   })
 }
 
-/** One try of the step that the plan has just started. */
-export function runStep(activity: Activity, { added: _, ...step }: PlannedStep): Promise<Yield> {
+function runTry(activity: Activity, { added: _, ...step }: PlannedStep): Promise<Yield> {
   const { name: label, timeoutMs, retry } = step
   const task = { title: `Step "${label}"`, label, step: activity.plan.nextStep, timeoutMs, retry }
   const name = actorOf(step, activity.history.definition.action)
   return name === SHELL ? runBuiltin(activity, step, task) : runActor(activity, name, step, task)
+}
+
+async function capture(activity: Activity, name: string): Promise<Revision | null> {
+  const revision = activity.plan.head?.revision
+  if (!revision) return null
+  const { commit, warnings } = await activity.workspace.checkout.capture(revision.commit, name)
+  warn(activity, warnings)
+  await activity.workspace.noteChange(activity, revision.commit, commit)
+  return { ...revision, commit }
+}
+
+/** One try of the step that the plan has just started, and its checkpoint. */
+export async function runStep(activity: Activity): Promise<Report> {
+  const { steps } = activity.history.line
+  const { nextStep } = activity.plan
+  const step = steps.at(nextStep) as PlannedStep
+  const yielded = await runTry(activity, step)
+  const revision = await capture(activity, step.name)
+  await enforceOnStep(activity, revision)
+  await activity.services.fault('step.captured')
+  const outlook = await outlookOf(activity, steps.at(nextStep + 1) ?? yielded.added[0], revision)
+  return { type: 'STEP_DONE', name: step.name, revision, outlook, ...yielded }
 }

@@ -11,11 +11,12 @@ import { Checkout, removeTree } from '../../store/git/index.ts'
 import { modeOf, SHELL } from '../agents/registry.ts'
 import { stepsOf } from '../input/arguments.ts'
 import { loadInput } from '../input/load.ts'
-import { projectOf, startingPoint } from '../plans/files.ts'
+import { projectOf } from '../plans/files.ts'
 import type { Activity } from './activity.ts'
 import { contextOf, type Decided } from './context.ts'
+import { warn } from './owned-plan.ts'
+import { startingPoint } from './snapshots.ts'
 import { Try } from './try.ts'
-import { warn } from './workspace.ts'
 
 type Reasons = Pick<Choice, 'rationale' | 'alternatives' | 'confidence'>
 
@@ -38,15 +39,15 @@ function conclude({ plan, history }: Activity, proposed: Step[], listed: boolean
 
 /** A strategist looks at a copy of the plan's files, or of the project, that is thrown away afterwards. */
 async function inCopy<Value>(activity: Activity, use: (cwd: string) => Promise<Value>): Promise<Value> {
-  const { plan, services, sandbox } = activity
+  const { plan, services, workspace } = activity
   const parent = join(sandboxesOf(services.dataDir, plan.id), 'strategy')
   const folder = join(parent, services.stamp().id)
   try {
     if (plan.project) {
       const project = await projectOf(services, plan)
-      await sandbox.save(activity)
-      const { commit } = activity.plan.head?.revision ?? (await startingPoint(activity.tenure))
-      await new Checkout(sandbox.repository, folder, plan.project.folder).create({ commit, base: commit }, project)
+      await workspace.save(activity)
+      const { commit } = activity.plan.head?.revision ?? (await startingPoint(activity))
+      await new Checkout(workspace.repository, folder, plan.project.folder).create({ commit, base: commit }, project)
     } else await mkdir(filesIn(folder), { recursive: true, mode: 0o700 })
     return await use(join(filesIn(folder, plan), plan.project?.identity.subfolder ?? ''))
   } finally {
@@ -55,8 +56,6 @@ async function inCopy<Value>(activity: Activity, use: (cwd: string) => Promise<V
 }
 
 export async function strategize(activity: Activity): Promise<Report> {
-  await activity.durable()
-  await activity.services.fault('strategize.working')
   const { action, args } = activity.history.definition
   warn(activity, warnOfHiddenFailures(action))
   if (action.strategyActor === LISTED_STEPS) {

@@ -11,7 +11,8 @@ import type { Chunk } from '../live/feed.ts'
 import { enter, ownerMarker } from '../plans/files.ts'
 import { ProcessGroups } from '../processes/index.ts'
 import { type Activity, TryFailed } from './activity.ts'
-import { warn } from './workspace.ts'
+import { warn } from './owned-plan.ts'
+import { readSecrets } from './plan-secrets.ts'
 
 export interface Task {
   /** What messages call it, such as `Step "build"`. */
@@ -109,8 +110,8 @@ export class Try implements Running {
   }
 
   publish(chunk: Chunk): void {
-    const { services, plan, tenure } = this.activity
-    services.feed.publish(plan.id, { kind: 'chunk', chunk, after: tenure.held.entry.sequence })
+    const { services, plan, planActor } = this.activity
+    services.feed.publish(plan.id, { kind: 'chunk', chunk, after: planActor.entry.sequence })
   }
 
   write(stream: 'stdout' | 'stderr' | 'log', chunk: string | Uint8Array): void {
@@ -134,9 +135,9 @@ export class Try implements Running {
   async run<Value>(body: () => Value | Promise<Value>): Promise<Value> {
     const { activity, task } = this
     const { clock } = activity.services
-    if (activity.plan.project ?? activity.plan.parent) await activity.readSecrets(task.cwd)
+    if (activity.plan.project ?? activity.plan.parent) await readSecrets(activity, task.cwd)
     await activity.durable()
-    const span = activity.tenure.held.trace?.startTry(activity.plan, { ...task, label: this.#label() }, this.number)
+    const span = activity.planActor.trace?.startTry(activity.plan, { ...task, label: this.#label() }, this.number)
     let failure: string | undefined
     let outcome!: Promise<Value>
     let timer: unknown
@@ -161,8 +162,8 @@ export class Try implements Running {
       if (this.#isHalted || this.#dependents.size > 0) await this.#windDown(outcome)
       this.#isOver = true
       // A daemon leaves its process group, but keeps its environment.
-      if (this.#groups) await this.#groups.endLeftovers(ownerMarker(activity.tenure.held.owner, activity.plan.id), [])
-      if (this.#log) warn(activity.tenure.held, [...this.#log.close(), ...(await this.#log.stored())])
+      if (this.#groups) await this.#groups.endLeftovers(ownerMarker(activity.planActor.owner, activity.plan.id), [])
+      if (this.#log) warn(activity.planActor, [...this.#log.close(), ...(await this.#log.stored())])
     }
   }
 
@@ -186,7 +187,7 @@ export class Try implements Running {
     const grace = sleep(systemClock, this.activity.services.graceMs, ended.signal)
     await Promise.all([grace, Promise.allSettled(this.#dependents)])
     await new Promise(setImmediate)
-    if (!ended.signal.aborted && this.task.cwd === undefined) this.activity.sandbox.hasAbandonedWriter = true
+    if (!ended.signal.aborted && this.task.cwd === undefined) this.activity.workspace.hasAbandonedWriter = true
   }
 
   #timeout(): WorkError {

@@ -3,6 +3,8 @@ import { WorkError, type WorkErrorOptions } from '../../machines/model/errors.ts
 import type { Cause } from '../../machines/model/failure.ts'
 import type { Revision } from '../../machines/model/files.ts'
 import { listPaths } from '../../machines/model/paths.ts'
+import type { Report } from '../../machines/plan/events.ts'
+import { promptStep } from '../../machines/plan/revise.ts'
 import { classify } from '../agents/classify/index.ts'
 import { loadInput } from '../input/load.ts'
 import { type Activity, TryFailed } from './activity.ts'
@@ -40,13 +42,13 @@ export async function inspect(
   activity: Activity,
   { commit }: Revision,
 ): Promise<{ isChanged: boolean; rewritten: string[] }> {
-  const { sandbox } = activity
-  const after = await sandbox.checkout.peek(commit).catch(() => undefined)
+  const { workspace } = activity
+  const after = await workspace.checkout.peek(commit).catch(() => undefined)
   if (after === commit) return { isChanged: false, rewritten: [] }
   // It has left something that no checkpoint could hold, such as a huge report.
   if (after === undefined) return { isChanged: true, rewritten: [] }
-  await sandbox.noteChange(activity, commit, after)
-  const changes = await sandbox.repository.changes(commit, after)
+  await workspace.noteChange(activity, commit, after)
+  const changes = await workspace.repository.changes(commit, after)
   return { isChanged: true, rewritten: changes.filter(({ status }) => status !== 'added').map(({ path }) => path) }
 }
 
@@ -61,7 +63,7 @@ export async function takeBackRewrites(
   const message = `${title} changed ${listPaths(rewritten)}. That is taken back, so make it a step if it should land.`
   activity.send({ type: 'WARN', message })
   await activity.durable()
-  await activity.sandbox.checkout.restore(files)
+  await activity.workspace.checkout.restore(files)
 }
 
 /** Runs the action's validations on the files that are in the sandbox. Gives the failures of the required ones. */
@@ -90,9 +92,30 @@ export function refuse(failures: Cause[], advice?: WorkErrorOptions): TryFailed 
 }
 
 /** Ends our writing to the sandbox. What checks have left behind there is no part of the plan. */
-export async function closeSandbox(activity: Activity, hasLeftovers: boolean): Promise<void> {
+export async function closeSandbox(activity: Activity): Promise<void> {
   const revision = activity.plan.head?.revision
   if (!revision) return
-  if (hasLeftovers) await activity.sandbox.checkout.restore(revision)
+  await activity.workspace.checkout.restore(revision)
   activity.send({ type: 'SANDBOX', writing: false })
+}
+
+function fixPrompt(failures: Cause[]): string {
+  const reports = failures.map(({ message, traceback }) => `${message}\n\n${traceback}`)
+  return `The work fails its checks. Mend the cause, and do not weaken the checks.\n\n${reports.join('\n\n')}`
+}
+
+/** Runs the validations after the last step. With a failure it offers a step to fix it, if there is an actor for that. */
+export async function validate(activity: Activity): Promise<Report> {
+  const failures = await runValidations(activity, activity.plan.head?.revision)
+  await closeSandbox(activity)
+  if (failures.length === 0) return { type: 'EXECUTED', validated: true }
+
+  const { definition, line } = activity.history
+  const { fixAttempts: attempts } = definition.action
+  const failed = activity.failureOf(refuse(failures))
+  const actor = attempts > 0 ? await activity.services.registry.fixerOf(definition.action) : undefined
+  if (actor === undefined) return failed
+  const step = { ...promptStep(line, 'fix', fixPrompt(failures)), actor }
+  const problem = failures.map(({ message }) => message).join('\n')
+  return { type: 'FIX', step, problem, limit: { attempts, cause: failed.cause, policy: failed.policy } }
 }

@@ -3,48 +3,38 @@ import { join } from 'node:path'
 import type { Revision } from '../../machines/model/files.ts'
 import { listPaths } from '../../machines/model/paths.ts'
 import { isAtRest, isFinal } from '../../machines/model/plan.ts'
-import type { Unstamped } from '../../machines/plan/events.ts'
 import { asideOf, filesIn, sandboxesOf, sandboxOf } from '../../store/folders.ts'
 import { Checkout, type Repository, removeTree } from '../../store/git/index.ts'
+import { masked } from '../../store/secrets.ts'
 import { isPortable, projectOf, repositoryOf } from '../plans/files.ts'
 import { MANIFESTS, matchPaths } from '../plans/patterns.ts'
-import type { PlanActor } from '../runtime/plan-actor.ts'
 import type { Services } from '../services.ts'
+import { type OwnedPlan, type Reporter, warn } from './owned-plan.ts'
 
-/** The plan itself, or a worker, whose word stops counting once it has been stopped. */
-export interface Reporter {
-  send(event: Unstamped): void
-  durable(): Promise<void>
-}
-
-export function warn(reporter: Reporter, warnings: string[]): void {
-  for (const message of warnings) reporter.send({ type: 'WARN', message })
-}
-
-/** Keeps a held plan's files in step with its journal: it says what it will write before it writes. */
-export class Sandbox {
+/** The one way to an owned plan's files. It keeps them in step with the journal, by saying what it will write before it writes. */
+export class Workspace {
   /** A function that would not stop may still be writing here. */
   hasAbandonedWriter = false
 
   readonly #services: Services
-  readonly #held: PlanActor
+  readonly #planActor: OwnedPlan
   #repository: Repository | undefined
   #checkout: Checkout | undefined
   /** Set while nothing has run here since the files were saved or restored. `captured`: a commit of them all. */
   #saved: { captured?: string } | undefined
   #isSealed = false
 
-  constructor(services: Services, held: PlanActor) {
+  constructor(services: Services, planActor: OwnedPlan) {
     this.#services = services
-    this.#held = held
+    this.#planActor = planActor
   }
 
   get repository(): Repository {
-    return (this.#repository ??= repositoryOf(this.#services, this.#held.plan))
+    return (this.#repository ??= repositoryOf(this.#services, this.#planActor.plan))
   }
 
   get checkout(): Checkout {
-    const { plan } = this.#held
+    const { plan } = this.#planActor
     const folder = sandboxOf(this.#services.dataDir, plan)
     if (this.#checkout?.path !== filesIn(folder, plan)) {
       this.#checkout = new Checkout(this.repository, folder, plan.project?.folder)
@@ -57,10 +47,10 @@ export class Sandbox {
    * `canWait`: nothing depends on it yet, so a failure is left for the next command.
    */
   async save(
-    reporter: Reporter = this.#held,
+    reporter: Reporter = this.#planActor,
     { keep = false, isLeaving = false, canWait = false } = {},
   ): Promise<void> {
-    const { writing, head, state } = this.#held.plan
+    const { writing, head, state } = this.#planActor.plan
     const from = writing?.from ?? head
     if (!from?.revision || this.#saved || !(await this.checkout.exists())) return
     const isLate = !writing && (this.#isSealed || state === 'applied')
@@ -84,12 +74,12 @@ export class Sandbox {
 
   /** Whoever changed a lock file may have installed it too, and taking the file back would not undo that. */
   async noteChange(reporter: Reporter, from: string, to: string): Promise<void> {
-    if (!this.#held.plan.checkout.setUp || !(await this.changesSetupInputs(from, to))) return
-    reporter.send({ type: 'SANDBOX', checkout: { ...this.#held.plan.checkout, setUp: false } })
+    if (!this.#planActor.plan.checkout.setUp || !(await this.changesSetupInputs(from, to))) return
+    reporter.send({ type: 'SANDBOX', checkout: { ...this.#planActor.plan.checkout, setUp: false } })
   }
 
   async changesSetupInputs(from: string, to: string): Promise<boolean> {
-    const { plan, history } = this.#held
+    const { plan, history } = this.#planActor
     const { setup } = history.definition.action
     if (!setup || from === to) return false
     const changes = await this.repository.changes(from, to)
@@ -98,10 +88,10 @@ export class Sandbox {
 
   /** Edits made by hand are checkpointed before any event acts on the sandbox. `isLeaving`: one that undoes them. */
   async saveEdits({ isLeaving = false, canWait = false } = {}): Promise<void> {
-    const { plan } = this.#held
+    const { plan } = this.#planActor
     if (!isAtRest(plan) || isFinal(plan) || !plan.head?.revision) return
-    await this.#held.claim()
-    await this.save(this.#held, { isLeaving, canWait })
+    await this.#planActor.claim()
+    await this.save(this.#planActor, { isLeaving, canWait })
   }
 
   /** Makes what a running step has written so far a live checkpoint. */
@@ -122,31 +112,33 @@ export class Sandbox {
     await this.save(reporter)
     await this.#reset(reporter)
     this.#saved = undefined
-    if (this.#held.plan.project) reporter.send({ type: 'SANDBOX', writing: true, keep })
+    if (this.#planActor.plan.project) reporter.send({ type: 'SANDBOX', writing: true, keep })
     else if (this.#needsNewScratch()) await this.#moveOn(reporter)
   }
 
   /** Leaves the files as the plan's state says they are. What cannot be done now is left for the next command. */
   async tidy(): Promise<void> {
-    const held = this.#held
-    await held.durable()
+    const planActor = this.#planActor
+    await planActor.durable()
     try {
-      if (held.plan.writing || isFinal(held.plan)) await this.save(held, { isLeaving: true, canWait: true })
-      if (isFinal(held.plan) || (!held.plan.head && held.plan.writing)) await this.#remove()
-      else if (held.plan.writing || this.hasAbandonedWriter) await this.#reset(held)
+      if (planActor.plan.writing || isFinal(planActor.plan))
+        await this.save(planActor, { isLeaving: true, canWait: true })
+      if (isFinal(planActor.plan) || (!planActor.plan.head && planActor.plan.writing)) await this.#remove()
+      else if (planActor.plan.writing || this.hasAbandonedWriter) await this.#reset(planActor)
     } catch (error) {
-      if (held.failure) throw held.failure
-      held.send({ type: 'WARN', message: `The sandbox could not be put in order: ${(error as Error).message}` })
+      if (planActor.failure) throw planActor.failure
+      const message = masked(`The sandbox could not be put in order: ${(error as Error).message}`)
+      if (!planActor.warnings.includes(message)) warn(planActor, [message])
       // It may hold unsaved work, which `gc` must not take for a leftover.
-      if (isFinal(held.plan)) held.send({ type: 'SANDBOX', writing: true })
+      if (isFinal(planActor.plan)) planActor.send({ type: 'SANDBOX', writing: true })
     }
-    await held.durable()
+    await planActor.durable()
   }
 
   /** Captures what can be captured, and sets the rest aside. */
   async #salvage(from: Revision, label: string, canWait: boolean): ReturnType<Checkout['capture']> {
     const { dataDir, stamp } = this.#services
-    const aside = join(asideOf(dataDir, this.#held.plan.id), stamp().id)
+    const aside = join(asideOf(dataDir, this.#planActor.plan.id), stamp().id)
     try {
       return await this.checkout.capture(from.commit, label, aside)
     } catch (error) {
@@ -160,20 +152,20 @@ export class Sandbox {
   }
 
   #disownEdits(reporter: Reporter): void {
-    const listing = this.#services.planCommandLine(this.#held.plan.id)('checkpoints')
+    const listing = this.#services.planCommandLine(this.#planActor.plan.id)('checkpoints')
     warn(reporter, [`The sandbox was edited after apply began. That is checkpointed, and not applied. See ${listing}`])
     reporter.send({ type: 'SANDBOX', writing: true })
   }
 
   /** A crash can come between restoring the head's files and journaling that. */
   async #isRestoredHead(commit: string, fromId: string): Promise<boolean> {
-    const { head } = this.#held.plan
+    const { head } = this.#planActor.plan
     if (!head?.revision || head.id === fromId) return false
     return (await this.repository.changes(head.revision.commit, commit)).length === 0
   }
 
   async #reset(reporter: Reporter): Promise<void> {
-    const { head, writing } = this.#held.plan
+    const { head, writing } = this.#planActor.plan
     if (this.hasAbandonedWriter) await this.#moveOn(reporter)
     if (!head?.revision) return
     const { revision } = head
@@ -197,7 +189,7 @@ export class Sandbox {
    * journal only ever names the latest, and the stale ones that other machines still have are never looked at.
    */
   async #moveOn(reporter: Reporter): Promise<void> {
-    const generation = this.#held.plan.checkout.generation + 1
+    const generation = this.#planActor.plan.checkout.generation + 1
     reporter.send({ type: 'SANDBOX', checkout: { generation, setUp: false } })
     await reporter.durable()
     this.hasAbandonedWriter = false
@@ -206,13 +198,13 @@ export class Sandbox {
 
   /** A scratch folder does not travel, so a machine that has none starts one, with the action's `setup`. */
   #needsNewScratch(): boolean {
-    const { plan, history } = this.#held
+    const { plan, history } = this.#planActor
     if (!history.definition.action.setup || !isPortable(this.#services, plan)) return false
     return !existsSync(sandboxOf(this.#services.dataDir, plan))
   }
 
   async #create(reporter: Reporter, revision: Revision): Promise<void> {
-    const { plan } = this.#held
+    const { plan } = this.#planActor
     if (isPortable(this.#services, plan)) await this.#moveOn(reporter)
     else if (plan.checkout.setUp) reporter.send({ type: 'SANDBOX', checkout: { ...plan.checkout, setUp: false } })
     await reporter.durable()
@@ -220,17 +212,18 @@ export class Sandbox {
   }
 
   async #remove(): Promise<void> {
-    const { plan } = this.#held
+    const { plan } = this.#planActor
     // A child's are copies of its parent's, or what its own setup made.
     const ignored = plan.project && !plan.parent ? await this.checkout.ignoredPaths().catch(() => []) : []
     await this.#erase()
-    if (ignored.length > 0) warn(this.#held, [`Removed with the sandbox, as git ignores them: ${listPaths(ignored)}.`])
+    if (ignored.length > 0)
+      warn(this.#planActor, [`Removed with the sandbox, as git ignores them: ${listPaths(ignored)}.`])
     const generation = plan.checkout.generation + (isPortable(this.#services, plan) ? 1 : 0)
-    if (plan.writing) this.#held.send({ type: 'SANDBOX', writing: false, checkout: { generation, setUp: false } })
+    if (plan.writing) this.#planActor.send({ type: 'SANDBOX', writing: false, checkout: { generation, setUp: false } })
   }
 
   async #erase(): Promise<void> {
-    const folder = sandboxesOf(this.#services.dataDir, this.#held.plan.id)
+    const folder = sandboxesOf(this.#services.dataDir, this.#planActor.plan.id)
     this.#checkout = undefined
     if (existsSync(folder)) await removeTree(folder)
   }

@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from 'node:util'
+import type { PlanCommand, Reach } from '../../machines/model/command.ts'
 import { type ErrorCode, PlanchartError } from '../../machines/model/errors.ts'
-import { hasFailed, isAtRest, type Plan, positionOf } from '../../machines/model/plan.ts'
+import { isAtRest, type Plan, positionOf } from '../../machines/model/plan.ts'
+import { nextMove, unattendedCommand } from '../../machines/plan/moves.ts'
 import { accepts } from '../../machines/plan/snapshot.ts'
 import type { PlanView } from '../../machines/plan/view.ts'
 import { type Entry, isDetached } from '../../store/journal.ts'
-import type { PlanCommand, Reach } from '../runtime/commands.ts'
 import type { PlanRouter } from '../runtime/router.ts'
 import type { Services } from '../services.ts'
 
@@ -21,16 +22,7 @@ async function isOutdated({ catalog, journal }: Services, entry: Entry): Promise
 
 /** For a plan that has executed already, going through apply is just applying. */
 export function executing(plan: Plan, { through }: Reach): PlanCommand {
-  const isApply = through === 'apply' && positionOf(plan) === 'execute/complete'
-  return isApply ? { name: 'apply', request: plan.applyRequest } : { name: 'execute' }
-}
-
-/** A plan that is paused in execute is never resumed, for that would approve a step or pass over a question. */
-function onward({ body: plan }: Entry, reach: Reach): PlanCommand {
-  if (!hasFailed(plan)) return plan.phase === 'apply' ? { name: 'resume' } : executing(plan, reach)
-  return plan.error?.category === 'interrupted'
-    ? { name: 'resume' }
-    : { name: 'retry', reload: false, fromStart: false }
+  return through === 'apply' && nextMove(plan) === 'apply' ? unattendedCommand(plan) : { name: 'execute' }
 }
 
 /** Does whatever the plan's state calls for, with the action as it is now wherever the chart allows that. */
@@ -67,7 +59,7 @@ export async function carryOn(
     return undefined
   }
 
-  const command = onward(found, { through })
+  const command = nextMove(plan) === 'apply' ? executing(plan, { through }) : unattendedCommand(plan)
   // After a failure it always reloads, since the action that was mended may be a child's.
   const shouldReload = command.name === 'retry' || (isAtRest(plan) && (await isOutdated(services, found)))
   const view = (shouldReload && (await reload())) || (await perform(command))

@@ -1,10 +1,11 @@
+import type { Correction } from '../../machines/model/command.ts'
 import { type Decision, type DecisionType, decisionsIn } from '../../machines/model/decisions.ts'
 import type { FileChange } from '../../machines/model/files.ts'
 import type { History } from '../../machines/model/history.ts'
 import { matchId } from '../../store/ids.ts'
 import type { Entry } from '../../store/journal.ts'
 import { commitToLeave, repositoryOf } from '../plans/files.ts'
-import { type Correction, correctionOf } from '../runtime/going-back.ts'
+import { correctionOf } from '../runtime/going-back.ts'
 import type { Services } from '../services.ts'
 
 export interface DecisionReport {

@@ -1,8 +1,7 @@
 import { type Invariant, reconcile } from '../../machines/model/invariants.ts'
-import type { Plan } from '../../machines/model/plan.ts'
-import type { Definition } from '../../machines/model/records.ts'
 import { matchId } from '../../store/ids.ts'
 import { loadInput } from '../input/load.ts'
+import { invariantsOf } from '../plans/invariants.ts'
 import type { Services } from '../services.ts'
 
 /** Give exactly one of `global`, `project`, `action` and `plan`. */
@@ -20,18 +19,6 @@ export interface InvariantInput {
   project?: string
   action?: string
   plan?: string
-}
-
-/** All that bear on a plan, before they are reconciled. A child also has whatever bears on its parent. */
-export async function invariantsOf(services: Services, plan: Plan, definition: Definition): Promise<Invariant[]> {
-  const { catalog, journal } = services
-  const own = await catalog.invariants.bearingOn(plan, definition)
-  if (!plan.parent) return own
-  const parent = await journal.read(plan.parent.planId)
-  const inherited = await invariantsOf(services, parent.body, (await journal.history(parent)).definition)
-  return [
-    ...new Map([...inherited, ...own].map((invariant) => [`${invariant.id} ${invariant.text}`, invariant])).values(),
-  ]
 }
 
 /** The rules that plans are held to. A plan takes up changes when it next passes the gate. */

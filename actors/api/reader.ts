@@ -13,6 +13,7 @@ import { type WatchEvent, type WatchOptions, watch } from '../live/watch.ts'
 import { asCall } from '../plans/exclusively.ts'
 import { checkoutOf } from '../plans/files.ts'
 import { ownershipOf } from '../plans/ownership.ts'
+import { view } from '../plans/view.ts'
 import type { PlanRouter } from '../runtime/router.ts'
 import type { Services } from '../services.ts'
 import { type Artifact, artifacts, type Diff, type DiffOptions, diff } from './changes.ts'
@@ -76,7 +77,7 @@ export class PlanReader {
       feed: this.services.feed,
       peek: () => this.router.peek(this.id),
       read: () => this.read(),
-      viewOf: (entry) => reports.view(this.services, entry),
+      viewOf: (entry) => view(this.services, entry),
       familyViewOf: (entry) => this.viewOf(entry),
     })
     return this.#live.$view

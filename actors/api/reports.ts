@@ -9,12 +9,11 @@ import {
   errorDetailsOf,
   type PlanView,
   reportOf,
-  viewOf,
 } from '../../machines/plan/view.ts'
 import type { Entry } from '../../store/journal.ts'
-import { descendantsOf } from '../plans/family.ts'
-import { currentCommit, cwdOf } from '../plans/files.ts'
-import type { Host } from '../runtime/tenure.ts'
+import { descendantsOf, type Peers } from '../plans/family.ts'
+import { currentCommit } from '../plans/files.ts'
+import { view } from '../plans/view.ts'
 import type { Services } from '../services.ts'
 
 const RECENT_STEPS = 100
@@ -68,10 +67,6 @@ export interface ResumeSummary {
   sandboxRef: string | null
 }
 
-export function view({ dataDir, planCommandLine }: Services, { body: plan }: Entry): PlanView {
-  return viewOf(plan, cwdOf(dataDir, plan), planCommandLine)
-}
-
 /** Advice that is about a child has been followed once that child has been synced, or has got past its failure. */
 async function withChildsProgress({ journal }: Services, entry: Entry): Promise<Entry> {
   const { error } = entry.body
@@ -83,13 +78,13 @@ async function withChildsProgress({ journal }: Services, entry: Entry): Promise<
 }
 
 /** The view, with what has to be read from the plan's children. */
-export async function familyView(services: Services, host: Pick<Host, 'read'>, entry: Entry): Promise<PlanView> {
+export async function familyView(services: Services, peers: Pick<Peers, 'read'>, entry: Entry): Promise<PlanView> {
   if (!entry.body.hasChildren) return view(services, entry)
   const own = view(services, await withChildsProgress(services, entry))
   const isHeld = entry.body.state === 'paused' && entry.body.pausedFor === 'children'
   const held: string[] = []
   for (const stored of await descendantsOf(services.store, entry.id)) {
-    const { body: plan } = await host.read(stored.id, stored)
+    const { body: plan } = await peers.read(stored.id, stored)
     own.usage = addUsage(own.usage, { ...plan.usage, durationMs: 0 })
     if (isHeld && (isHeldForApproval(plan) || plan.question !== null)) {
       held.push(...nextCommands(plan, services.planCommandLine).slice(0, 1))
@@ -103,8 +98,8 @@ export async function familyView(services: Services, host: Pick<Host, 'read'>, e
 }
 
 /** `familyView`, after a look at the sandbox: the journal does not know of edits that were made by hand. */
-export async function currentView(services: Services, host: Pick<Host, 'read'>, entry: Entry): Promise<PlanView> {
-  const found = await familyView(services, host, entry)
+export async function currentView(services: Services, peers: Pick<Peers, 'read'>, entry: Entry): Promise<PlanView> {
+  const found = await familyView(services, peers, entry)
   if (!found.validated) return found
   // What cannot be read has not passed.
   const commit = await currentCommit(services, entry.body).catch(() => null)

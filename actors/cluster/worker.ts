@@ -3,10 +3,10 @@ import { LIMITS } from '../../machines/model/limits.ts'
 import { isAtRest } from '../../machines/model/plan.ts'
 import type { PlanView } from '../../machines/plan/view.ts'
 import type { Queue, Ticket } from '../../store/queue.ts'
-import { view } from '../api/reports.ts'
 import { assemble } from '../api/runtime.ts'
 import { sleep, systemClock } from '../clock.ts'
 import { checkOptions, type RuntimeOptions } from '../options.ts'
+import { view } from '../plans/view.ts'
 import { queueOf } from '../runtime/detached.ts'
 import { PlanRouter } from '../runtime/router.ts'
 import type { Services } from '../services.ts'
@@ -104,7 +104,7 @@ class Shift {
       unfollow = this.#services.feed.follow(planId, (notice) => {
         if (notice.kind !== 'commit') return
         if (notice.entry.body.crashes === 0) onProgress()
-        if (notice.entry.body.awaitsChildren) resolve()
+        if (notice.entry.body.awaitsChildren || notice.entry.body.substate === 'backoff') resolve()
       })
     })
     await Promise.race([delegated, this.#seeOut(planId)]).finally(unfollow)

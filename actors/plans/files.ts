@@ -9,9 +9,7 @@ import type { Project } from '../../store/catalog/entries.ts'
 import { filesIn, sandboxOf } from '../../store/folders.ts'
 import { Checkout, identifyProject, isSameProject, RemoteRepository, Repository } from '../../store/git/index.ts'
 import type { Owner } from '../../store/store.ts'
-import { settleCrashedApply } from '../activities/apply/turn.ts'
 import { fillProse } from '../input/arguments.ts'
-import type { Tenure } from '../runtime/tenure.ts'
 import type { Services } from '../services.ts'
 
 /** Set as `PLANCHART_OWNER` on every process that we start for a plan, so that a successor can find them. */
@@ -74,13 +72,6 @@ export async function projectOf(services: Services, plan: Plan): Promise<Project
   throw new WorkError('resource', `Project ${project?.name} is no longer registered.`, { hint })
 }
 
-/** The project, with no half-written apply among its files. */
-export async function settledProject(tenure: Tenure): Promise<Project> {
-  const project = await projectOf(tenure.services, tenure.held.plan)
-  await settleCrashedApply(tenure, project)
-  return project
-}
-
 /** The paths that a sync left markers in, and that still have them. */
 export async function conflictsOf(services: Services, plan: Plan): Promise<string[]> {
   const { revision, conflicts = [] } = plan.head ?? {}
@@ -92,18 +83,6 @@ export async function parentCommit({ journal }: Services, { planId }: ParentLink
   const commit = (await journal.read(planId)).body.head?.revision?.commit
   if (commit) return commit
   throw new PlanchartError('ILLEGAL_STATE', `Its parent, plan ${planId}, has no files now`)
-}
-
-/** The files that a plan starts from: the project's as they are on disk, or its parent's. */
-export async function startingPoint(
-  tenure: Tenure,
-): Promise<{ commit: string; branch?: string | null; warnings: string[] }> {
-  const { services, sandbox, held } = tenure
-  const { parent } = held.plan
-  if (!parent) return sandbox.repository.snapshot(await settledProject(tenure))
-  const commit = parent.from ?? (await parentCommit(services, parent))
-  await sandbox.repository.keep([{ commit, base: commit }])
-  return { commit, warnings: [] }
 }
 
 export function commitMessage(plan: Plan, { action, args }: Definition, subject?: string | null): string {

@@ -11,7 +11,7 @@ export async function ownershipOf(store: Store, entry: Entry): Promise<Ownership
   const { owner, body, terms } = entry
   if (owner && owner.token !== store.self.token && (await store.isAlive(owner))) return { kind: 'owned', owner }
   if (terms.includes(FOR_WORKERS)) return { kind: 'queued' }
-  return { kind: owner || !isAtRest(body) || isDetached(entry) ? 'orphaned' : 'free' }
+  return { kind: owner || body.activity || !isAtRest(body) || isDetached(entry) ? 'orphaned' : 'free' }
 }
 
 export function describeOwner({ pid, host }: Owner): string {
@@ -33,8 +33,8 @@ export function interruptionOf(entry: Entry): Omit<EventOf<'INTERRUPT'>, 'at' | 
 
 /** An orphan as readers see it: interrupted, though no one has recorded that yet. */
 export function asInterrupted(entry: Entry): Entry {
-  if (isAtRest(entry.body)) return entry
   const stamp = { at: entry.body.timestamps.updatedAt, id: entry.id }
+  if (isAtRest(entry.body)) return { ...entry, body: next(entry.body, { type: 'RESTORED', ...stamp }).plan }
   return { ...entry, isUnrecorded: true, body: next(entry.body, { ...interruptionOf(entry), ...stamp }).plan }
 }
 

@@ -1,74 +1,26 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { Step } from '../../machines/model/action.ts'
+import type { PlanCommand } from '../../machines/model/command.ts'
 import { PlanchartError } from '../../machines/model/errors.ts'
-import type { JsonObject } from '../../machines/model/json.ts'
 import { LIMITS } from '../../machines/model/limits.ts'
-import { type ApplyRequest, hasFailed, type Plan } from '../../machines/model/plan.ts'
+import { type ApplyRequest, type Goal, hasFailed, isAtRest, type Plan } from '../../machines/model/plan.ts'
 import { explainRefusal } from '../../machines/plan/advice.ts'
-import type { EventOf, Request } from '../../machines/plan/events.ts'
+import type { Request } from '../../machines/plan/events.ts'
 import { type Move, wayOf } from '../../machines/plan/moves.ts'
 import { checkAddition, promptStep } from '../../machines/plan/revise.ts'
 import { accepts } from '../../machines/plan/snapshot.ts'
-import { warn } from '../activities/workspace.ts'
+import type { PlanScope } from '../activities/activity.ts'
+import { warn } from '../activities/owned-plan.ts'
+import { settledProject } from '../activities/snapshots.ts'
 import { actorOf, SHELL } from '../agents/registry.ts'
 import { checkJson } from '../input/json.ts'
-import { takeMerge } from '../plans/family.ts'
-import { checkApplyMode, currentCommit, parentCommit, projectOf, settledProject } from '../plans/files.ts'
+import { checkApplyMode, currentCommit, parentCommit, projectOf } from '../plans/files.ts'
 import type { Services } from '../services.ts'
-import { take } from './detached.ts'
-import { type Correction, checkRestorable, correctionOf, retry, rollbackTo } from './going-back.ts'
-import type { Tenure } from './tenure.ts'
-
-/** How a move that starts work is carried out. */
-export interface Reach {
-  /** Hand the work to the cluster's workers, and resolve as soon as that is on disk. */
-  detach?: boolean
-  /** Go on through this phase, whatever the automation profile would ask first. */
-  through?: 'execute' | 'apply'
-}
-
-/** A checked call on a plan. It is plain data, so that it can be sent to the process that owns the plan. */
-export type PlanCommand = Reach & Call
-
-type Call =
-  | { name: 'strategize' | 'resume' | 'sync' }
-  /** With `stop`, it does not go on to apply, whatever the automation profile says. */
-  | { name: 'execute'; stop?: true }
-  | { name: 'apply'; request: ApplyRequest; expectedId?: string }
-  | { name: 'retry'; reload: boolean; fromStart: boolean }
-  | { name: 'pause'; now: boolean; keep: boolean }
-  | { name: 'rollback'; checkpointId: string }
-  | { name: 'replan' | 'cancel'; reason: string | undefined }
-  | { name: 'extend'; steps: Step[] }
-  | { name: 'prompt'; text: string }
-  /** A prompt, and then the work that it calls for. */
-  | { name: 'follow up'; text: string }
-  | ({ name: 'correct' } & Correction)
-  | { name: 'annotate'; details: JsonObject }
-  | ({ name: 'relocate' } & Pick<EventOf<'RELOCATE'>, 'moved' | 'actionFile'>)
-  /** A child offers its work, merged onto this checkpoint. */
-  | { name: 'merge'; childId: string; onto: string; commit: string | null }
-  /** Resume on behalf of a host that went away. */
-  | { name: 'recover' }
-  /** Run a detached plan, as its worker. */
-  | { name: 'take' }
-  /** Only settle what a crash left. */
-  | { name: 'adopt' }
-  /** Only checkpoint the edits that were made by hand. */
-  | { name: 'save' }
+import { takeMerge } from './family.ts'
+import { checkRestorable, correctionOf, retry, rollbackTo } from './going-back.ts'
 
 /** As much of a command as decides whether it is legal. */
 type Gist = { name: PlanCommand['name']; reload?: boolean; request?: ApplyRequest }
-
-/** These leave a plan in the state that it is in, and so are done as soon as they are on disk. */
-export function isNote({ name }: PlanCommand): boolean {
-  return name === 'annotate' || name === 'prompt' || name === 'merge'
-}
-
-/** Whether it may be taken while the plan is at work. The others would start work, which only one owner may do. */
-export function reachesOwner(command: PlanCommand): boolean {
-  return isNote(command) || ['pause', 'rollback', 'replan', 'correct', 'cancel'].includes(command.name)
-}
 
 function isIdle(plan: Plan): boolean {
   return plan.nextStep === plan.totalSteps && accepts(plan, 'EXTEND')
@@ -88,6 +40,7 @@ function moveOf(command: Gist, plan: Plan): Move | undefined {
     case 'take':
     case 'adopt':
     case 'save':
+    case 'shut down':
       return undefined
     case 'recover':
       return 'resume'
@@ -111,130 +64,156 @@ export function assertAllowed(command: Gist, plan: Plan, { planCommandLine }: Se
   throw new PlanchartError('ILLEGAL_STATE', explainRefusal(move, plan, planCommandLine))
 }
 
-function start({ held }: Tenure, phase: 'strategize' | 'execute', goal?: Plan['goal']): void {
-  const type = wayOf(phase, held.plan) as 'START' | 'ADVANCE' | 'RESUME' | 'nothing'
-  if (type !== 'nothing') held.send({ type, goal: goal ?? { phase, stop: phase === 'strategize' } })
+function start({ planActor }: PlanScope, phase: 'strategize' | 'execute', goal?: Goal): void {
+  const type = wayOf(phase, planActor.plan) as 'START' | 'ADVANCE' | 'RESUME' | 'nothing'
+  if (type !== 'nothing') planActor.send({ type, goal: goal ?? { phase, stop: phase === 'strategize' } })
 }
 
-function extend({ held }: Tenure, steps: Step[]): void {
-  const { definition, line } = held.history
+function extend({ planActor }: PlanScope, steps: Step[]): void {
+  const { definition, line } = planActor.history
   const idle = steps.find((step) => actorOf(step, definition.action) === SHELL && !(step.run ?? step.children))
   if (idle) {
     const why = `the action ${definition.action.name} has no execution actor that takes a prompt`
     throw new PlanchartError('INVALID_INPUT', `Nothing could run the step "${idle.name}": ${why}`)
   }
-  held.send({ type: 'EXTEND', steps: checkAddition(line, steps) })
+  planActor.send({ type: 'EXTEND', steps: checkAddition(line, steps) })
 }
 
 /** An approval holds only for the files that were reviewed. */
-async function checkUnmoved({ held, sandbox, services }: Tenure, expectedId: string): Promise<void> {
-  const { head } = held.plan
-  const isUnmoved = head?.id === expectedId && (await currentCommit(services, held.plan)) === head.revision?.commit
+async function checkUnmoved({ planActor, workspace, services }: PlanScope, expectedId: string): Promise<void> {
+  const { head } = planActor.plan
+  const isUnmoved = head?.id === expectedId && (await currentCommit(services, planActor.plan)) === head.revision?.commit
   // Once saved, the sandbox is not looked at again, so no later edit can slip in.
-  if (isUnmoved) await sandbox.saveEdits()
-  if (isUnmoved && held.plan.head?.id === expectedId) return
+  if (isUnmoved) await workspace.saveEdits()
+  if (isUnmoved && planActor.plan.head?.id === expectedId) return
   const how =
-    held.plan.head?.id === expectedId ? 'has been edited since' : `is now at checkpoint ${held.plan.head?.id}, not`
-  const advice = `Review it again with ${services.planCommandLine(held.plan.id)('diff')}`
+    planActor.plan.head?.id === expectedId
+      ? 'has been edited since'
+      : `is now at checkpoint ${planActor.plan.head?.id}, not`
+  const advice = `Review it again with ${services.planCommandLine(planActor.plan.id)('diff')}`
   throw new PlanchartError('ILLEGAL_STATE', `The sandbox ${how} ${expectedId}. ${advice}`)
 }
 
-async function apply(tenure: Tenure, { request, expectedId }: Extract<PlanCommand, { name: 'apply' }>): Promise<void> {
-  const { held, sandbox, services } = tenure
+async function apply(
+  scope: PlanScope,
+  { request, expectedId }: Extract<PlanCommand, { name: 'apply' }>,
+): Promise<void> {
+  const { planActor, workspace, services } = scope
   const { mode } = request
-  if (mode.kind !== 'commit' && (held.plan.parent || !held.plan.project)) {
-    const why = held.plan.parent ? 'A child plan applies to its parent' : 'The plan has no project'
+  if (mode.kind !== 'commit' && (planActor.plan.parent || !planActor.plan.project)) {
+    const why = planActor.plan.parent ? 'A child plan applies to its parent' : 'The plan has no project'
     throw new PlanchartError('INVALID_INPUT', `${why}, so there is no branch or commit to choose`)
   }
-  checkApplyMode(mode, held.plan.project)
-  if (mode.kind === 'branch') await sandbox.repository.checkBranch(mode.name, await projectOf(services, held.plan))
-  if (expectedId !== undefined) await checkUnmoved(tenure, expectedId)
-  held.send({ type: hasFailed(held.plan) ? 'RETRY' : 'ADVANCE', goal: { phase: 'apply', stop: true }, apply: request })
+  checkApplyMode(mode, planActor.plan.project)
+  if (mode.kind === 'branch')
+    await workspace.repository.checkBranch(mode.name, await projectOf(services, planActor.plan))
+  if (expectedId !== undefined) await checkUnmoved(scope, expectedId)
+  planActor.send({
+    type: hasFailed(planActor.plan) ? 'RETRY' : 'ADVANCE',
+    goal: { phase: 'apply', stop: true },
+    apply: request,
+  })
 }
 
-async function sync(tenure: Tenure): Promise<void> {
-  const { held, sandbox, services } = tenure
-  await sandbox.saveEdits()
-  const { head, parent } = held.plan
+async function sync(scope: PlanScope): Promise<void> {
+  const { planActor, workspace, services } = scope
+  await workspace.saveEdits()
+  const { head, parent } = planActor.plan
   if (!head?.revision) return
   const { warnings, ...merged } = parent
-    ? await sandbox.repository.syncWith(head.revision, await parentCommit(services, parent))
-    : await sandbox.repository.sync(head.revision, await settledProject(tenure))
-  warn(held, warnings)
-  held.send({ type: 'SYNC', merged: merged.revision.base === head.revision.base ? null : merged })
+    ? await workspace.repository.syncWith(head.revision, await parentCommit(services, parent))
+    : await workspace.repository.sync(head.revision, await settledProject(scope))
+  warn(planActor, warnings)
+  planActor.send({ type: 'SYNC', merged: merged.revision.base === head.revision.base ? null : merged })
+}
+
+/** An apply that has begun to write is not interrupted. */
+async function untilStoppable({ planActor }: PlanScope): Promise<void> {
+  const isFree = ({ substate }: Plan): boolean => substate !== 'committing'
+  while (!isFree(planActor.plan) && !planActor.failure) await planActor.until(isFree)
+}
+
+async function shutDown(scope: PlanScope, now: boolean): Promise<void> {
+  await untilStoppable(scope)
+  const { plan, failure } = scope.planActor
+  if (failure || isAtRest(plan)) return
+  // A pause that a person asked for is not one that recovery should undo.
+  const reason = plan.substate === 'finishing' && plan.pausedFor === 'command' ? 'command' : 'shutdown'
+  scope.planActor.send({ type: 'PAUSE', now: now || plan.awaitsChildren, reason })
 }
 
 /** For requests that can meet a plan at work, which may have moved on since the command was vetted. */
-async function intervene({ held, services }: Tenure, command: PlanCommand, request: () => Request): Promise<void> {
-  const isFree = ({ substate }: Plan): boolean => substate !== 'committing'
-  while (!isFree(held.plan) && !held.failure) await held.until(isFree)
-  assertAllowed(command, held.plan, services)
-  held.send(request())
+async function intervene(scope: PlanScope, command: PlanCommand, request: () => Request): Promise<void> {
+  await untilStoppable(scope)
+  assertAllowed(command, scope.planActor.plan, scope.services)
+  scope.planActor.send(request())
 }
 
 /** Sends the events that a vetted command stands for. */
-export async function carryOut(tenure: Tenure, command: PlanCommand): Promise<void> {
-  const { held, sandbox } = tenure
+export async function carryOut(scope: PlanScope, command: PlanCommand): Promise<void> {
+  const { planActor, workspace } = scope
   const goal = command.through && { phase: command.through, stop: false }
   switch (command.name) {
     case 'strategize':
-      return start(tenure, 'strategize', goal)
+      return start(scope, 'strategize', goal)
     case 'execute':
-      return start(tenure, 'execute', command.stop ? { phase: 'execute', stop: true } : goal)
+      return start(scope, 'execute', command.stop ? { phase: 'execute', stop: true } : goal)
     case 'apply':
-      return apply(tenure, command)
+      return apply(scope, command)
     case 'resume':
-      return held.send({ type: 'RESUME', goal })
+      return planActor.send({ type: 'RESUME', goal })
     case 'recover':
-      return held.send({ type: 'RESUME', as: 'recovery' })
+      return planActor.send({ type: 'RESUME', as: 'recovery' })
     case 'retry':
-      return retry(tenure, { ...command, goal })
+      return retry(scope, { ...command, goal })
     case 'sync':
-      return sync(tenure)
+      return sync(scope)
     case 'extend':
-      await sandbox.saveEdits()
-      return extend(tenure, command.steps)
+      await workspace.saveEdits()
+      return extend(scope, command.steps)
     case 'follow up':
-      await sandbox.saveEdits()
-      if (isIdle(held.plan)) extend(tenure, [promptStep(held.history.line, 'prompt', command.text)])
-      else held.send({ type: 'PROMPT', text: command.text })
-      return start(tenure, 'execute')
+      await workspace.saveEdits()
+      if (isIdle(planActor.plan)) extend(scope, [promptStep(planActor.history.line, 'prompt', command.text)])
+      else planActor.send({ type: 'PROMPT', text: command.text })
+      return start(scope, 'execute')
     case 'prompt':
-      return intervene(tenure, command, () => ({ type: 'PROMPT', text: command.text }))
+      return intervene(scope, command, () => ({ type: 'PROMPT', text: command.text }))
     case 'pause':
-      return intervene(tenure, command, () => ({
+      return intervene(scope, command, () => ({
         type: 'PAUSE',
         now: command.now,
         keep: command.keep,
         reason: 'command',
       }))
+    case 'shut down':
+      return shutDown(scope, command.now)
     case 'rollback':
-      await checkRestorable(tenure, command.checkpointId)
-      await sandbox.saveEdits({ isLeaving: true })
-      return intervene(tenure, command, () => rollbackTo(held.history, command.checkpointId))
+      await checkRestorable(scope, command.checkpointId)
+      await workspace.saveEdits({ isLeaving: true })
+      return intervene(scope, command, () => rollbackTo(planActor.history, command.checkpointId))
     case 'correct':
-      await checkRestorable(tenure, correctionOf(held.history, command).to?.head?.id)
-      await sandbox.saveEdits({ isLeaving: command.mode === 'revert' })
-      return intervene(tenure, command, () => correctionOf(held.history, command))
+      await checkRestorable(scope, correctionOf(planActor.history, command).to?.head?.id)
+      await workspace.saveEdits({ isLeaving: command.mode === 'revert' })
+      return intervene(scope, command, () => correctionOf(planActor.history, command))
     case 'replan':
-      await sandbox.saveEdits({ isLeaving: true })
-      return intervene(tenure, command, () => ({ type: 'REPLAN', reason: command.reason }))
+      await workspace.saveEdits({ isLeaving: true })
+      return intervene(scope, command, () => ({ type: 'REPLAN', reason: command.reason }))
     case 'cancel':
       // Nothing stops a cancel. Tidying tries again, and if it fails too it keeps the sandbox and says why.
-      await sandbox.saveEdits({ isLeaving: true, canWait: true }).catch(() => {})
-      return intervene(tenure, command, () => ({ type: 'CANCEL', reason: command.reason }))
+      await workspace.saveEdits({ isLeaving: true, canWait: true }).catch(() => {})
+      return intervene(scope, command, () => ({ type: 'CANCEL', reason: command.reason }))
     case 'merge':
-      await sandbox.saveEdits()
-      return takeMerge(tenure, command)
+      await workspace.saveEdits()
+      return takeMerge(scope, command)
     case 'annotate':
-      checkJson({ ...held.plan.hostDetails, ...command.details }, 'errorDetails', LIMITS.hostDetailsBytes)
-      return held.send({ type: 'ANNOTATE', details: command.details })
+      checkJson({ ...planActor.plan.hostDetails, ...command.details }, 'errorDetails', LIMITS.hostDetailsBytes)
+      return planActor.send({ type: 'ANNOTATE', details: command.details })
     case 'relocate':
-      return held.send({ type: 'RELOCATE', moved: command.moved, actionFile: command.actionFile })
+      return planActor.send({ type: 'RELOCATE', moved: command.moved, actionFile: command.actionFile })
     case 'take':
-      return take(tenure)
+      return planActor.claim()
     case 'save':
-      return sandbox.saveEdits()
+      return workspace.saveEdits()
     case 'adopt':
   }
 }

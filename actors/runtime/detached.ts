@@ -2,10 +2,6 @@ import { PlanchartError } from '../../machines/model/errors.ts'
 import { type Entry, FOR_WORKERS } from '../../store/journal.ts'
 import type { Queue, Ticket } from '../../store/queue.ts'
 import type { Store } from '../../store/store.ts'
-import type { Tenure } from './tenure.ts'
-
-/** Far more events than lie between a reload and the plan's next step. */
-const RECENT_EVENTS = 64
 
 export async function queueOf({ queue }: Store): Promise<Queue> {
   await queue?.open()
@@ -27,14 +23,4 @@ export function ticketFor(entry: Entry): Ticket {
 /** Tells the workers of a plan that has been let go. If this fails, their sweep finds it in the journal. */
 export async function announce({ queue }: Store, entry: Entry): Promise<void> {
   if (entry.terms.includes(FOR_WORKERS)) await queue?.add([ticketFor(entry)]).catch(() => {})
-}
-
-/** Makes the plan this worker's, and picks up what the command that detached it knew. */
-export async function take(tenure: Tenure): Promise<void> {
-  const { held, services } = tenure
-  await held.claim()
-  if (!held.plan.hasChildren) return
-  const recent = await services.journal.page(held.plan.id, held.entry.sequence - RECENT_EVENTS, RECENT_EVENTS)
-  const last = recent.findLast(({ type }) => type === 'action.reloaded' || type === 'step.started')
-  tenure.isReloaded = last?.type === 'action.reloaded'
 }

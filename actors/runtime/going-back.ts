@@ -1,24 +1,20 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { Step } from '../../machines/model/action.ts'
+import type { Correction } from '../../machines/model/command.ts'
 import { decisionsIn } from '../../machines/model/decisions.ts'
 import { PlanchartError } from '../../machines/model/errors.ts'
 import { type History, LISTED_STEPS } from '../../machines/model/history.ts'
-import type { Plan } from '../../machines/model/plan.ts'
+import type { Goal } from '../../machines/model/plan.ts'
 import type { Definition } from '../../machines/model/records.ts'
 import { warnOfHiddenFailures } from '../../machines/model/scripts.ts'
 import type { Request } from '../../machines/plan/events.ts'
 import { firstChangedStep, restorationOf, reversionOf, revise } from '../../machines/plan/revise.ts'
 import { accepts } from '../../machines/plan/snapshot.ts'
+import type { PlanScope } from '../activities/activity.ts'
+import { newestRestorable } from '../activities/snapshots.ts'
 import { SHELL } from '../agents/registry.ts'
 import { stepsOf } from '../input/arguments.ts'
 import { define } from '../plans/create.ts'
-import type { Tenure } from './tenure.ts'
-
-export interface Correction {
-  decisionId: string
-  mode: 'revert' | 'append'
-  guidance: string
-}
 
 export function listedSteps({ action, args }: Definition): Step[] | null {
   return action.strategyActor === LISTED_STEPS ? stepsOf(action, args) : null
@@ -50,26 +46,19 @@ export function correctionOf(
   return { type: 'CORRECT', decisionId, guidance, to: mode === 'revert' ? reversionOf(history, decision) : null }
 }
 
-export async function newestRestorable({ held, sandbox }: Tenure): Promise<string | null> {
-  for (const { checkpointId, revision } of held.history.ancestry()) {
-    if (!revision || (await sandbox.repository.canRestore(revision))) return checkpointId
-  }
-  return null
-}
-
-export async function checkRestorable(tenure: Tenure, checkpointId: string | null | undefined): Promise<void> {
-  const { held, sandbox, services } = tenure
-  const revision = held.history.checkpoints.get(checkpointId ?? '')?.revision
-  if (!revision || (await sandbox.repository.canRestore(revision))) return
-  const newest = await newestRestorable(tenure)
-  const commandLine = services.planCommandLine(held.plan.id)
+export async function checkRestorable(scope: PlanScope, checkpointId: string | null | undefined): Promise<void> {
+  const { planActor, workspace, services } = scope
+  const revision = planActor.history.checkpoints.get(checkpointId ?? '')?.revision
+  if (!revision || (await workspace.repository.canRestore(revision))) return
+  const newest = await newestRestorable(scope)
+  const commandLine = services.planCommandLine(planActor.plan.id)
   const advice = newest
     ? `The newest that can be restored is ${newest}`
     : `None is left. Next: ${commandLine('replan')}`
   throw new PlanchartError('STORE_DAMAGED', `The files of checkpoint ${checkpointId} are gone. ${advice}`)
 }
 
-function refuseChangedSteps({ held: { plan, history }, services }: Tenure, listed: Step[]): void {
+function refuseChangedSteps({ planActor: { plan, history }, services }: PlanScope, listed: Step[]): void {
   const changed = firstChangedStep(history.line, listed)
   if (changed < 0) return
   const before = history.line.results.at(changed - 1)?.checkpointId ?? String(plan.baseId)
@@ -93,37 +82,44 @@ function setupOf({ action, args }: Definition): unknown {
 
 /** A retry may first go back to the start, and may take the action's current definition. */
 export async function retry(
-  tenure: Tenure,
-  options: { reload: boolean; fromStart: boolean; goal?: Plan['goal'] },
+  scope: PlanScope,
+  options: { reload: boolean; fromStart: boolean; goal?: Goal },
 ): Promise<void> {
-  const { held, sandbox, services } = tenure
-  const { history } = held
-  const base = options.fromStart ? held.plan.baseId : null
-  const current = options.reload ? await services.catalog.actions.reread(held.plan.action) : undefined
+  const { planActor, workspace, services } = scope
+  const { history } = planActor
+  const base = options.fromStart ? planActor.plan.baseId : null
+  const current = options.reload ? await services.catalog.actions.reread(planActor.plan.action) : undefined
   const reloaded = current && define(current, history.definition.givenArgs)
   const listed = (reloaded && history.line.listedBy && listedSteps(reloaded.definition)) ?? null
-  if (listed && !base) refuseChangedSteps(tenure, listed)
+  if (listed && !base) refuseChangedSteps(scope, listed)
 
   if (base) {
-    await checkRestorable(tenure, base)
-    await sandbox.saveEdits({ isLeaving: true })
-    held.send(rollbackTo(history, base))
-    await held.claim()
+    await checkRestorable(scope, base)
+    await workspace.saveEdits({ isLeaving: true })
+    planActor.send(rollbackTo(history, base))
+    await planActor.claim()
   }
   const revised = listed && !isCutShort(history) ? revise(history.line, listed) : null
   if (reloaded && !isDeepStrictEqual(setupOf(reloaded.definition), setupOf(history.definition))) {
-    held.send({ type: 'SANDBOX', checkout: { ...held.plan.checkout, setUp: false } })
+    planActor.send({ type: 'SANDBOX', checkout: { ...planActor.plan.checkout, setUp: false } })
   }
-  const { action, actionFile: oldFile } = held.plan
+  const { action, actionFile: oldFile } = planActor.plan
   if (reloaded?.actionFile && oldFile && reloaded.actionFile !== oldFile) {
     // Two files can give one name to different actions, and `run` registers whichever it was given last.
-    held.send({ type: 'WARN', message: `The action ${action} now comes from ${reloaded.actionFile}, not ${oldFile}.` })
+    planActor.send({
+      type: 'WARN',
+      message: `The action ${action} now comes from ${reloaded.actionFile}, not ${oldFile}.`,
+    })
   }
   const known = warnOfHiddenFailures(history.definition.action)
   const warnings = reloaded ? warnOfHiddenFailures(reloaded.definition.action) : []
-  for (const message of warnings) if (!known.includes(message)) held.send({ type: 'WARN', message })
-  if (reloaded) held.send({ type: 'RELOAD', ...reloaded, revised })
-  tenure.isReloaded = options.reload
-  const { goal } = options
-  held.send(accepts(held.plan, 'RETRY') ? { type: 'RETRY', goal } : { type: 'RESUME', as: 'retry', goal })
+  for (const message of warnings) if (!known.includes(message)) planActor.send({ type: 'WARN', message })
+  if (reloaded) planActor.send({ type: 'RELOAD', ...reloaded, revised })
+  const goal: Goal = {
+    phase: planActor.plan.phase,
+    stop: false,
+    ...options.goal,
+    ...(options.reload && { reload: true }),
+  }
+  planActor.send(accepts(planActor.plan, 'RETRY') ? { type: 'RETRY', goal } : { type: 'RESUME', as: 'retry', goal })
 }

@@ -1,99 +1,88 @@
-import { type AnyActorRef, createActor, fromCallback } from 'xstate'
-import { planMachine } from '../../machines/plan/chart.ts'
-import type { PlanEvent } from '../../machines/plan/events.ts'
-import { createSupervisorMachine } from '../../machines/supervisor.ts'
-import { type Job, startWork, unlessAborted } from '../activities/activity.ts'
-import { apply } from '../activities/apply/project.ts'
-import { execute } from '../activities/execute.ts'
-import { gatherFacts } from '../activities/preflight.ts'
-import { strategize } from '../activities/strategize.ts'
-import type { Tenure } from './tenure.ts'
+import { isAtRest, type Plan } from '../../machines/model/plan.ts'
+import { Supervisor } from '../../machines/supervisor.ts'
+import type { Clock } from '../clock.ts'
+import type { PlanActor } from './plan-actor.ts'
 
-/** Gives plans their slots, in the order that they asked, and runs the chart of each one that has a slot. */
-export class Supervisor {
-  /** Started with the first plan, since a runtime that only reads needs none. */
-  #actor: AnyActorRef | undefined
-  readonly #concurrency: number
-  readonly #running = new Map<string, Tenure>()
-  readonly #freeSeats: string[] = []
-  /** Each with what to do when its turn comes. */
-  readonly #waiting = new Map<Tenure, () => void>()
-  readonly #slots = new Set<Tenure>()
+/** What the scheduler knows of one plan. */
+interface Place {
+  /** The plan when it was last looked at. */
+  seen: Pick<Plan, 'retryAt' | 'awaitsChildren'>
+  timer?: unknown
+  /** What is to happen when it gets a slot. */
+  onSlot: (() => void)[]
+  unsubscribe(): void
+}
 
-  constructor(concurrency: number) {
-    this.#concurrency = concurrency
+/** Gives plans their slots and wakes them at their deadlines. Whatever waits holds no slot. */
+export class Scheduler {
+  readonly #clock: Clock
+  readonly #supervisor: Supervisor<PlanActor>
+  readonly #places = new Map<PlanActor, Place>()
+
+  constructor(clock: Clock, slots: number) {
+    this.#clock = clock
+    this.#supervisor = new Supervisor(slots)
   }
 
-  admit(tenure: Tenure): void {
-    tenure.wasAtWork = true
-    this.#waiting.set(tenure, () => this.#spawn(tenure))
-    this.#fillSlots()
+  /** Sees to a plan from now until it is at rest. */
+  admit(planActor: PlanActor): void {
+    const unsubscribe = planActor.subscribe(() => this.#follow(planActor))
+    this.#places.set(planActor, { seen: planActor.plan, onSlot: [], unsubscribe })
+    this.#follow(planActor)
   }
 
-  /** Stops the plan's chart, and with it any worker. */
-  dismiss(tenure: Tenure): void {
-    const { held } = tenure
-    if (held.actor) {
-      const seat = held.actor.id
-      held.actor = undefined
-      this.#actor?.send({ type: 'STOP', seat })
-      this.#freeSeats.push(seat)
-      this.#running.delete(held.plan.id)
-    }
-    this.#waiting.delete(tenure)
-    this.#slots.delete(tenure)
-    this.#fillSlots()
+  has(planActor: PlanActor): boolean {
+    return this.#places.has(planActor)
   }
 
-  async withoutSlot<Value>(tenure: Tenure, signal: AbortSignal, wait: () => Promise<Value>): Promise<Value> {
-    this.#slots.delete(tenure)
-    this.#fillSlots()
-    try {
-      return await wait()
-    } finally {
-      if (!signal.aborted) {
-        const turn = new Promise<void>((resolve) => this.#waiting.set(tenure, resolve))
-        this.#fillSlots()
-        await unlessAborted(turn, signal)
-      }
+  /** Never resolves for a plan that stops first. */
+  takeSlot(planActor: PlanActor): Promise<void> {
+    return new Promise((resolve) => this.#withSlot(planActor, resolve))
+  }
+
+  #follow(planActor: PlanActor): void {
+    const { plan, failure } = planActor
+    const place = this.#places.get(planActor)
+    if (!place) return
+    if (failure || isAtRest(plan)) return this.#dismiss(planActor, place)
+    const { seen } = place
+    place.seen = plan
+    if (plan.retryAt !== seen.retryAt) this.#setTimer(planActor, place, plan.retryAt)
+    const hasChanged = plan.retryAt !== seen.retryAt || plan.awaitsChildren !== seen.awaitsChildren
+    if (hasChanged && (plan.retryAt !== null || plan.awaitsChildren) && place.onSlot.length === 0)
+      this.#release(planActor)
+    if (plan.substate === 'starting' && place.onSlot.length === 0) {
+      this.#withSlot(planActor, () => planActor.send({ type: 'ADMIT' }))
     }
   }
 
-  #fillSlots(): void {
-    for (const [tenure, proceed] of this.#waiting) {
-      if (this.#slots.size >= this.#concurrency) return
-      this.#waiting.delete(tenure)
-      this.#slots.add(tenure)
-      proceed()
+  #setTimer(planActor: PlanActor, place: Place, deadline: number | null): void {
+    if (place.timer !== undefined) this.#clock.clearTimeout(place.timer)
+    const wake = (): void => {
+      if (planActor.plan.retryAt === deadline) planActor.send({ type: 'WAKE' })
     }
+    place.timer =
+      deadline === null
+        ? undefined
+        : this.#clock.setTimeout(() => this.#withSlot(planActor, wake), Math.max(0, deadline - this.#clock.now()))
   }
 
-  #start(): AnyActorRef {
-    const worker = (job: Job) =>
-      fromCallback<PlanEvent, { planId: string }>(({ input }) => {
-        const tenure = this.#running.get(input.planId)
-        return tenure && startWork(tenure, job)
-      })
-    const actors = {
-      gatherFacts: worker(gatherFacts),
-      strategize: worker(strategize),
-      execute: worker(execute),
-      apply: worker(apply),
-    }
-    return createActor(createSupervisorMachine(planMachine.provide({ actors }))).start()
+  #withSlot(planActor: PlanActor, proceed: () => void): void {
+    const place = this.#places.get(planActor)
+    if (place && this.#supervisor.request(planActor)) proceed()
+    else place?.onSlot.push(proceed)
   }
 
-  #spawn(tenure: Tenure): void {
-    const { held } = tenure
-    // It has been stopped while it waited, and is about to be dismissed.
-    if (held.failure || held.plan.substate !== 'starting') return
-    const seat = this.#freeSeats.pop() ?? String(this.#running.size)
-    this.#running.set(held.plan.id, tenure)
-    this.#actor ??= this.#start()
-    this.#actor.send({ type: 'SPAWN', seat, plan: held.plan })
-    const actor: AnyActorRef = this.#actor.getSnapshot().children[seat]
-    actor.subscribe({ error: (error) => held.fail(error as Error) })
-    held.actor = actor
-    held.send({ type: 'ADMIT' })
+  #release(planActor: PlanActor): void {
+    const next = this.#supervisor.release(planActor)
+    const waiting = (next && this.#places.get(next)?.onSlot.splice(0)) ?? []
+    for (const proceed of waiting) proceed()
+  }
+
+  #dismiss(planActor: PlanActor, place: Place): void {
+    place.unsubscribe()
+    this.#places.delete(planActor)
+    this.#setTimer(planActor, place, null)
+    this.#release(planActor)
   }
 }

@@ -13,6 +13,8 @@ export const LIMITS = {
   crashes: 3,
   /** A worker runs many plans, so only this many deaths make a detached plan a suspect, whose crashes then count. */
   crashesInCompany: 2,
+  /** How often the project may change under an apply before we give up on it holding still. */
+  applyRounds: 5,
   childDepth: 5,
   childrenPerStep: 10_000,
   logBytes: 64 * MIB,

@@ -24,6 +24,19 @@ export type State = (typeof STATES)[number]
 /** The finer states below `queued` and `processing`. */
 export type Substate = 'waiting' | 'starting' | 'checking' | 'working' | 'finishing' | 'backoff' | 'committing'
 
+/** What the runtime is doing for a plan. The chart commands each one, and most are also the name of a state. */
+export type ActivityName =
+  | 'checking'
+  | 'strategizing'
+  | 'preparing'
+  | 'stepping'
+  | 'validating'
+  | 'locking'
+  | 'merging'
+  | 'offering'
+  | 'committing'
+  | 'restoring'
+
 export type Position = `${Phase}/${State}`
 
 export type CheckpointKind = 'base' | 'step' | 'partial' | 'manual' | 'sync' | 'child'
@@ -52,6 +65,28 @@ export interface ProjectLink {
   moved?: { from: string; to: string }
 }
 
+export interface Goal {
+  /** The last phase that the current command asked for. */
+  phase: Phase
+  /** The profile may not take the plan further. */
+  stop: boolean
+  /** The command reloaded the action, so children reload theirs. */
+  reload?: true
+}
+
+/** What an apply would write, between its merge and its commit. */
+export interface Candidate {
+  /** Null with no project. */
+  revision: Revision | null
+  /** Whether these are the very files of the plan's last checkpoint. */
+  isOwnTree: boolean
+  /** For a project: how it would be written, and what to say once it has passed. */
+  intent?: ApplyIntent
+  warnings?: string[]
+  /** For a child: the parent's checkpoint that it was merged onto. */
+  onto?: string
+}
+
 export interface ApplyRequest {
   mode: ApplyMode
   message: string | null
@@ -72,7 +107,7 @@ export interface Timestamps {
 
 /**
  * A plan's current record. It is written with every transition, so it stays small:
- * steps, outputs, decisions and past errors live in the journal.
+ * steps, outputs, decisions and past errors live in the journal. A record of format 1 has none of the optional fields.
  */
 export interface Plan {
   id: string
@@ -93,9 +128,9 @@ export interface Plan {
   phase: Phase
   state: State
   substate: Substate | null
+  activity?: ActivityName | null
   attempt: number
-  /** The last phase that the current command asked for, and whether the profile may go further. */
-  goal: { phase: Phase; stop: boolean }
+  goal: Goal
   pausedFor: 'command' | 'shutdown' | 'approval' | 'answer' | 'children'
   /** What a step has asked, while the plan waits for the answer. */
   question: string | null
@@ -133,12 +168,17 @@ export interface Plan {
   /** Steps that have been added to mend a failed validation. */
   fixes: number
   applyRequest: ApplyRequest
+  candidate?: Candidate
+  /** How often this apply has had to merge again, because its target moved. */
+  rounds?: number
   applyIntent: ApplyIntent | null
   applied: Applied | null
 
   /** Automatic retries used on the work at hand, and when the next is due. */
   retries: number
   retryAt: number | null
+  /** The end of a backoff that its host did not live to see. Recovery waits for it. */
+  notBefore?: number
   /** Owners that died on this plan since it last made progress. */
   crashes: number
   error: Failure | null

@@ -1,4 +1,3 @@
-import type { Check } from '../plan/gate.ts'
 import type { Action, Arguments, Step } from './action.ts'
 import type { Usage } from './budget.ts'
 import type { NewDecision } from './decisions.ts'
@@ -34,6 +33,15 @@ export interface NewCheckpoint {
   branch?: string | null
   /** For a child's merge: which child. */
   child?: { name: string; planId: string }
+}
+
+export type GuardName = 'action' | 'actors' | 'tools' | 'policy' | 'rollback' | 'resources' | 'validations'
+
+/** One guard's verdict at the gate. */
+export interface Check {
+  name: GuardName
+  passed: boolean
+  message: string
 }
 
 export interface ValidationResult {

@@ -1,7 +1,7 @@
 import type { ErrorCategory, Remedy } from '../model/errors.ts'
 import type { Failure } from '../model/failure.ts'
-import { hasFailed, isAtRest, type Plan, positionOf } from '../model/plan.ts'
-import { type Move, wayOf } from './moves.ts'
+import { hasFailed, type Plan, positionOf } from '../model/plan.ts'
+import { type Move, nextMove, wayOf } from './moves.ts'
 
 export interface RecoveryHint {
   action: string
@@ -100,9 +100,9 @@ export function recoveryHints(plan: Plan, planCommandLine: PlanCommandLine): Rec
 export function nextCommands(plan: Plan, planCommandLine: PlanCommandLine): string[] {
   if (hasFailed(plan)) return recoveryHints(plan, planCommandLine).map(({ cliCommand }) => cliCommand)
   const commandLine = planCommandLine(plan.id)
-  if (plan.question !== null) return [commandLine('prompt', "'<answer>'", '--run'), commandLine('resume')]
-  const onward = plan.state === 'paused' ? 'resume' : positionOf(plan) === 'execute/complete' ? 'apply' : 'execute'
-  const moves: Move[] = isAtRest(plan) ? [onward] : ['pause', 'cancel']
+  const next = nextMove(plan)
+  if (next === 'answer') return [commandLine('prompt', "'<answer>'", '--run'), commandLine('resume')]
+  const moves: Move[] = next ? [next === 'approve' ? 'resume' : next] : ['pause', 'cancel']
   return moves.filter((move) => wayOf(move, plan)).map((move) => commandLine(move))
 }
 

@@ -1,11 +1,11 @@
-import { and, not } from 'xstate'
-import { extend, type Node, phase, state, substate } from './phase.ts'
+import { and, not, or } from 'xstate'
+import { doing, extend, type Node, phase, state, substate } from './phase.ts'
 import { planSetup } from './setup.ts'
 
 const strategize = phase('strategize', () => ({
-  working: {
-    STRATEGIZED: { target: '#strategize.complete', actions: 'recordStrategy' },
-  },
+  working: doing('strategizing', {
+    on: { STRATEGIZED: { target: '#strategize.complete', actions: 'recordStrategy' } },
+  }),
   outcomes: ({ atRest }) => ({
     complete: state('strategize', 'complete', {
       entry: 'advanceIfAllowed',
@@ -16,18 +16,51 @@ const strategize = phase('strategize', () => ({
 
 const execute = phase('execute', ({ open }) => ({
   working: {
-    STEP_START: [
-      { guard: and(['hasStepsLeft', 'isOverBudget']), target: '#execute.errored', actions: 'recordError' },
-      { guard: and(['hasStepsLeft', 'needsApproval']), target: '#execute.paused', actions: 'hold' },
-      { guard: 'hasStepsLeft', actions: 'startStep' },
+    initial: 'preparing',
+    states: {
+      preparing: doing('preparing', {
+        on: {
+          PREPARED: [
+            { guard: 'hasStepsLeft', actions: 'startNextStep' },
+            { guard: 'hasNothingToValidate', actions: 'skipValidations' },
+            { target: 'validating' },
+          ],
+        },
+      }),
+      // `startStep` commands the activity, since a step that comes back from a call's backoff is running already.
+      stepping: {
+        on: {
+          STEP_DONE: [
+            { guard: 'asksQuestion', target: '#execute.paused', actions: ['finishStep', 'hold'] },
+            { guard: 'isNextStepReady', actions: ['finishStep', 'startNextStep'] },
+            { guard: 'hasNothingToValidate', actions: ['finishStep', 'skipValidations'] },
+            { guard: 'isLastStep', target: 'validating', actions: 'finishStep' },
+            { target: 'preparing', actions: 'finishStep' },
+          ],
+          HOLD: { target: '#execute.paused', actions: 'hold' },
+        },
+      },
+      validating: doing('validating'),
+    },
+    on: {
+      STEP_START: [
+        { guard: and(['hasStepsLeft', 'isOverBudget']), target: '#execute.errored', actions: 'recordError' },
+        { guard: and(['hasStepsLeft', 'needsApproval']), target: '#execute.paused', actions: 'hold' },
+        { guard: 'hasStepsLeft', target: '.stepping', actions: 'startStep' },
+      ],
+      FIX: [
+        { guard: and(['hasNoStepsLeft', 'mayFix']), target: '.preparing', actions: 'addFix' },
+        { guard: 'hasNoStepsLeft', actions: ['rest', 'giveUpFixing'] },
+      ],
+      EXECUTED: { guard: 'hasNoStepsLeft', target: '#execute.complete', actions: 'finishExecute' },
+    },
+  },
+  waking: {
+    WAKE: [
+      { guard: 'isStepRunning', target: 'working.stepping', actions: 'wake' },
+      { guard: 'isValidating', target: 'working.validating', actions: 'wake' },
+      { target: 'working', actions: 'wake' },
     ],
-    STEP_DONE: [
-      { guard: and(['isStepRunning', 'asksQuestion']), target: '#execute.paused', actions: ['finishStep', 'hold'] },
-      { guard: 'isStepRunning', actions: 'finishStep' },
-    ],
-    HOLD: { guard: 'isStepRunning', target: '#execute.paused', actions: 'hold' },
-    FIX: { guard: 'hasNoStepsLeft', actions: 'addFix' },
-    EXECUTED: { guard: 'hasNoStepsLeft', target: '#execute.complete', actions: 'markValidated' },
   },
   pausing: {
     PAUSE: [
@@ -66,16 +99,55 @@ const execute = phase('execute', ({ open }) => ({
 const applied = { target: '#apply.applied', actions: 'recordApplied' } as const
 
 const apply = phase('apply', ({ open }) => ({
-  refusal: '#apply.constrained',
   working: {
-    INTEND: { target: 'committing', actions: 'intend' },
-    APPLIED: { guard: not('writesProject'), ...applied },
+    initial: 'locking',
+    states: {
+      locking: doing('locking', {
+        entry: 'skipIfNothingToLock',
+        on: {
+          LOCKED: [
+            { guard: or(['writesProject', 'hasParent']), target: 'merging', actions: 'lock' },
+            { target: 'validating' },
+          ],
+        },
+      }),
+      merging: doing('merging', { on: { MERGED: { target: 'validating', actions: 'recordCandidate' } } }),
+      validating: doing('validating', {
+        on: {
+          PASSED: [
+            { guard: 'writesProject', actions: 'commitCandidate' },
+            { guard: 'hasParent', target: 'offering' },
+            applied,
+          ],
+        },
+      }),
+      // A child's work lands as a checkpoint of its parent, in one write, so it can still be stopped here.
+      offering: doing('offering', { on: { WITHDRAW: { target: 'merging', actions: 'withdraw' } } }),
+    },
+    on: {
+      INTEND: { target: 'committing', actions: 'intend' },
+      APPLIED: { guard: not('writesProject'), ...applied },
+    },
+  },
+  waking: {
+    WAKE: [
+      { guard: 'isValidating', target: 'working.validating', actions: 'wake' },
+      { target: 'working', actions: 'wake' },
+    ],
   },
   substates: {
     // The project may be half written, so nothing that a person asks for is taken until that is settled.
-    committing: substate('committing', {
-      on: { APPLIED: applied, WITHDRAW: { target: 'working', actions: 'intend' }, INTERRUPT: open.INTERRUPT },
-    }),
+    committing: substate(
+      'committing',
+      doing('committing', {
+        on: {
+          APPLIED: applied,
+          WITHDRAW: { target: 'working.merging', actions: 'withdraw' },
+          FAILED: { target: 'working.merging', actions: ['withdraw', 'failAgain'] },
+          INTERRUPT: open.INTERRUPT,
+        },
+      }),
+    ),
   },
   outcomes: ({ failed }) => ({
     constrained: state('apply', 'constrained', { on: { ...failed, ...extend } }),
@@ -90,6 +162,7 @@ const notes: Node['on'] = {
   VALIDATED: { actions: 'recordValidation' },
   USAGE: { actions: 'recordUsage' },
   DECIDE: { actions: 'recordDecision' },
+  CHILD_DONE: { guard: 'mayMergeChild', actions: 'mergeChild' },
   DELEGATE: { actions: 'delegate' },
   RELOCATE: { actions: 'relocate' },
   ANNOTATE: { actions: 'annotate' },

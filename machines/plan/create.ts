@@ -35,6 +35,7 @@ export function createPlan(given: NewPlan, stamp: Stamp): { plan: Plan; records:
     phase: 'strategize',
     state: 'queued',
     substate: 'waiting',
+    activity: null,
     attempt: 1,
     goal: { phase: 'strategize', stop: true },
     pausedFor: 'command',

@@ -2,9 +2,10 @@ import type { RetryPolicy } from '../model/action.ts'
 import type { Pool, Usage } from '../model/budget.ts'
 import type { Choice } from '../model/decisions.ts'
 import type { Cause } from '../model/failure.ts'
+import type { ParentLink } from '../model/family.ts'
 import type { Applied, ApplyIntent, Revision } from '../model/files.ts'
 import type { Json, JsonObject } from '../model/json.ts'
-import type { ApplyRequest, Head, Plan, ProjectLink } from '../model/plan.ts'
+import type { ApplyRequest, Candidate, Goal, Head, Plan, ProjectLink } from '../model/plan.ts'
 import type { Definition, NewCheckpoint, PlannedStep, ValidationResult } from '../model/records.ts'
 import type { Facts } from './gate.ts'
 
@@ -36,12 +37,28 @@ export interface Restoration {
 /** Where undoing a decision leads. */
 export type Reversion = Pick<Plan, 'head' | 'baseId' | 'nextStep'>
 
+/** What the chart needs to know of a step that is about to start. */
+export interface StepStart {
+  name: string
+  approval?: boolean
+  keepPartial?: boolean
+  pools?: Pool[]
+}
+
+/** What lies ahead in execute, which the record does not hold. It lets one commit end a step and begin the next. */
+export interface Outlook {
+  step?: StepStart
+  /** The sandbox lacks the dependencies of its files. */
+  needsSetup: boolean
+  validations: 'none' | 'in execute' | 'at apply'
+}
+
 /** What people and hosts ask for. */
 export type Request =
-  | { type: 'START'; goal: Plan['goal'] }
-  | { type: 'ADVANCE'; goal: Plan['goal']; apply?: ApplyRequest }
-  | { type: 'RETRY'; goal?: Plan['goal']; apply?: ApplyRequest }
-  | { type: 'RESUME'; as?: 'retry' | 'recovery'; goal?: Plan['goal'] }
+  | { type: 'START'; goal: Goal }
+  | { type: 'ADVANCE'; goal: Goal; apply?: ApplyRequest }
+  | { type: 'RETRY'; goal?: Goal; apply?: ApplyRequest }
+  | { type: 'RESUME'; as?: 'retry' | 'recovery'; goal?: Goal }
   | { type: 'PAUSE'; now: boolean; keep?: boolean; reason: 'command' | 'shutdown' }
   /** `isBlameless`: none of the plan's own work was running, so it cannot have been what killed its owner. */
   | { type: 'INTERRUPT'; message: string; isBlameless?: boolean }
@@ -55,12 +72,13 @@ export type Request =
   | { type: 'SYNC'; merged: { revision: Revision; conflicts: string[] } | null }
   | { type: 'CANCEL'; reason?: string }
 
-/** What the supervisor and the workers report. */
+/** What the scheduler and the activities report. */
 export type Report =
   | { type: 'ADMIT' }
   | { type: 'CHECKED'; facts: Facts }
   | { type: 'STRATEGIZED'; steps: PlannedStep[]; listed: boolean; choice: Choice }
-  | { type: 'STEP_START'; name: string; approval?: boolean; keepPartial?: boolean; pools?: Pool[] }
+  | { type: 'PREPARED'; outlook: Outlook }
+  | ({ type: 'STEP_START' } & StepStart)
   | {
       type: 'STEP_DONE'
       name: string
@@ -68,17 +86,26 @@ export type Report =
       revision: Revision | null
       added: PlannedStep[]
       question?: string
+      outlook?: Outlook
     }
   /** A child plan has stopped short, and needs a person. */
   | { type: 'HOLD' }
-  | { type: 'FIX'; step: PlannedStep; problem: string }
+  /** A validation has failed. `step` may be added up to `limit.attempts` times, and then the plan fails with the cause. */
+  | { type: 'FIX'; step: PlannedStep; problem: string; limit?: { attempts: number; cause: Cause; policy: RetryPolicy } }
   | { type: 'EXECUTED'; validated: boolean }
   /** `inPlace`: one call within a try failed, and a retry repeats only that. */
   | { type: 'FAILED'; cause: Cause; policy: RetryPolicy; jitter: number; inPlace?: boolean }
+  /** A recovered plan takes up the backoff that it was in. */
+  | { type: 'BACK_OFF' }
   | { type: 'WAKE' }
+  | { type: 'LOCKED' }
+  | { type: 'MERGED'; candidate: Candidate }
+  /** The candidate has passed the invariants and the validations. */
+  | { type: 'PASSED' }
   | { type: 'INTEND'; intent: ApplyIntent }
   | { type: 'WITHDRAW' }
   | { type: 'APPLIED'; applied: Applied }
+  | { type: 'RESTORED' }
 
 /** Bookkeeping, which is taken in any state and changes none. */
 export type Note =
@@ -87,6 +114,8 @@ export type Note =
   | { type: 'VALIDATED'; result: ValidationResult }
   | { type: 'USAGE'; step: string | null; usage: Partial<Usage> }
   | { type: 'DECIDE'; decisionId: string; parentId: string; choice: Choice }
+  /** A child's work, merged onto this checkpoint. The one note that has a guard. */
+  | { type: 'CHILD_DONE'; childId: string; link: ParentLink; onto: string; commit: string | null }
   | { type: 'DELEGATE'; waiting: boolean }
   | { type: 'RELOCATE'; moved: ProjectLink['moved']; actionFile: string | null }
   | { type: 'ANNOTATE'; details: JsonObject }

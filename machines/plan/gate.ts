@@ -3,6 +3,7 @@ import type { Remedy } from '../model/errors.ts'
 import { type Cause, ownCause } from '../model/failure.ts'
 import { type Invariant, reconcile } from '../model/invariants.ts'
 import type { Plan } from '../model/plan.ts'
+import type { Check, GuardName } from '../model/records.ts'
 
 export type Role = 'strategize' | 'execute'
 
@@ -84,16 +85,9 @@ const GUARDS = {
     validations.map(
       ({ name, resolves }) => !resolves && `Validation ${name} has no command and no registered function; give it one.`,
     ),
-} satisfies Record<string, Guard>
+} satisfies Record<GuardName, Guard>
 
-export type GuardName = keyof typeof GUARDS
 export const GUARD_NAMES = Object.keys(GUARDS) as GuardName[]
-
-export interface Check {
-  name: GuardName
-  passed: boolean
-  message: string
-}
 
 export function check(name: GuardName, facts: Facts, plan: Plan): Check {
   const problems = GUARDS[name](facts, plan).filter((problem) => problem !== false)

@@ -1,4 +1,5 @@
-import { isHeldForApproval, type Plan, positionOf } from '../model/plan.ts'
+import type { PlanCommand } from '../model/command.ts'
+import { hasFailed, isAtRest, isFinal, isHeldForApproval, type Plan, positionOf } from '../model/plan.ts'
 import type { Request } from './events.ts'
 import { accepts } from './snapshot.ts'
 
@@ -52,6 +53,27 @@ function waysToGoOn(plan: Plan): Way[] {
 /** The event that a move sends in this state; `'nothing'` if it is done already, and undefined if it is not legal. */
 export function wayOf(move: Move, plan: Plan): Way | undefined {
   return waysOf(move, plan).find((way) => way === 'nothing' || accepts(plan, way))
+}
+
+/** How a plan at rest is carried on. The last two take a person. */
+export type NextMove = Extract<Move, 'execute' | 'apply' | 'retry' | 'resume'> | 'approve' | 'answer'
+
+/** The one place that says which move carries a plan on. Undefined for one that is at work, or over. */
+export function nextMove(plan: Plan): NextMove | undefined {
+  if (isFinal(plan) || !isAtRest(plan)) return undefined
+  if (hasFailed(plan)) return plan.error?.category === 'interrupted' ? 'resume' : 'retry'
+  if (plan.question !== null) return 'answer'
+  if (plan.state === 'paused') return isHeldForApproval(plan) ? 'approve' : 'resume'
+  return positionOf(plan) === 'execute/complete' ? 'apply' : 'execute'
+}
+
+/** That move as a command with no person behind it. It never approves a step or passes over a question. */
+export function unattendedCommand(plan: Plan, reload = false): PlanCommand {
+  const move = nextMove(plan)
+  if (move === 'apply') return { name: 'apply', request: plan.applyRequest }
+  if (move === 'retry' || (reload && hasFailed(plan))) return { name: 'retry', reload, fromStart: false }
+  // `execute` also ends a pause, and does nothing if the plan has come to need a person since it was read.
+  return { name: hasFailed(plan) || plan.phase === 'apply' ? 'resume' : 'execute' }
 }
 
 export function legalMoves(plan: Plan): LegalMoves {

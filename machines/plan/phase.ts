@@ -1,10 +1,11 @@
 import { and } from 'xstate'
-import type { Phase, State, Substate } from '../model/plan.ts'
+import type { ActivityName, Phase, State, Substate } from '../model/plan.ts'
 import { GUARD_NAMES } from './gate.ts'
-import { type PlanContext, planSetup } from './setup.ts'
+import { planSetup } from './setup.ts'
 
 export type Node = Parameters<typeof planSetup.createStateConfig>[0]
 type Transitions = NonNullable<Node['on']>
+type Branch = Exclude<Transitions['FAILED'], string | undefined | readonly unknown[]>
 
 /** The ways out that kinds of state have in common. */
 interface Exits {
@@ -15,14 +16,14 @@ interface Exits {
 
 /** What a phase has of its own. */
 interface Particulars {
-  /** What `processing` takes besides the shared events: mostly its worker's reports. */
-  working: Transitions
+  /** The order of its work, and the reports that move that on. */
+  working: Node
+  /** How a backoff ends, if not by starting the work again from the top. */
+  waking?: Transitions
   /** How `processing` takes a pause, if not at once. */
   pausing?: Transitions
   /** Further substates of `processing`. */
   substates?: Node['states']
-  /** Where a refusal leads, if not to `errored`. */
-  refusal?: string
   /** The states that it can end in. */
   outcomes: (exits: Exits) => Node['states']
 }
@@ -34,11 +35,12 @@ export function state(phase: Phase, name: State, node: Node = {}): Node {
 }
 
 export function substate(name: Substate, node: Node = {}): Node {
-  return { ...node, entry: { type: 'enterSubstate', params: name } }
+  return { ...node, entry: [{ type: 'enterSubstate', params: name }, ...[node.entry ?? []].flat()] }
 }
 
-function planId({ context }: { context: PlanContext }): { planId: string } {
-  return { planId: context.plan.id }
+/** A state that commands an activity as it is entered. The activity is stopped when the state is left. */
+export function doing(name: ActivityName, node: Node = {}): Node {
+  return { ...node, entry: [{ type: 'start', params: name }, ...[node.entry ?? []].flat()] }
 }
 
 /** All that the three phases share. */
@@ -46,9 +48,9 @@ export function phase(name: Phase, describe: (exits: Exits) => Particulars): Nod
   const [gate, errored] = [`#${name}.queued.starting`, `#${name}.errored`]
 
   const open: Transitions = {
-    ROLLBACK: { guard: 'hasCheckpoint', target: '#execute.queued.waiting', actions: 'rollBack' },
-    REPLAN: { target: '#strategize.queued.waiting', actions: 'replan' },
-    CORRECT: { target: '#strategize.queued.waiting', actions: 'correct' },
+    ROLLBACK: { guard: 'hasCheckpoint', target: '#execute.queued.waiting.restoring', actions: 'rollBack' },
+    REPLAN: { target: '#strategize.queued.waiting.restoring', actions: 'replan' },
+    CORRECT: { target: '#strategize.queued.waiting.restoring', actions: 'correct' },
     PROMPT: { actions: 'prompt' },
     CANCEL: { target: `#${name}.cancelled`, actions: 'cancel' },
     INTERRUPT: { target: errored, actions: ['recordError', 'countCrash'] },
@@ -61,8 +63,17 @@ export function phase(name: Phase, describe: (exits: Exits) => Particulars): Nod
   const resume: Transitions = { RESUME: { target: gate, actions: 'carryOn' } }
   const failed: Transitions = { ...atRest, ...reload, RETRY: { target: gate, actions: 'carryOn' } }
 
+  const backoff = `#${name}.processing.backoff`
+  const failures: Branch[] = [
+    { guard: 'mayRetry', target: backoff, actions: ['recordError', 'scheduleRetry'] },
+    ...(name === 'apply'
+      ? [{ guard: 'isRefusal', target: '#apply.constrained', actions: 'recordError' } as const]
+      : []),
+    { target: errored, actions: 'recordError' },
+  ]
+
   const exits = { open, atRest, failed }
-  const { working, pausing, substates, refusal, outcomes } = describe(exits)
+  const { working, waking, pausing, substates, outcomes } = describe(exits)
 
   const queued = state(name, 'queued', {
     // Apply is only ever entered in order to run, so it has nothing to wait for.
@@ -70,6 +81,14 @@ export function phase(name: Phase, describe: (exits: Exits) => Particulars): Nod
     states: {
       ...(name !== 'apply' && {
         waiting: substate('waiting', {
+          initial: 'idle',
+          states: {
+            idle: {},
+            restoring: doing('restoring', {
+              entry: 'skipIfNothingToRestore',
+              on: { RESTORED: { target: 'idle', actions: 'rest' } },
+            }),
+          },
           on: {
             ...atRest,
             ...reload,
@@ -81,7 +100,7 @@ export function phase(name: Phase, describe: (exits: Exits) => Particulars): Nod
       }),
       starting: substate('starting', { on: { ...started, ADMIT: 'checking' } }),
       checking: substate('checking', {
-        invoke: { src: 'gatherFacts', input: planId },
+        entry: { type: 'start', params: 'checking' },
         on: {
           ...started,
           CHECKED: [
@@ -96,23 +115,22 @@ export function phase(name: Phase, describe: (exits: Exits) => Particulars): Nod
   })
 
   const processing = state(name, 'processing', {
-    entry: 'recordStart',
-    invoke: { src: name, input: planId },
+    entry: ['recordStart', 'backOffIfOwed'],
     initial: 'working',
     states: {
       working: substate('working', {
+        ...working,
         on: {
           ...started,
-          FAILED: [
-            { guard: 'mayRetry', target: 'backoff', actions: ['recordError', 'scheduleRetry'] },
-            ...(refusal ? [{ guard: 'isRefusal', target: refusal, actions: 'recordError' } as const] : []),
-            { target: errored, actions: 'recordError' },
-          ],
-          ...working,
+          FAILED: failures,
+          BACK_OFF: { guard: 'wasBackingOff', target: backoff, actions: 'resumeBackoff' },
+          ...working.on,
           ...pausing,
         },
       }),
-      backoff: substate('backoff', { on: { ...started, WAKE: { target: 'working', actions: 'wake' }, ...pausing } }),
+      backoff: substate('backoff', {
+        on: { ...started, WAKE: { target: 'working', actions: 'wake' }, ...waking, ...pausing },
+      }),
       ...substates,
     },
   })

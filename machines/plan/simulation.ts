@@ -7,8 +7,9 @@ import type { PlanEvent, Stamp, Unstamped } from './events.ts'
 import type { Facts } from './gate.ts'
 import { next, snapshotOf } from './snapshot.ts'
 
-/** An imaginary plan in the real chart. Nothing runs: the caller plays the person and the workers. */
-export interface Simulation extends Pick<Plan, 'phase' | 'state' | 'substate' | 'nextStep' | 'totalSteps'> {
+/** An imaginary plan in the real chart. Nothing runs: the caller plays the person and the activities. */
+export interface Simulation
+  extends Pick<Plan, 'phase' | 'state' | 'substate' | 'activity' | 'nextStep' | 'totalSteps'> {
   /** All that would have been journaled so far. */
   records: JournalRecord[]
   /** The events that the chart would take now. */
@@ -87,10 +88,13 @@ function reports({ phase, substate, head }: Plan): Sample[] {
     ['A step starts', { type: 'STEP_START', name: 'step' }],
     ['The step finishes', { type: 'STEP_DONE', name: 'step', output: null, revision: null, added: [] }],
     ['The validations pass', { type: 'EXECUTED', validated: true }],
+    ['No other plan is applying', { type: 'LOCKED' }],
+    ['The files merge cleanly', { type: 'MERGED', candidate: { revision: null, isOwnTree: true, intent } }],
+    ['The merged files pass', { type: 'PASSED' }],
     ['The merge is ready to write', { type: 'INTEND', intent }],
     ['The result is on disk', { type: 'APPLIED', applied: { branch: 'main', commit: null, filesChanged: 1 } }],
     ['The wait is over', { type: 'WAKE' }],
-    ...(substate === 'checking' ? [] : failures),
+    ...(substate === 'checking' || substate === 'committing' ? [] : failures),
     ['The process dies', { type: 'INTERRUPT', message: 'Its owner died' }],
   ]
 }
@@ -102,7 +106,7 @@ function stampOf(records: JournalRecord[]): Stamp {
 function after(plan: Plan, records: JournalRecord[], event: Unstamped): Simulation {
   const result = next(plan, { ...event, ...stampOf(records) })
   const journal = [...records, ...result.records]
-  // The execute worker takes this checkpoint before anything else, and without it there is nothing to roll back to.
+  // Preparing takes this checkpoint before anything else, and without it there is nothing to roll back to.
   const needsBase = result.plan.phase === 'execute' && result.plan.state === 'processing' && !result.plan.head
   if (needsBase) return after(result.plan, journal, { type: 'CHECKPOINT', checkpoint: { ...BASE, conflicts: [] } })
   return simulationOf(result.plan, journal)
@@ -114,9 +118,9 @@ function simulationOf(plan: Plan, records: JournalRecord[]): Simulation {
     samples
       .filter(([, event]) => snapshot.can({ ...event, ...stampOf(records) }))
       .map(([story, event]) => ({ type: event.type, sender, story, send: () => after(plan, records, event) }))
-  const { phase, state, substate, nextStep, totalSteps } = plan
+  const { phase, state, substate, activity = null, nextStep, totalSteps } = plan
   const choices = [...offer('runtime', reports(plan)), ...offer('person', requests(plan))]
-  return { phase, state, substate, nextStep, totalSteps, records, choices }
+  return { phase, state, substate, activity, nextStep, totalSteps, records, choices }
 }
 
 /**

@@ -1,26 +1,38 @@
-import { type SnapshotFrom, transition } from 'xstate'
-import type { Plan } from '../model/plan.ts'
+import { type AnyActorLogic, type SnapshotFrom, type StateValue, transition } from 'xstate'
+import type { ActivityName, Plan } from '../model/plan.ts'
 import type { JournalRecord } from '../model/records.ts'
 import { planMachine } from './chart.ts'
 import type { PlanEvent, Request } from './events.ts'
 
-export type PlanMachine = typeof planMachine
-export type PlanSnapshot = SnapshotFrom<PlanMachine>
+export type PlanSnapshot = SnapshotFrom<typeof planMachine>
 
-/** What one event did: the plan after it, and the records to commit with that. */
+/** What one event did: the plan after it, the records to commit with that, and the activity to start afterwards. */
 export interface Transition {
   plan: Plan
   records: JournalRecord[]
+  start?: ActivityName
 }
 
-/** Puts the chart where a stored plan stands. No entry action runs and no worker starts. */
-export function snapshotOf(plan: Plan, machine: PlanMachine = planMachine): PlanSnapshot {
-  const value = { [plan.phase]: plan.substate ? { [plan.state]: plan.substate } : plan.state }
-  return machine.resolveState({ value, context: { plan, records: [], cause: null } })
+function stateValueOf({ phase, state, substate, activity }: Plan): StateValue {
+  if (!substate) return { [phase]: state }
+  const isNested = activity && (substate === 'waiting' || (substate === 'working' && phase !== 'strategize'))
+  return { [phase]: { [state]: isNested ? { [substate]: activity } : substate } }
 }
 
-export function transitionOf({ context }: PlanSnapshot, event: PlanEvent): Transition {
-  return { plan: context.plan, records: context.cause === event.id ? context.records : [] }
+/** Puts the chart where a stored plan stands. No entry action runs and no activity starts. */
+export function snapshotOf(plan: Plan): PlanSnapshot {
+  return planMachine.resolveState({ value: stateValueOf(plan), context: { plan, records: [], cause: null } })
+}
+
+/** The chart as the logic of an actor that starts from a stored plan, wherever that stands. */
+export const storedPlanLogic: AnyActorLogic = Object.assign(Object.create(planMachine), {
+  getInitialSnapshot: (_scope: unknown, plan: Plan) => snapshotOf(plan),
+})
+
+/** Undefined if the chart did not take the event. */
+export function transitionOf({ context }: PlanSnapshot, event: PlanEvent): Transition | undefined {
+  const { plan, records, starts, cause } = context
+  return cause === event.id ? { plan, records, start: (starts && plan.activity) || undefined } : undefined
 }
 
 /**
@@ -29,7 +41,7 @@ export function transitionOf({ context }: PlanSnapshot, event: PlanEvent): Trans
  * @example next(plan, { type: 'CANCEL', at, id }).plan.state // 'cancelled'
  */
 export function next(plan: Plan, event: PlanEvent): Transition {
-  return transitionOf(transition(planMachine, snapshotOf(plan), event)[0], event)
+  return transitionOf(transition(planMachine, snapshotOf(plan), event)[0], event) ?? { plan, records: [] }
 }
 
 /** Whether the chart would take a request now. That never depends on the request's details. */

@@ -4,6 +4,7 @@ import { type Failure, isRetriable } from '../model/failure.ts'
 import type { Applied } from '../model/files.ts'
 import type { JsonObject } from '../model/json.ts'
 import {
+  type ActivityName,
   hasFailed,
   isAtRest,
   isFinal,
@@ -55,6 +56,8 @@ export interface PlanView {
   state: State
   /** The finer state below `queued` or `processing`, such as `backoff`. The list may grow. */
   substate: Substate | null
+  /** What is being done for the plan, such as `validating`; null if nothing is. The list may grow. */
+  activity: ActivityName | null
   action: string
   project: string | null
   parentPlanId: string | null
@@ -133,6 +136,7 @@ export function viewOf(plan: Plan, sandboxPath: string, planCommandLine: PlanCom
     phase: plan.phase,
     state: plan.state,
     substate: plan.substate,
+    activity: plan.activity ?? null,
     action: plan.action,
     project: plan.project?.name ?? null,
     parentPlanId: plan.parent?.planId ?? null,

@@ -1,9 +1,9 @@
 import { WorkError } from '../../../machines/model/errors.ts'
 import type { Revision } from '../../../machines/model/files.ts'
 import { listPaths } from '../../../machines/model/paths.ts'
-import { conflictsOf } from '../../plans/files.ts'
+import type { Report } from '../../../machines/plan/events.ts'
 import { type Activity, TryFailed } from '../activity.ts'
-import { enforceProtection, hasChecks, runChecks } from '../enforce.ts'
+import { hasChecks, runChecks } from '../enforce.ts'
 import { setUp } from '../setup.ts'
 import { closeSandbox, refuse, runValidations, takeBackRewrites } from '../validate.ts'
 
@@ -26,34 +26,17 @@ function onMergedFiles({ plan }: Activity, thrown: unknown): unknown {
   return new TryFailed(Object.assign(advised, { name: error.name }), (thrown as TryFailed).mode)
 }
 
-/** The plan's files as they are to be applied, edits made by hand included. Throws if they may not be. */
-export async function finalRevision(activity: Activity): Promise<Revision | null> {
-  await activity.sandbox.seal(activity)
-  const revision = activity.plan.head?.revision
-  if (!revision) return null
-  const marked = await conflictsOf(activity.services, activity.plan)
-  if (marked.length > 0) {
-    throw new MergeConflict('Conflict markers are left in', marked, 'Resolve them in the sandbox, then retry.')
-  }
-  await enforceProtection(activity, revision.base, revision.commit)
-  return revision
-}
-
 /** Holds the files that apply would write to the invariants, and to the validations unless those have passed them. */
-export async function checkCandidate(
-  activity: Activity,
-  candidate: Revision | null,
-  isOwnTree: boolean,
-): Promise<void> {
+async function check(activity: Activity, candidate: Revision | null, isOwnTree: boolean): Promise<void> {
   const hasPassed = isOwnTree && activity.plan.validated === activity.plan.head?.id
   const validates = !hasPassed && activity.history.definition.action.validations.length > 0
   if (!validates && !hasChecks(activity)) return
 
-  await activity.sandbox.open(activity)
+  await activity.workspace.open(activity)
   await activity.durable()
   try {
     const files = isOwnTree ? activity.plan.head?.revision : candidate
-    if (files && !isOwnTree) await activity.sandbox.checkout.restore(files)
+    if (files && !isOwnTree) await activity.workspace.checkout.restore(files)
     await setUp(activity, files)
     await runChecks(activity)
     if (validates && hasChecks(activity)) await takeBackRewrites(activity, "An invariant's check", files)
@@ -62,6 +45,13 @@ export async function checkCandidate(
   } catch (thrown) {
     throw isOwnTree ? thrown : onMergedFiles(activity, thrown)
   } finally {
-    if (!activity.isStopped) await closeSandbox(activity, true)
+    if (!activity.isStopped) await closeSandbox(activity)
   }
+}
+
+/** With no project there has been no merge, and it is the scratch folder that is checked. */
+export async function validateCandidate(activity: Activity): Promise<Report> {
+  const { revision = null, isOwnTree = true } = activity.plan.candidate ?? {}
+  await check(activity, revision, isOwnTree)
+  return { type: 'PASSED' }
 }

@@ -35,6 +35,19 @@ export function recordCheckpoint(plan: Plan, event: EventOf<'CHECKPOINT'>): Effe
   return addCheckpoint(plan, { checkpointId: event.id, ...event.checkpoint }, event.keep)
 }
 
+export function mergeChild(plan: Plan, { id, childId, link, onto, commit }: EventOf<'CHILD_DONE'>): Effect {
+  const { revision: before, conflicts = [] } = plan.head ?? {}
+  const revision = before && commit ? { ...before, commit } : null
+  const place = { kind: 'child', stepIndex: link.stepIndex, label: link.name, parentId: onto } as const
+  return addCheckpoint(plan, {
+    checkpointId: id,
+    ...place,
+    revision,
+    conflicts,
+    child: { name: link.name, planId: childId },
+  })
+}
+
 export function noteSandbox(
   plan: Plan,
   { writing, keep = false, checkout = plan.checkout }: EventOf<'SANDBOX'>,

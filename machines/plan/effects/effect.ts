@@ -1,17 +1,19 @@
 import type { Choice } from '../../model/decisions.ts'
-import type { Plan } from '../../model/plan.ts'
+import type { ActivityName, Plan } from '../../model/plan.ts'
 import type { JournalRecord } from '../../model/records.ts'
 import type { Stamp } from '../events.ts'
 
-/** What one of the chart's actions does, as data: fields of the plan to set, and records to journal. */
+/** What one of the chart's actions does, as data: fields to set, records to journal, an activity to start. */
 export interface Effect {
   set?: Partial<Plan>
   records?: JournalRecord[]
+  start?: ActivityName
 }
 
 export function combine(...effects: Effect[]): Effect {
-  const combined: Required<Effect> = { set: {}, records: [] }
-  for (const { set, records = [] } of effects) {
+  const combined: Effect & Required<Omit<Effect, 'start'>> = { set: {}, records: [], start: undefined }
+  for (const { set, records = [], start } of effects) {
+    combined.start ??= start
     Object.assign(combined.set, set)
     for (const record of records) combined.records.push(record)
   }

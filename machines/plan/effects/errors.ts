@@ -45,6 +45,10 @@ export function scheduleRetry(plan: Plan, { at, cause, policy, jitter, inPlace }
   })
 }
 
+export function resumeBackoff({ notBefore }: Plan): Effect {
+  return { set: { retryAt: notBefore ?? null, notBefore: undefined } }
+}
+
 export function wake(): Effect {
   return { set: { retryAt: null } }
 }

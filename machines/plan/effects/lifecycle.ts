@@ -1,5 +1,6 @@
 import { reconcile } from '../../model/invariants.ts'
 import {
+  type ActivityName,
   isHeldForApproval,
   type Phase,
   type Plan,
@@ -36,18 +37,41 @@ export function enter(plan: Plan, event: PlanEvent, place: Place): Effect {
   // The time after an owner's last write is not known to have been spent.
   const usage = usageOf(plan, event.type === 'INTERRUPT' ? plan.timestamps.updatedAt : event.at)
   const question = place.state === 'paused' ? plan.question : null
+  const isHostGone = event.type === 'INTERRUPT' || (event.type === 'PAUSE' && event.reason === 'shutdown')
+  const notBefore = (isHostGone && plan.retryAt) || plan.notBefore
   return combine(discardTry(plan), {
-    set: { substate: null, retryAt: null, question, usage, timestamps, ...place },
+    set: {
+      substate: null,
+      activity: null,
+      candidate: undefined,
+      retryAt: null,
+      notBefore,
+      question,
+      usage,
+      timestamps,
+      ...place,
+    },
     records: from === to ? [] : [{ type: 'plan.state_changed', from, to }],
   })
 }
 
-export function enterSubstate(_plan: Plan, _event: PlanEvent, substate: Substate): Effect {
-  return { set: { substate } }
+/** An activity goes on through the backoff of one of its calls, and a step also through a plain pause. */
+export function enterSubstate({ running, activity }: Plan, event: PlanEvent, substate: Substate): Effect {
+  const goesOn = running || event.type === 'WAKE' || (event.type === 'FAILED' && event.inPlace)
+  return { set: { substate, activity: goesOn ? activity : null } }
+}
+
+export function start(plan: Plan, event: PlanEvent, activity: ActivityName): Effect {
+  return event.type === 'WAKE' && plan.activity === activity ? {} : { start: activity }
+}
+
+export function rest(): Effect {
+  return { set: { activity: null } }
 }
 
 export function setGoal(plan: Plan, event: EventOf<'START' | 'ADVANCE'>): Effect {
-  return { set: { goal: event.goal, applyRequest: (event.type === 'ADVANCE' && event.apply) || plan.applyRequest } }
+  const applyRequest = (event.type === 'ADVANCE' && event.apply) || plan.applyRequest
+  return { set: { goal: event.goal, applyRequest, notBefore: undefined } }
 }
 
 /** Retry and resume finish the phase that they are in. Recovery finishes what the lost command had asked for. */
@@ -63,7 +87,7 @@ export function carryOn(plan: Plan, event: EventOf<'RETRY' | 'RESUME'>): Effect 
   const approved = plan.approved || isHeldForApproval(plan)
   const fixes = how === 'retry' && plan.error?.category === 'validation' ? 0 : plan.fixes
   const applyRequest = (event.type === 'RETRY' && event.apply) || plan.applyRequest
-  const set = { attempt, goal, approved, fixes, applyRequest, retries: 0, crashes: 0 }
+  const set = { attempt, goal, approved, fixes, applyRequest, retries: 0, crashes: 0, notBefore: undefined }
   return combine(intervene(plan, event, how), { set })
 }
 
@@ -99,14 +123,6 @@ export function hold(_plan: Plan, event: EventOf<'STEP_START' | 'STEP_DONE' | 'H
 
 export function cancel(plan: Plan, event: EventOf<'CANCEL'>): Effect {
   return intervene(plan, event, 'cancel', event.reason)
-}
-
-export function intend(_plan: Plan, event: EventOf<'INTEND' | 'WITHDRAW'>): Effect {
-  return { set: { applyIntent: event.type === 'INTEND' ? event.intent : null } }
-}
-
-export function recordApplied(_plan: Plan, { applied }: EventOf<'APPLIED'>): Effect {
-  return { set: { applied, applyIntent: null }, records: [{ type: 'plan.applied', ...applied }] }
 }
 
 export function warn(_plan: Plan, { message }: Pick<EventOf<'WARN'>, 'message'>): Effect {

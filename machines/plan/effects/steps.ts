@@ -45,8 +45,9 @@ export function recordValidation(_plan: Plan, { result }: EventOf<'VALIDATED'>):
   return { records: [{ type: 'validation.checked', ...result }] }
 }
 
-export function markValidated(plan: Plan, { validated }: EventOf<'EXECUTED'>): Effect {
-  return { set: { validated: validated ? (plan.head?.id ?? null) : null } }
+/** The sandbox holds the last checkpoint, and from now on any change in it is a person's. */
+export function finishExecute(plan: Plan, { validated }: EventOf<'EXECUTED'>): Effect {
+  return { set: { validated: validated ? (plan.head?.id ?? null) : null, writing: null } }
 }
 
 export function addFix(plan: Plan, event: EventOf<'FIX'>): Effect {

@@ -8,6 +8,7 @@ export function startStep(plan: Plan, { name, keepPartial = false }: EventOf<'ST
   return {
     set: { running: true, tries, writing: plan.writing && { ...plan.writing, stepIndex, keep: keepPartial } },
     records: [{ type: 'step.started', stepIndex, name, try: tries }],
+    start: 'stepping',
   }
 }
 

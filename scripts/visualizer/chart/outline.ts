@@ -1,10 +1,12 @@
 import type { AnyStateNode } from 'xstate'
 import { GUARD_NAMES, type GuardName, type Phase, planMachine } from '../../../machines/index.ts'
 
-/** A state with none below it, such as `execute/queued/checking` or `apply/applied`. */
+/** A state or substate, such as `execute/queued/checking` or `apply/applied`. */
 export interface Leaf {
   id: string
   final: boolean
+  /** The finer states below it, which a plan shows as its `activity`, in their order. */
+  activities: string[]
 }
 
 export interface Transition {
@@ -29,18 +31,23 @@ export function nameOf(id: string): string {
   return id.split('/')[1] as string
 }
 
+/** Phase, state and substate. */
+const DEPTH = 3
+
 function leavesOf(node: AnyStateNode): AnyStateNode[] {
   const children = Object.values(node.states)
-  return children.length > 0 ? children.flatMap(leavesOf) : [node]
+  return children.length > 0 && node.path.length < DEPTH ? children.flatMap(leavesOf) : [node]
 }
 
 function idOnEntering(node: AnyStateNode): string {
   const [initial] = node.type === 'compound' ? node.initial.target : []
-  return initial ? idOnEntering(initial) : node.path.join('/')
+  return initial ? idOnEntering(initial) : node.path.slice(0, DEPTH).join('/')
 }
 
 function transitionsOf(node: AnyStateNode): Transition[] {
-  return [...node.transitions].flatMap(([event, candidates]) => {
+  const taken = [node, ...Object.values(node.states)].flatMap(({ transitions }) => [...transitions.values()].flat())
+  return [...new Set(taken.map(({ eventType }) => eventType))].flatMap((event) => {
+    const candidates = taken.filter(({ eventType }) => eventType === event)
     const targets = new Set(candidates.map(({ target }) => idOnEntering(target?.[0] ?? node)))
     return [...targets].map((to) => ({ from: idOnEntering(node), event, to }))
   })
@@ -50,7 +57,11 @@ export function outline(): Outline {
   const leaves = leavesOf(planMachine.root)
   return {
     initial: idOnEntering(planMachine.root),
-    states: leaves.map((node) => ({ id: idOnEntering(node), final: node.type === 'final' })),
+    states: leaves.map((node) => ({
+      id: idOnEntering(node),
+      final: node.type === 'final',
+      activities: Object.keys(node.states).filter((name) => name !== 'idle'),
+    })),
     transitions: leaves.flatMap(transitionsOf),
     guards: GUARD_NAMES,
   }

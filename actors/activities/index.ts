@@ -1,0 +1,26 @@
+import type { ActivityName } from '../../machines/model/plan.ts'
+import type { Report } from '../../machines/plan/events.ts'
+import type { Activity } from './activity.ts'
+import { validateCandidate } from './apply/candidate.ts'
+import { lock } from './apply/lock.ts'
+import { mergeWithParent, offer } from './apply/parent.ts'
+import { commit, mergeWithProject } from './apply/project.ts'
+import { gatherFacts } from './preflight.ts'
+import { prepare } from './prepare.ts'
+import { runStep } from './step.ts'
+import { strategize } from './strategize.ts'
+import { validate } from './validate.ts'
+
+/** What each activity does. It gives the one report that ends it, and what it throws is reported as `FAILED`. */
+export const ACTIVITIES: Record<ActivityName, (activity: Activity) => Promise<Report>> = {
+  checking: gatherFacts,
+  strategizing: strategize,
+  preparing: prepare,
+  stepping: runStep,
+  validating: (activity) => (activity.phase === 'apply' ? validateCandidate : validate)(activity),
+  locking: lock,
+  merging: (activity) => (activity.plan.parent ? mergeWithParent : mergeWithProject)(activity),
+  offering: offer,
+  committing: commit,
+  restoring: ({ workspace }) => workspace.tidy().then(() => ({ type: 'RESTORED' })),
+}

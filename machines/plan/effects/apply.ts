@@ -1,0 +1,26 @@
+import type { Plan } from '../../model/plan.ts'
+import type { EventOf } from '../events.ts'
+import type { Effect } from './effect.ts'
+
+export function lock(): Effect {
+  return { set: { rounds: 0, candidate: undefined } }
+}
+
+export function recordCandidate(_plan: Plan, { candidate }: EventOf<'MERGED'>): Effect {
+  return { set: { candidate } }
+}
+
+export function intend({ candidate }: Plan, { intent }: EventOf<'INTEND'>): Effect {
+  const records = (candidate?.warnings ?? []).map((message) => ({ type: 'plan.warning', message }) as const)
+  return { set: { applyIntent: intent, candidate: undefined }, records }
+}
+
+/** Nothing of the apply is in its target. */
+export function withdraw({ rounds = 0 }: Plan): Effect {
+  return { set: { applyIntent: null, candidate: undefined, rounds: rounds + 1 } }
+}
+
+export function recordApplied(_plan: Plan, event: EventOf<'APPLIED' | 'PASSED'>): Effect {
+  const applied = event.type === 'APPLIED' ? event.applied : { branch: null, commit: null, filesChanged: 0 }
+  return { set: { applied, applyIntent: null }, records: [{ type: 'plan.applied', ...applied }] }
+}
