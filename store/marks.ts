@@ -12,6 +12,7 @@ import {
 } from 'node:fs'
 import { connect, createServer, type Server } from 'node:net'
 import { basename, dirname, join } from 'node:path'
+import { bootId } from './processes.ts'
 
 // A mark is a file that stands for a live process. A pid means nothing outside its own namespace, so a process in a
 // container leaves a socket, which answers for exactly as long as it lives. Other processes leave a plain file, since
@@ -20,7 +21,6 @@ import { basename, dirname, join } from 'node:path'
 /** Linux gives its first pid namespace this number. */
 const HOST_NAMESPACE = '4026531836'
 const NAMESPACE_LINK = '/proc/self/ns/pid'
-const BOOT_ID = '/proc/sys/kernel/random/boot_id'
 
 let namespace: string | undefined
 
@@ -36,10 +36,6 @@ export function namespaceTag(): string {
 /** Whether the pid in such a name is one of another namespace. */
 export function isForeign(name: string): boolean {
   return (/@(\d+)/.exec(name)?.[1] ?? pidNamespace()) !== pidNamespace()
-}
-
-function bootId(): string {
-  return existsSync(BOOT_ID) ? readFileSync(BOOT_ID, 'latin1') : ''
 }
 
 function isInContainer(): boolean {

@@ -1,8 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { processStart } from '../../store/processes.ts'
-import { hasVariable, listProcesses, type ProcessRow, send } from './process-table.ts'
+import { hasVariable, listProcesses, type ProcessRow, processStart } from '../../store/processes.ts'
 
 const GRACE_MS = 5000
 const MAX_POLL_MS = 100
@@ -70,7 +69,8 @@ export class ProcessGroups {
     const isMarked = ({ pid }: ProcessRow): boolean => hasVariable(pid, `PLANCHART_OWNER=${marker}`)
     const table = listProcesses()
     const spared = lineage(table)
-    // The number alone proves nothing, since it may have been given out again. Its leader or a member must vouch.
+    // The number alone proves nothing, since it may have been given out again.
+    // So its leader must be the one noted, or a member must have the marker.
     const groups = noted.filter(
       (group) => this.#hasSameLeader(group) || table.some((row) => row.group === group && isMarked(row)),
     )
@@ -117,6 +117,15 @@ async function end(findTargets: () => number[], graceMs: number): Promise<void> 
     if (performance.now() >= deadline) for (const target of targets) send(target, 'SIGKILL')
     await sleep(pollMs)
     targets = findTargets()
+  }
+}
+
+/** Sends a signal to a process, or to the group `-target`. False if it is gone, or is not ours to signal. */
+function send(target: number, signal: NodeJS.Signals | 0): boolean {
+  try {
+    return process.kill(target, signal)
+  } catch {
+    return false
   }
 }
 

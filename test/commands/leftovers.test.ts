@@ -5,12 +5,11 @@ import { existsSync, readdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { ProcessGroups } from '../../actors/processes/index.ts'
-import * as table from '../../actors/processes/process-table.ts'
-import { processStart } from '../../store/processes.ts'
+import * as table from '../../store/processes.ts'
 import { scratch } from './scratch.ts'
 
 const isLinux = process.platform === 'linux'
-const isAlive = (pid) => processStart(pid) !== undefined
+const isAlive = (pid) => table.processStart(pid) !== undefined
 
 /** Starts a group as an owner would have. The script prints the pids of what it starts. */
 async function orphan(script = 'echo $$; exec sleep 300', env = {}) {
