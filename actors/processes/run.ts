@@ -38,23 +38,23 @@ const REASONS: Record<string, string> = {
  * Runs a program in a process group of its own. It resolves, whatever the exit code, once the program has exited,
  * the rest of its group is gone and its output is delivered. Aborting stops the group, and also resolves.
  */
-export async function runCommand(command: ProcessSpec): Promise<CommandResult> {
-  const { signal, groups } = command
+export async function runCommand(spec: ProcessSpec): Promise<CommandResult> {
+  const { signal, groups } = spec
   if (signal.aborted) return { exitCode: null, signal: 'SIGTERM' }
 
   const pipes = await openPipes()
-  const child = start(command, pipes)
+  const child = start(spec, pipes)
   const outputs = [pipes[0]?.reader ?? child.stdout, pipes[1]?.reader ?? child.stderr].filter((output) => !!output)
   const group = child.pid
-  if (group === undefined) throw cannotStart(command, (await once(child, 'error'))[0])
+  if (group === undefined) throw cannotStart(spec, (await once(child, 'error'))[0])
 
   // A program is free to exit without reading its input.
-  child.stdin?.on('error', () => {}).end(command.input)
+  child.stdin?.on('error', () => {}).end(spec.input)
   const exited = new Promise<CommandResult>((resolve) => {
     child.once('exit', (exitCode, signal) => resolve({ exitCode, signal }))
   })
   const { aborted, stopListening } = whenAborted(signal)
-  const deliveryFailed = deliver(outputs, command)
+  const deliveryFailed = deliver(outputs, spec)
   try {
     groups.note(group)
     await Promise.race([exited, aborted, deliveryFailed])
@@ -68,15 +68,15 @@ export async function runCommand(command: ProcessSpec): Promise<CommandResult> {
   return Promise.race([deliveryFailed, exited])
 }
 
-function start(command: ProcessSpec, pipes: Pipe[]): ChildProcess {
-  const { argv, cwd, env, input } = command
+function start(spec: ProcessSpec, pipes: Pipe[]): ChildProcess {
+  const { argv, cwd, env, input } = spec
   const [program = '', ...args] = argv
   const [stdout = 'pipe', stderr = 'pipe'] = pipes.map(({ writeFd }) => writeFd)
   const stdin = input === undefined ? 'ignore' : 'pipe'
   try {
     return spawn(program, args, { cwd, env, detached: true, stdio: [stdin, stdout, stderr] })
   } catch (error) {
-    throw cannotStart(command, error)
+    throw cannotStart(spec, error)
   } finally {
     // Each reader now ends by itself when the child's copy closes, or at once if there is no child.
     for (const { writeFd } of pipes) closeSync(writeFd)
@@ -84,12 +84,12 @@ function start(command: ProcessSpec, pipes: Pipe[]): ChildProcess {
 }
 
 /** Rejects if `onOutput` throws, which in an event handler would take the host down. */
-function deliver(outputs: Readable[], command: ProcessSpec): Promise<never> {
+function deliver(outputs: Readable[], spec: ProcessSpec): Promise<never> {
   const failed = new Promise<never>((_resolve, reject) => {
     for (const [index, output] of outputs.entries()) {
       output.on('error', reject).on('data', (chunk: Buffer) => {
         try {
-          command.onOutput(index === 0 ? 'stdout' : 'stderr', chunk)
+          spec.onOutput(index === 0 ? 'stdout' : 'stderr', chunk)
         } catch (error) {
           reject(error)
         }

@@ -103,8 +103,8 @@ export class ObjectStore {
   }
 
   /** Holds commits under this plan's refs, out of reach of `prune`. */
-  async keep(commits: string[], shelf: 'kept' | 'published' = 'kept'): Promise<void> {
-    const refs = [...new Set(commits)].map((commit) => ({ commit, name: `${this.refs}/${shelf}/${commit}` }))
+  async keep(commits: string[], kind: 'kept' | 'published' = 'kept'): Promise<void> {
+    const refs = [...new Set(commits)].map((commit) => ({ commit, name: `${this.refs}/${kind}/${commit}` }))
     // Only this plan writes these refs, so a lock on one was left by a crash.
     for (const { name } of refs) await rm(join(this.path, `${name}.lock`), { force: true })
     await this.git.feed(

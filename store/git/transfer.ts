@@ -8,9 +8,9 @@ import type { ObjectStore } from './object-store.ts'
 const HEADER = /^planchart-pack-1 keep((?: [0-9a-f]{40,64})*) shallow((?: [0-9a-f]{40,64})*)$/
 const SHA256_LENGTH = 64
 
-/** Writes a pack of what git's revision arguments select into `folder`, and returns its path. */
-export async function writePack(store: ObjectStore, revisions: string[], folder: string): Promise<string> {
-  const input = `${revisions.join('\n')}\n`
+/** Writes a pack of what `range` selects, as arguments of `git rev-list`, into `folder`, and returns its path. */
+export async function writePack(store: ObjectStore, range: string[], folder: string): Promise<string> {
+  const input = `${range.join('\n')}\n`
   const name = await store.git
     .with({ settings: ['pack.packSizeLimit=0'] })
     .text(['pack-objects', '--quiet', '--revs', '--delta-base-offset', join(folder, 'pack')], { input })

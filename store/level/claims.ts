@@ -14,6 +14,7 @@ const OPENING_MS = 60_000
  * variables, so handles keep out of each other's way through files: each makes its claim first and looks for rivals
  * second, so that two can never both miss the other. A claim names a descriptor that is open on it. Node closes that
  * when the thread ends, however it ends, which is how the rest of the process knows that the claim has lapsed.
+ * `withMutex` would not do here: its holder is a process, so a thread that was terminated would hold it for good.
  */
 export class Claim {
   readonly #folder: string

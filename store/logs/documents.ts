@@ -9,7 +9,7 @@ const BATCH_MS = 250
 const REMEMBERED_PLANS = 1024
 
 /** Each plan's log is a row of documents, numbered from 0 without a gap, that never change once they are written. */
-export class StoreShelf implements LogStore {
+export class DocumentLogStore implements LogStore {
   readonly pollMs = BATCH_MS
   readonly #store: Store
   /** Where the logs that were written last end, which saves searching for it. */

@@ -7,7 +7,7 @@ import { LIMITS } from '../../machines/model/limits.ts'
 import type { LogStore, Sink } from './log-store.ts'
 
 /** One file for each plan, in the data folder. */
-export class FileShelf implements LogStore {
+export class FileLogStore implements LogStore {
   readonly pollMs = 50
   readonly #folder: string
 

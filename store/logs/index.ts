@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Secrets } from '../secrets.ts'
 import type { Store } from '../store.ts'
-import { StoreShelf } from './documents.ts'
+import { DocumentLogStore } from './documents.ts'
 import { fromLine, type LogEntry, type LogSource, type LogStream, toLine } from './entry.ts'
-import { FileShelf } from './file.ts'
+import { FileLogStore } from './file.ts'
 import type { LogStore } from './log-store.ts'
 import { LogWriter } from './writer.ts'
 
@@ -20,21 +20,21 @@ export interface ReadOptions {
 
 /** What plans print. It lies outside the journal, so that any process can read it at any time. */
 export class Logs {
-  readonly #shelf: LogStore
+  readonly #logStore: LogStore
 
   /** They are files in the data folder, unless other machines share the store and so have to find them there. */
   constructor(dataDir: string, store?: Store) {
-    this.#shelf = store?.isShared ? new StoreShelf(store) : new FileShelf(dataDir)
+    this.#logStore = store?.isShared ? new DocumentLogStore(store) : new FileLogStore(dataDir)
   }
 
   /** Stores nothing before the first write. `onEntry` sees every entry, also those past the limit. */
   open(planId: string, source: LogSource, secrets: Secrets, onEntry?: (entry: LogEntry) => void): LogWriter {
-    return new LogWriter(this.#shelf.open(planId), source, secrets, onEntry)
+    return new LogWriter(this.#logStore.open(planId), source, secrets, onEntry)
   }
 
   /** Oldest first. */
   async *read(planId: string, { step, follow, signal }: ReadOptions = {}): AsyncGenerator<LogEntry> {
-    const readOn = this.#shelf.reader(planId)
+    const readOn = this.#logStore.reader(planId)
     let unfinished = ''
     while (!signal?.aborted) {
       // Asked before reading, so that the last pass sees everything that was written before the end.
@@ -48,17 +48,17 @@ export class Logs {
         }
       }
       if (isLastPass) return
-      await sleep(this.#shelf.pollMs)
+      await sleep(this.#logStore.pollMs)
     }
   }
 
   async remove(planId: string): Promise<void> {
-    await this.#shelf.remove(planId)
+    await this.#logStore.remove(planId)
   }
 
   /** Replaces a plan's log with entries that were read elsewhere. */
   async restore(planId: string, entries: Iterable<LogEntry> | AsyncIterable<LogEntry>): Promise<void> {
-    await this.#shelf.replace(planId, linesOf(entries))
+    await this.#logStore.replace(planId, linesOf(entries))
   }
 }
 

@@ -35,7 +35,8 @@ export function waitForIndex({ gitDir }: ProjectRepo): Promise<void> {
 
 /**
  * The locks of one apply in the project's git folder. It first writes a claim, and git's `index.lock` is a link to
- * that, so at no moment is there a lock of ours that does not say whose it is.
+ * that, so at no moment is there a lock of ours that does not say whose it is. Unlike `withMutex`, it keeps the user's
+ * own git out, and outlasts a crash: the project may be half written until the apply is settled.
  */
 export class ProjectLocks {
   /** Where the new index is put together. */
