@@ -59,6 +59,26 @@ test('the simulator takes clicks and keys through the real chart, and the gate o
   await tab.shows('strategize/errored')
 })
 
+test('the simulator lights each activity in turn', async () => {
+  const tab = await Tab.on(new World({ git: false }).open())
+  const gate = ['slot is free', 'Every guard passes']
+  const step = ['A step starts', 'The step finishes']
+  const journey: [string, string[]][] = [
+    ['strategizing', ['Start the phase', ...gate]],
+    ['preparing', ['Two steps', 'next phase', ...gate]],
+    ['stepping', ['A step starts']],
+    ['validating', ['The step finishes', ...step]],
+    ['locking', ['validations pass', 'next phase', ...gate]],
+    ['merging', ['No other plan']],
+    ['validating', ['merge cleanly']],
+  ]
+  for (const [activity, stories] of journey) {
+    for (const story of stories) await tab.page.locator('.choices button', { hasText: story }).click()
+    await tab.says('[aria-label="Simulator"] .badge', activity)
+    expect(await tab.texts('.activity.current')).toEqual([activity])
+  }
+})
+
 test('the list puts children under their parent, filters, and holds only the rows in sight', async () => {
   const world = new World({ git: false })
   const runtime = world.open()
@@ -103,10 +123,13 @@ test("a host's actors run from the page, which approves, pauses, answers, report
   await tab.says('.notice', 'Step 1, draft, waits for your approval')
   await tab.press('Approve')
   await tab.says('.moment', 'draft')
+  await tab.says('[data-state="execute/processing"] .activity.current', 'stepping')
+  await tab.says('.title .badge', 'execute/processing · stepping')
   await tab.press('Pause')
   await tab.says('.controls button', 'Stop now')
   finish.open()
   await tab.shows('execute/paused')
+  expect(await tab.texts('.activity.current')).toEqual([])
   await tab.press('Resume')
   await tab.says('.notice', 'It asks: Which tone?')
   await tab.press('Answer')

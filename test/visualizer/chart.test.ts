@@ -31,6 +31,22 @@ test('every transition between two states is an arrow, or is in the legend', () 
   expect(notes).toContainEqual(expect.objectContaining({ event: 'ROLLBACK', to: 'execute/queued' }))
 })
 
+test('every activity is on the picture, under its own name or that of its substate', () => {
+  const chart = outline()
+  const { boxes } = diagramOf(chart)
+  const drawn = (id: string) => boxes.find((box) => box.id === boxOf(id)).activities
+  const lost = chart.states.flatMap(({ id, activities }) =>
+    activities.filter((name) => !id.endsWith(`/${name}`) && !drawn(id).includes(name)),
+  )
+  expect(lost).toEqual([])
+  expect(['strategize/processing', 'execute/queued', 'execute/processing', 'apply/processing'].map(drawn)).toEqual([
+    ['strategizing'],
+    ['restoring'],
+    ['preparing', 'stepping', 'validating'],
+    ['locking', 'merging', 'validating', 'offering'],
+  ])
+})
+
 test('no arrow runs through a state, or through the label of another', async () => {
   const { arrows, boxes } = await layOut()
   const cuts = (a: Point, b: Point, { x, y, width, height }: Rect) =>
@@ -65,4 +81,18 @@ test('a retry is traced along its arrow, and a rollback that lands in the same s
 
 test('an unknown format is refused', async () => {
   await expect(exportChart('png' as never)).rejects.toThrow('one of mermaid, svg, json')
+})
+
+test('the JSON still has every state, transition and guard of the first release', async () => {
+  const { initial, guards, states, transitions } = JSON.parse(await exportChart('json'))
+  const now = [
+    `initial ${initial}`,
+    `guards ${guards.join(' ')}`,
+    ...states.map(({ id, final }) => `state ${id} ${final}`),
+    ...transitions.map(({ from, event, to }) => `${from} ${event} ${to}`),
+  ]
+  const released = readFileSync(join(import.meta.dirname, 'released-chart.txt'), 'utf8')
+    .trim()
+    .split('\n')
+  expect(released.filter((line) => !now.includes(line))).toEqual([])
 })

@@ -1,3 +1,5 @@
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { Shell, start } from '../cli/shell.ts'
 import { steps } from '../support/world.ts'
@@ -24,6 +26,26 @@ test('`ui` tells a person where the page is, and refuses a port that is none', a
   ui.send('SIGTERM')
   await ui.done
   expect((await shell.json(2, 'ui', '--port', 'eighty')).messages[0].text).toMatch(/^--port must be a whole number/)
+})
+
+test('`plan status` and `chart` show the activity of a plan that another process runs', async () => {
+  const shell = new Shell()
+  const flag = join(shell.dataDir, 'go')
+  const run = `until [ -e '${flag}' ]; do sleep 0.05; done`
+  const id = await shell.unstarted({ steps: steps('true'), validations: [{ name: 'slow', run }] })
+  const running = start(['plan', 'execute', id, '--data-dir', shell.dataDir])
+  const activity = async () => (await shell.json(0, 'plan', 'status', id)).data.activity
+  await expect.poll(activity, { timeout: 20_000 }).toBe('validating')
+
+  expect(await shell.text('plan', 'status', id)).toMatch(/is validating its work\n[^]*Activity:? +validating\n/)
+  expect(JSON.parse(await shell.text('chart', '--as', 'json', '--plan', id)).plan.activity).toBe('validating')
+  const svg = await shell.text('chart', '--as', 'svg', '--plan', id)
+  expect([...svg.matchAll(/"activity current">[^]*?>(\w+)<\/text>/g)].map((match) => match[1])).toEqual(['validating'])
+
+  writeFileSync(flag, '')
+  await running.done
+  expect(await activity()).toBeNull()
+  expect(await shell.text('plan', 'status', id)).not.toContain('Activity')
 })
 
 test('`chart` writes each format, and traces a plan on it', async () => {

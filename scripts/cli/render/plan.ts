@@ -29,16 +29,42 @@ function stepAhead({ phase, lastCompletedStep, totalSteps }: PlanView, prepositi
   return phase === 'execute' && number <= totalSteps ? ` ${preposition} step ${number} of ${totalSteps}` : ''
 }
 
+/** What a plan in `processing` is doing. */
+function work(plan: PlanView): string {
+  const { phase, substate, activity, parentPlanId } = plan
+  if (plan.waitingFor?.reason === 'children') return `is running child plans${stepAhead(plan, 'at')}`
+  if (substate === 'backoff') return `waits to try again in ${phase}${stepAhead(plan, 'at')}`
+  const target = parentPlanId ? `plan ${parentPlanId}` : 'the project'
+  switch (activity) {
+    case 'strategizing':
+      return 'is choosing its steps'
+    case 'preparing':
+      return `is preparing${stepAhead(plan, 'for') || ' to validate'}`
+    case 'validating':
+      return phase === 'apply' ? 'is validating what it will apply' : 'is validating its work'
+    case 'locking':
+      return `waits for its turn to apply to ${target}`
+    case 'merging':
+      return `is merging with ${target}`
+    case 'offering':
+      return `is handing its work to ${target}`
+    case 'committing':
+      return `is writing its work to ${target}`
+    default:
+      return `is running in ${phase}${stepAhead(plan, 'at')}`
+  }
+}
+
 function situation(plan: PlanView): string {
   const { phase, totalSteps, waitingFor } = plan
   switch (plan.state) {
     case 'queued':
+      if (plan.activity === 'restoring') return 'is restoring its sandbox'
       if (waitingFor?.reason === 'slot') return `waits for its turn to start ${phase}`
       if (waitingFor?.reason !== 'command') return `is starting ${phase}`
       return `is ready to run${stepAhead(plan, 'from')}`
     case 'processing':
-      if (waitingFor?.reason === 'children') return `is running child plans${stepAhead(plan, 'at')}`
-      return `is running in ${phase}${stepAhead(plan, 'at')}`
+      return work(plan)
     case 'paused':
       if (waitingFor?.reason === 'approval') return `waits for approval${stepAhead(plan, 'of')}`
       if (waitingFor?.reason === 'answer') return 'waits for an answer'
@@ -78,14 +104,14 @@ function whatIsSafe({ phase, state, project, lastCompletedStep, errorDetails }: 
 function failure(plan: PlanView, message: string, details: ErrorDetails): Text[] {
   const { errorCategory, exceptionType } = details
   // A child's conflict is resolved in the child's sandbox, which `sync` names.
-  const isMendedInSandbox =
+  const isFixedInSandbox =
     errorCategory === 'validation' || (errorCategory === 'merge_conflict' && exceptionType !== 'ChildFailed')
   return [
     ...linesOf(message),
     ...tail(details),
     whatIsSafe(plan),
     typeof details.recoveryHint === 'string' && details.recoveryHint,
-    isMendedInSandbox && plan.sandboxPath && [dim('Sandbox: '), plan.sandboxPath],
+    isFixedInSandbox && plan.sandboxPath && [dim('Sandbox: '), plan.sandboxPath],
   ]
 }
 
@@ -120,6 +146,7 @@ export function details(plan: Status, held: Text[], children: Text[]): Text[] {
   const { timestamps, attempt, totalSteps } = plan
   const facts = fields({
     State: [[position(plan), attempt > 1 && `, attempt ${attempt}`]],
+    Activity: plan.activity,
     Action: plan.action,
     Project: plan.project,
     Parent: plan.parentPlanId,

@@ -8,6 +8,8 @@ export interface Box {
   final: boolean
   /** Each with the event that leads to it from the one before, if there is just that. */
   substates: { name: string; event?: string }[]
+  /** Those of its first substate, below which they are drawn. The others' have the names of their substates. */
+  activities: string[]
 }
 
 export interface Arrow {
@@ -51,7 +53,13 @@ function boxesOf({ states, transitions }: Outline): Box[] {
           ? transitions.findLast(({ from, to }) => from === inner[index - 1]?.id && to === leaf.id)?.event
           : undefined,
     }))
-    return { id, name: nameOf(id), final: leaves.some(({ final }) => final), substates }
+    return {
+      id,
+      name: nameOf(id),
+      final: leaves.some(({ final }) => final),
+      substates,
+      activities: inner[0]?.activities ?? [],
+    }
   })
 }
 

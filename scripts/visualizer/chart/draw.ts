@@ -1,4 +1,14 @@
-import { captionOf, type Layout, LINE_HEIGHT, PADDING, pathThrough, pillsOf, type Rect, widthOf } from './geometry.ts'
+import {
+  activitySlotsOf,
+  captionOf,
+  type Layout,
+  LINE_HEIGHT,
+  PADDING,
+  pathThrough,
+  pillsOf,
+  type Rect,
+  widthOf,
+} from './geometry.ts'
 import { GLYPHS } from './glyphs.ts'
 import type { Trace } from './trace.ts'
 
@@ -11,6 +21,7 @@ export type Pen<Node> = (tag: string, attributes: Attributes, ...children: (Node
 export interface Overlay {
   trace?: Trace
   substate?: string | null
+  activity?: string | null
   /** The events that stand out. Without it, none recedes. */
   legal?: string[]
   /** How many plans each box holds. */
@@ -86,6 +97,22 @@ export function drawChart<Node>(h: Pen<Node>, layout: Layout, overlay: Overlay =
     })
   }
 
+  function activities(box: Layout['boxes'][number]): Node[] {
+    if (box.activities.length === 0) return []
+    const [y, height] = [box.y + 49, 16]
+    const names = activitySlotsOf(box).slots.map(({ x, width }, index) => {
+      const name = box.activities[index] as string
+      const rect = { x: box.x + x, y, width, height }
+      return h(
+        'g',
+        { class: classes('activity', box.id === here && name === overlay.activity && 'current') },
+        h('rect', frame(rect, 5)),
+        h('text', { x: rect.x + width / 2, y: y + height / 2 }, name),
+      )
+    })
+    return [h('path', { class: 'branch', d: `M${box.x + PADDING + 4} ${y - 2}v${height / 2 + 2}h5` }), ...names]
+  }
+
   function verdict(box: Layout['boxes'][number]): Node {
     const checks = Object.entries(trace?.verdicts ?? {}).find(([name]) => box.id.startsWith(name))?.[1]
     const refused = checks?.filter(({ passed }) => !passed).length
@@ -128,7 +155,7 @@ export function drawChart<Node>(h: Pen<Node>, layout: Layout, overlay: Overlay =
       h('rect', { class: 'body', ...frame(box, radius) }),
       h('path', { class: 'glyph', d: GLYPHS[name], transform: `translate(${x + PADDING} ${middle - 7}) scale(.875)` }),
       h('text', { class: 'name', x: x + PADDING + 18, y: middle }, name),
-      ...(name === 'gate' ? [verdict(box)] : pills(box)),
+      ...(name === 'gate' ? [verdict(box)] : [...pills(box), ...activities(box)]),
       ...(count ? [tally(box, count)] : []),
     )
   }

@@ -1,6 +1,6 @@
 import type { ElkNode, ElkPort } from 'elkjs'
 import type { Arrow, Box } from './diagram.ts'
-import { LINE_HEIGHT, pillsOf, type Rect, widthOf } from './geometry.ts'
+import { activitySlotsOf, LINE_HEIGHT, pillsOf, type Rect, widthOf } from './geometry.ts'
 import { nameOf } from './outline.ts'
 
 const OPTIONS = {
@@ -30,7 +30,9 @@ const isOnSpine = ({ from, to }: Arrow): boolean => SPINE.includes(nameOf(from))
 const keyOf = ({ from, to }: Arrow): string => `${from} ${to}`
 
 export function sizeOf(box: Box): Pick<Rect, 'width' | 'height'> {
-  if (box.substates.length > 0) return { width: Math.max(pillsOf(box).width, 176), height: 54 }
+  if (box.substates.length > 0) {
+    return { width: Math.max(pillsOf(box).width, activitySlotsOf(box).width, 176), height: 70 }
+  }
   return box.name === 'gate'
     ? { width: 140, height: 30 }
     : { width: 2 * Math.round(box.name.length * 3.2 + 21), height: 34 }

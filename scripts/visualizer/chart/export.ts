@@ -12,6 +12,7 @@ export type ChartFormat = 'mermaid' | 'svg' | 'json'
 interface Subject {
   trace: Trace
   substate: string | null
+  activity: string | null
   legal: string[]
 }
 
@@ -70,7 +71,12 @@ function toMermaid(subject?: Subject): string {
 }
 
 function toJson(subject?: Subject): string {
-  const plan = subject && { path: subject.trace.path, verdicts: subject.trace.verdicts, legal: subject.legal }
+  const plan = subject && {
+    path: subject.trace.path,
+    verdicts: subject.trace.verdicts,
+    legal: subject.legal,
+    activity: subject.activity,
+  }
   return JSON.stringify({ ...outline(), plan }, null, 2)
 }
 
@@ -78,7 +84,8 @@ const WRITERS = { mermaid: toMermaid, svg: toSvg, json: toJson }
 
 async function subjectOf(plan: PlanHandle): Promise<Subject> {
   const [{ events }, view, moves] = await Promise.all([plan.events(), plan.status(), plan.moves()])
-  return { trace: traceOf(events, view), substate: view.substate, legal: [...new Set(Object.values(moves))] }
+  const { substate, activity } = view
+  return { trace: traceOf(events, view), substate, activity, legal: [...new Set(Object.values(moves))] }
 }
 
 /**

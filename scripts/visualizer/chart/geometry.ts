@@ -45,6 +45,17 @@ export function pillsOf({ substates }: Box): { lefts: number[]; width: number } 
   return { lefts, width: right + PADDING }
 }
 
+/** The same for its activities, which are set closer, and leave room for the line that joins them to their substate. */
+export function activitySlotsOf({ activities }: Box): { slots: Pick<Rect, 'x' | 'width'>[]; width: number } {
+  let right = PADDING + 9
+  const slots = activities.map((name) => {
+    const slot = { x: right, width: widthOf(name) - 2 }
+    right += slot.width
+    return slot
+  })
+  return { slots, width: right + PADDING / 2 }
+}
+
 /** An SVG path through the points, with its corners rounded. */
 export function pathThrough(points: Point[]): string {
   const steps = points.map((point, index) => {

@@ -5,7 +5,7 @@ import { GUARD_NAMES, type GuardName, type Phase, planMachine } from '../../../m
 export interface Leaf {
   id: string
   final: boolean
-  /** The finer states below it, which a plan shows as its `activity`, in their order. */
+  /** The activities that it starts, in their order. A plan shows the one that is running as its `activity`. */
   activities: string[]
 }
 
@@ -53,6 +53,14 @@ function transitionsOf(node: AnyStateNode): Transition[] {
   })
 }
 
+/** Each is a finer state below the node, or else is started as the node itself is entered. */
+function activitiesOf({ states, entry }: AnyStateNode): string[] {
+  const started = entry.flatMap((action) =>
+    typeof action === 'object' && action.type === 'start' ? [action.params as string] : [],
+  )
+  return [...started, ...Object.keys(states).filter((name) => name !== 'idle')]
+}
+
 export function outline(): Outline {
   const leaves = leavesOf(planMachine.root)
   return {
@@ -60,7 +68,7 @@ export function outline(): Outline {
     states: leaves.map((node) => ({
       id: idOnEntering(node),
       final: node.type === 'final',
-      activities: Object.keys(node.states).filter((name) => name !== 'idle'),
+      activities: activitiesOf(node),
     })),
     transitions: leaves.flatMap(transitionsOf),
     guards: GUARD_NAMES,

@@ -21,11 +21,16 @@ export function Icon({ name }: { name: string }): VNode {
   )
 }
 
-export function StateBadge({ phase, state }: Pick<PlanView, 'phase' | 'state'>): VNode {
+export function StateBadge({
+  phase,
+  state,
+  activity,
+}: Pick<PlanView, 'phase' | 'state'> & Partial<Pick<PlanView, 'activity'>>): VNode {
   return (
     <span class={`badge is-${state}`} role="status">
       <Icon name={state} />
       {phase}/{state}
+      {activity && ` · ${activity}`}
     </span>
   )
 }

@@ -117,6 +117,7 @@ export function Overview(): VNode {
         <Chart
           trace={traceOf(now.records, now)}
           substate={now.substate}
+          activity={now.activity}
           legal={now.choices.map(({ type }) => type)}
           onEvent={(type) => send(now.choices.find((choice) => choice.type === type))}
         />
@@ -128,7 +129,7 @@ export function Overview(): VNode {
         <section class="pane" aria-label="Simulator">
           <header>
             <h2>Simulator</h2>
-            <StateBadge phase={now.phase} state={now.state} />
+            <StateBadge phase={now.phase} state={now.state} activity={now.activity} />
             <span class="spacer" />
             <button type="button" class="small" disabled={!isSimulating} onClick={() => setPast(past.slice(0, -1))}>
               Undo

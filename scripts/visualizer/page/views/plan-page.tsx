@@ -37,7 +37,7 @@ function Heading({ view }: { view: PlanView }): VNode {
     <div>
       <div class="title">
         <h1>{bare(action)}</h1>
-        <StateBadge phase={view.phase} state={view.state} />
+        <StateBadge phase={view.phase} state={view.state} activity={view.activity} />
       </div>
       <p class="facts">
         <code>{planId}</code>
@@ -100,7 +100,12 @@ function Plan({ detail }: { detail: Detail }): VNode {
           <span>{wait}</span>
         </p>
       )}
-      <Chart trace={trace} substate={moment ? null : view.substate} legal={moment ? [] : Object.values(moves)} />
+      <Chart
+        trace={trace}
+        substate={moment ? null : view.substate}
+        activity={moment ? null : view.activity}
+        legal={moment ? [] : Object.values(moves)}
+      />
       <div class="panes">
         <Timeline moments={moments} index={index} onScrub={setIndex} onRollback={moves.rollback && setRollbackTo} />
         <Panels detail={detail} moment={moment} />
