@@ -2,6 +2,7 @@ import { stat } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
 import type { Action, Step } from '../../machines/model/action.ts'
 import { PlanchartError, WorkError } from '../../machines/model/errors.ts'
+import type { Revision } from '../../machines/model/files.ts'
 import type { Invariant } from '../../machines/model/invariants.ts'
 import { isAtRest, isFinal, type Phase, type Plan, type State } from '../../machines/model/plan.ts'
 import { BUILTIN_PROFILES } from '../../machines/model/profiles.ts'
@@ -111,14 +112,22 @@ class Exporter {
     const { journal, logs, fault } = this.#services
     const { key, sequence, body } = entry
     yield ['plan', { key, sequence, body }]
-    for await (const page of journal.pages(entry)) for (const event of page) yield ['event', event]
-    if (body.project && body.hasCheckpoint) yield* packRecords(await this.#pack(entry))
+    let applied: Revision | undefined
+    for await (const page of journal.pages(entry)) {
+      for (const event of page) {
+        if (event.type === 'plan.applied' && event.files)
+          applied = { base: event.files.before, commit: event.files.after }
+        yield ['event', event]
+      }
+    }
+    if (body.project && body.hasCheckpoint) yield* packRecords(await this.#pack(entry, applied))
     for await (const line of logs.read(entry.id)) yield ['log', line]
     this.plans.push(body)
     await fault('export.wrote-plan')
   }
 
-  async #pack(entry: Entry): Promise<Buffer> {
+  /** `applied` is the project before and after the apply. The commits of a branch travel with the project itself. */
+  async #pack(entry: Entry, applied: Revision | undefined): Promise<Buffer> {
     const repository = repositoryOf(this.#services, entry.body)
     const history = await this.#services.journal.history(entry)
     const lost = await lostCheckpoints(repository, history)
@@ -132,6 +141,9 @@ class Exporter {
         `Plan ${entry.id} needs Git LFS objects that are not in the archive: ${listPaths(large.map(toRaw))}. ${remedy}`,
       )
     }
+    if (applied && (await repository.canRestore(applied))) revisions.push(applied)
+    else if (applied)
+      this.warnings.push(`Plan ${entry.id} has lost the project's files from before and after its apply.`)
     return repository.pack(revisions)
   }
 

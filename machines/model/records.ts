@@ -2,7 +2,7 @@ import type { Action, Arguments, Step } from './action.ts'
 import type { Usage } from './budget.ts'
 import type { NewDecision } from './decisions.ts'
 import type { Failure } from './failure.ts'
-import type { Applied, Revision } from './files.ts'
+import type { Applied, ApplyIntent, Revision } from './files.ts'
 import type { Invariant } from './invariants.ts'
 import type { Json, JsonObject } from './json.ts'
 import type { CheckpointKind, Position } from './plan.ts'
@@ -61,7 +61,8 @@ export type JournalRecord =
   | { type: 'plan.prompted'; text: string; question: string | null }
   | { type: 'plan.corrected'; decisionId: string; mode: 'revert' | 'append'; guidance: string }
   | { type: 'input.requested'; question: string }
-  | ({ type: 'plan.applied' } & Applied)
+  /** `files` and `ref` say what it changed in a project. A child, a plan with no project and format 1 have neither. */
+  | ({ type: 'plan.applied' } & Applied & Partial<Pick<ApplyIntent, 'files' | 'ref'>>)
   | { type: 'preflight.checked'; checks: Check[] }
   | { type: 'invariant.reconciled'; invariants: Invariant[]; overridden: Invariant[] }
   | ({ type: 'decision.created' } & NewDecision)

@@ -37,6 +37,10 @@ export function* packRecords(pack: Buffer): Generator<ArchiveRecord> {
 const ulid = z.string().regex(/^[0-9A-Z]{26}$/)
 const commit = z.string().regex(/^[0-9a-f]{40,64}$/)
 const revision = z.object({ commit, base: commit }).nullish()
+const files = z.object({ before: commit, after: commit }).nullish()
+const ref = z
+  .object({ name: z.string().startsWith('refs/').or(z.literal('HEAD')), from: commit.nullable(), to: commit })
+  .nullish()
 
 /** The checksum vouches for the rest. These are the parts that become paths, keys and git's arguments. */
 export const SHAPES: Record<Kind, z.ZodType> = {
@@ -64,7 +68,7 @@ export const SHAPES: Record<Kind, z.ZodType> = {
       applyIntent: z.null(),
     }),
   }),
-  event: z.object({ sequence: z.int(), type: z.string(), at: z.string(), revision }),
+  event: z.object({ sequence: z.int(), type: z.string(), at: z.string(), revision, files, ref }),
   pack: z.string(),
   log: z.object({ text: z.string() }),
   catalog: z.object({

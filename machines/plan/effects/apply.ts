@@ -20,7 +20,8 @@ export function withdraw({ rounds = 0 }: Plan): Effect {
   return { set: { applyIntent: null, candidate: undefined, rounds: rounds + 1 } }
 }
 
-export function recordApplied(_plan: Plan, event: EventOf<'APPLIED' | 'PASSED'>): Effect {
+export function recordApplied({ applyIntent }: Plan, event: EventOf<'APPLIED' | 'PASSED'>): Effect {
   const applied = event.type === 'APPLIED' ? event.applied : { branch: null, commit: null, filesChanged: 0 }
-  return { set: { applied, applyIntent: null }, records: [{ type: 'plan.applied', ...applied }] }
+  const written = applyIntent && { files: applyIntent.files, ref: applyIntent.ref }
+  return { set: { applied, applyIntent: null }, records: [{ type: 'plan.applied', ...applied, ...written }] }
 }
