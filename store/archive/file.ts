@@ -5,11 +5,11 @@ import { dirname } from 'node:path'
 import { pipeline } from 'node:stream/promises'
 import { createGunzip, createGzip } from 'node:zlib'
 import { PlanchartError } from '../../machines/model/errors.ts'
+import { FORMAT } from '../format.ts'
 import { flush } from '../git/disk.ts'
 
 // An archive is gzipped text: a line that names the format, a line of JSON for each record, and the SHA-256 of those.
 
-const VERSION = 1
 const HEADING = /^planchart archive (\d+)\n$/
 const NEWLINE = 0x0a
 const READ_BYTES = 256 * 1024
@@ -17,7 +17,7 @@ const READ_BYTES = 256 * 1024
 /** The file holds what it held before, or all of the records. */
 export async function writeArchive(file: string, records: AsyncIterable<unknown>): Promise<void> {
   async function* lines(): AsyncGenerator<string> {
-    const heading = `planchart archive ${VERSION}\n`
+    const heading = `planchart archive ${FORMAT}\n`
     const hash = createHash('sha256').update(heading)
     yield heading
     for await (const record of records) {
@@ -70,11 +70,11 @@ export async function* readArchive(handle: FileHandle, file: string): AsyncGener
 
 function checkHeading(line: string, file: string): void {
   const version = Number(HEADING.exec(line)?.[1])
-  if (version === VERSION) return
-  if (!(version > VERSION)) throw notAnArchive(file)
+  if (version >= 1 && version <= FORMAT) return
+  if (!(version > FORMAT)) throw notAnArchive(file)
   throw new PlanchartError(
     'STORE_TOO_NEW',
-    `${file} has format ${version}, and this release reads format ${VERSION}. Upgrade Planchart to import it.`,
+    `${file} has format ${version}, and this release reads format ${FORMAT}. Upgrade Planchart to import it.`,
   )
 }
 

@@ -22,22 +22,11 @@ const CRC_TABLE = Int32Array.from({ length: 256 }, (_, byte) => {
   return crc
 })
 
-/** Zero for a sound block. Otherwise it depends only on which bits have changed. */
-export function syndromeOf(table: Buffer, { offset, size }: Extent): number {
+export function passesCrc(table: Buffer, { offset, size }: Extent): boolean {
   let crc = -1
   for (let at = offset; at <= offset + size; at++) crc = (CRC_TABLE[(crc ^ (table[at] ?? 0)) & 0xff] ?? 0) ^ (crc >>> 8)
   const rotated = table.readUInt32LE(offset + size + 1) - CRC_MASK
-  return ~crc ^ ((rotated >>> 17) | (rotated << 15))
-}
-
-/** Runs the CRC backwards to the one byte that would explain the syndrome, if there is such a byte. */
-export function badByteOf(syndrome: number, { offset, size }: Extent): { at: number; bits: number } | undefined {
-  let bits = syndrome
-  for (let at = offset + size; at >= offset; at--) {
-    for (let bit = 0; bit < 8; bit++) bits = bits < 0 ? ((bits ^ CASTAGNOLI) << 1) | 1 : bits << 1
-    if (bits >>> 8 === 0) return { at, bits }
-  }
-  return undefined
+  return ~crc === ((rotated >>> 17) | (rotated << 15))
 }
 
 /** The first `count` variable-length numbers, and the offset after them. */

@@ -2,15 +2,17 @@ import { existsSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Level } from 'level'
+import { FORMAT } from '../format.ts'
 import { Claim } from './claims.ts'
 import { Draft } from './draft.ts'
 import { rootCause } from './failures.ts'
 import type { Folders } from './folders.ts'
-import { checkFormat, writeFormat } from './format.ts'
+import { checkFormat } from './format.ts'
 import { lastBatch, markLosses, stamp } from './lost-writes.ts'
+import { migrate } from './migrate.ts'
 import { NoticeBoard } from './notices.ts'
 import type { Head } from './records.ts'
-import { guardChangedTables, trustTables } from './tables.ts'
+import { checkChangedTables, trustTables } from './tables.ts'
 
 /** With neither values nor keys built from their neighbours, a bad byte spoils one record and not a whole block. */
 const LAYOUT = { compression: false, blockRestartInterval: 1 }
@@ -59,17 +61,16 @@ export class Database {
         return undefined
       }
       const isNew = !existsSync(join(folders.journal, 'CURRENT'))
-      const hasFormat = checkFormat(folders.journal)
-      await guardChangedTables(folders)
+      const hasFormat = checkFormat(folders.journal) > 0
+      await checkChangedTables(folders)
       // Creating a database over one that has lost its list of tables would delete them all.
       level = new Level(folders.journal, { ...LAYOUT, createIfMissing: !hasFormat }) as NativeLevel
       await level.open()
       claim.clearForeign()
       // Asked again, because another process may have had a whole turn since.
-      if (!checkFormat(folders.journal)) {
-        if (isNew) rmSync(folders.notices, { force: true })
-        writeFormat(folders.journal)
-      }
+      const format = checkFormat(folders.journal)
+      if (format === 0 && isNew) rmSync(folders.notices, { force: true })
+      if (format < FORMAT) await migrate(level, folders)
       board = new NoticeBoard(folders.notices)
       const database = new Database(level, folders, claim, board, token)
       await database.#recover()

@@ -17,6 +17,8 @@ export interface Folders {
   notices: string
   /** A file whose time says when the database was last closed. */
   trusted: string
+  /** A file that is there from when a table fails its check until all pass again. */
+  suspect: string
 }
 
 export function foldersOf(dataDir: string): Folders {
@@ -28,6 +30,7 @@ export function foldersOf(dataDir: string): Folders {
     handles: join(run, 'handles'),
     notices: join(run, 'notices'),
     trusted: join(run, 'trusted'),
+    suspect: join(run, 'suspect'),
   }
 }
 

@@ -1,22 +1,21 @@
 import { closeSync, existsSync, fsyncSync, openSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { PlanchartError } from '../../machines/model/errors.ts'
-
-const VERSION = 1
+import { FORMAT } from '../format.ts'
 
 /**
- * False if the journal has yet to be made. The version is a file beside the database and not a value in it,
+ * Gives the journal's format, or 0 if it has yet to be made. The version is a file beside the database and not a value in it,
  * because merely opening a LevelDB rewrites it.
  */
-export function checkFormat(journal: string): boolean {
+export function checkFormat(journal: string): number {
   const file = join(journal, 'FORMAT')
-  if (!existsSync(file)) return false
+  if (!existsSync(file)) return 0
   const version = Number(/^planchart journal (\d+)\n/.exec(readFileSync(file, 'utf8'))?.[1])
-  if (version === VERSION) return true
-  if (version > VERSION) {
+  if (version >= 1 && version <= FORMAT) return version
+  if (version > FORMAT) {
     throw new PlanchartError(
       'STORE_TOO_NEW',
-      `The store in ${dirname(journal)} has format ${version}, and this release reads format ${VERSION}. ` +
+      `The store in ${dirname(journal)} has format ${version}, and this release reads format ${FORMAT}. ` +
         'Nothing was changed. Upgrade Planchart, or use another data folder.',
     )
   }
@@ -25,7 +24,7 @@ export function checkFormat(journal: string): boolean {
 
 export function writeFormat(journal: string): void {
   const draft = join(journal, 'FORMAT.new')
-  writeFileSync(draft, `planchart journal ${VERSION}\n`, { flush: true })
+  writeFileSync(draft, `planchart journal ${FORMAT}\n`, { flush: true })
   renameSync(draft, join(journal, 'FORMAT'))
   // A new folder outlasts a power cut only once its parent is on disk as well.
   for (const folder of [journal, dirname(journal)]) {

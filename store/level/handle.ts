@@ -2,14 +2,14 @@ import { randomUUID } from 'node:crypto'
 import { hostname } from 'node:os'
 import { PlanchartError } from '../../machines/model/errors.ts'
 import { processStart } from '../processes.ts'
-import type { Change, Damage, Owner } from '../store.ts'
+import type { Change, Owner } from '../store.ts'
 import { explain } from './failures.ts'
 import { type Folders, foldersOf } from './folders.ts'
 import { checkFormat } from './format.ts'
 import { followNotices } from './notices.ts'
 import type { Arguments, Backend, BackendOptions, Operation, Result } from './operations.ts'
 import { arrive, clearDead, isPresent } from './presence.ts'
-import { guardTables } from './tables.ts'
+import { checkTables } from './tables.ts'
 import { EngineThread } from './thread.ts'
 
 /** The life of one handle: who it is, what it has in flight, and its end. It touches nothing until it is used. */
@@ -22,6 +22,7 @@ export class Handle {
   #self: Owner | undefined
   #leave: (() => void) | undefined
   #clearing: Promise<void> | undefined
+  #hasBadTable = false
   #inFlight = 0
   #onDrained: (() => void) | undefined
   #closing: Promise<void> | undefined
@@ -49,8 +50,14 @@ export class Handle {
   }
 
   /** Opening looks only at tables that were written to, but a disk can also decay unseen. */
-  async guardAllTables(): Promise<Damage[]> {
-    return checkFormat(this.#folders.journal) ? guardTables(this.#folders, 0) : []
+  async checkAllTables(): Promise<void> {
+    try {
+      if (checkFormat(this.#folders.journal) > 0) await checkTables(this.#folders, 0)
+      this.#hasBadTable = false
+    } catch (error) {
+      this.#hasBadTable = true
+      throw error
+    }
   }
 
   /** Runs one of the port's calls, which `close` then waits for. */
@@ -59,6 +66,8 @@ export class Handle {
     this.#inFlight++
     try {
       this.#arrive()
+      // The database may be open already, and then nothing else keeps a call away from that table.
+      if (this.#hasBadTable) await this.checkAllTables()
       return await work()
     } catch (error) {
       throw explain(error, this.#options.dataDir)

@@ -68,7 +68,7 @@ export function levelStore(dataDir: string, { thread = true, busyTimeoutMs = 10_
       }),
 
     subscribe: (listener) => handle.subscribe(listener),
-    verify: () => handle.use(() => verify(handle)),
+    verify: () => verify(handle),
     compact: () => handle.use(() => compact(handle)),
     close: () => handle.close(),
   }
@@ -108,8 +108,10 @@ async function compact(handle: Handle): Promise<void> {
 async function verify(handle: Handle): Promise<Damage[]> {
   let findings: Findings = { damage: [], cursor: '' }
   try {
-    findings.damage = await handle.guardAllTables()
-    while (findings.cursor !== undefined) findings = await handle.call('verifyPage', findings.damage, findings.cursor)
+    await handle.use(async () => {
+      await handle.checkAllTables()
+      while (findings.cursor !== undefined) findings = await handle.call('verifyPage', findings.damage, findings.cursor)
+    })
     return findings.damage
   } catch (error) {
     if ((error as PlanchartError).code !== 'STORE_DAMAGED') throw error

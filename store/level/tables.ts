@@ -1,23 +1,22 @@
-import { readdirSync, statSync, writeFileSync } from 'node:fs'
-import { open, readFile } from 'node:fs/promises'
-import { join } from 'node:path'
-import type { Damage } from '../store.ts'
-import { badByteOf, type Extent, entriesOf, hasKnownKind, precedes, syndromeOf, varints } from './blocks.ts'
-import type { Folders } from './folders.ts'
+import { existsSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { readFile } from 'node:fs/promises'
+import { dirname, join } from 'node:path'
+import { PlanchartError } from '../../machines/model/errors.ts'
+import { type Extent, entriesOf, hasKnownKind, passesCrc, precedes, varints } from './blocks.ts'
+import { type Folders, makePrivate } from './folders.ts'
 
 // The LevelDB inside `level` never checks its tables' CRCs, and is built with assertions on: a bad length, or a key
-// out of order, aborts the whole process. So tables are made safe before it sees them. Damage that it can read
-// through is left for our own checksums to report. Damage that it cannot is undone if it is a single byte, and is
-// otherwise fenced off, so that reading there is an ordinary error.
+// out of order, aborts the whole process. So tables are checked before it sees them, and such a one refuses the store.
+// Damage that it can read through is left for our own checksums, which pin it on one plan.
 
 const FOOTER_BYTES = 48
 const MAGIC = 0xdb4775248b80fb57n
 const TRAILER_BYTES = 5
-const UNKNOWN_TYPE = 0xff
 
-/** Makes safe the tables that have changed since `trustTables`. */
-export async function guardChangedTables(folders: Folders): Promise<void> {
-  await guardTables(folders, statSync(folders.trusted, { throwIfNoEntry: false })?.mtimeMs ?? 0)
+/** Checks the tables that have changed since `trustTables`, or all of them if the last check failed. */
+export async function checkChangedTables(folders: Folders): Promise<void> {
+  const trusted = existsSync(folders.suspect) ? undefined : statSync(folders.trusted, { throwIfNoEntry: false })
+  await checkTables(folders, trusted?.mtimeMs ?? 0)
 }
 
 /** Notes that the tables are as LevelDB has just left them, so that opening need not read them all. */
@@ -25,78 +24,46 @@ export function trustTables(folders: Folders): void {
   writeFileSync(folders.trusted, '')
 }
 
-/** Reports what is fenced off. Needs no lock, because LevelDB never changes a table once it has its footer. */
-export async function guardTables({ journal }: Folders, sinceMs: number): Promise<Damage[]> {
-  const damage: Damage[] = []
+/** Throws if LevelDB cannot safely read one. Needs no lock, because a table never changes once it has its footer. */
+export async function checkTables({ journal, suspect }: Folders, sinceMs: number): Promise<void> {
   for (const name of readdirSync(journal).filter((each) => each.endsWith('.ldb'))) {
     const file = join(journal, name)
     try {
-      if (statSync(file).ctimeMs < sinceMs) continue
-      const { patches, lostBytes } = examine(await readFile(file))
-      await patch(file, patches)
-      if (lostBytes > 0) damage.push({ planId: null, message: `${lostBytes} bytes of ${file} cannot be read.` })
+      if (statSync(file).ctimeMs < sinceMs || isSafe(await readFile(file))) continue
     } catch (error) {
       // Whoever has the database open may have compacted it away.
-      if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error
+      if ((error as NodeJS.ErrnoException).code === 'ENOENT') continue
+      throw error
     }
+    makePrivate(dirname(suspect))
+    writeFileSync(suspect, '')
+    throw new PlanchartError(
+      'STORE_DAMAGED',
+      `The store in ${dirname(journal)} cannot be opened, because its table ${file} is damaged. Nothing was changed. ` +
+        'Restore that file or the whole data folder from a backup, or use a new data folder and import an archive. ' +
+        `The files of open plans are still in ${join(dirname(journal), 'sandboxes')}.`,
+    )
   }
-  return damage
+  if (sinceMs === 0) rmSync(suspect, { force: true })
 }
 
-async function patch(file: string, patches: Map<number, number>): Promise<void> {
-  if (patches.size === 0) return
-  const table = await open(file, 'r+')
-  try {
-    for (const [at, byte] of patches) await table.write(Uint8Array.of(byte), 0, 1, at)
-    await table.sync()
-  } finally {
-    await table.close()
-  }
-}
-
-/** `patches` are the bytes to write, by position. */
-function examine(table: Buffer): { patches: Map<number, number>; lostBytes: number } {
-  const patches = new Map<number, number>()
+function isSafe(table: Buffer): boolean {
   const footer = table.length - FOOTER_BYTES
-  if (footer < 0 || table.readBigUInt64LE(table.length - 8) !== MAGIC) return { patches, lostBytes: 0 }
-
-  function set(at: number, byte: number): void {
-    if (table[at] !== byte) patches.set(at, byte)
-    table[at] = byte
-  }
-
-  /** True if the block is sound now. */
-  function mend(block: Extent): boolean {
-    if (block.offset + block.size + TRAILER_BYTES > footer) return false
-    const syndrome = syndromeOf(table, block)
-    const bad = syndrome === 0 ? undefined : badByteOf(syndrome, block)
-    if (bad) set(bad.at, table.readUInt8(bad.at) ^ bad.bits)
-    return syndrome === 0 || bad !== undefined
-  }
-
-  function fence(block: Extent): void {
-    set(block.offset + block.size, UNKNOWN_TYPE)
-  }
+  // LevelDB refuses a table without a footer by itself, and one that it is still writing has none.
+  if (footer < 0 || table.readBigUInt64LE(table.length - 8) !== MAGIC) return true
+  const isSound = (block: Extent): boolean =>
+    block.offset + block.size + TRAILER_BYTES <= footer && passesCrc(table, block)
 
   const [meta, index] = [extentAt(table, footer), extentAt(table, varints(table, footer, 2).end)]
-  const blocks = mend(index) ? entriesOf(table, index) : undefined
-  if (blocks === undefined) {
-    // Without its magic number, LevelDB refuses the whole table.
-    set(table.length - 1, 0)
-    return { patches, lostBytes: table.length }
-  }
-  // A bad filter would hide keys that are there. LevelDB does without one that is fenced off.
-  const filters = mend(meta) ? (entriesOf(table, meta) ?? []) : []
-  for (const filter of filters.map(({ value }) => extentAt(value, 0))) if (!mend(filter)) fence(filter)
-  let lostBytes = 0
-  for (const [position, { key, value }] of blocks.entries()) {
+  if (!isSound(meta) || !isSound(index)) return false
+  // A bad filter would hide keys that are there.
+  if (!(entriesOf(table, meta) ?? []).every(({ value }) => isSound(extentAt(value, 0)))) return false
+  const blocks = entriesOf(table, index)
+  if (blocks === undefined) return false
+  return blocks.every(({ key, value }, position) => {
     const block = extentAt(value, 0)
-    const isSafe = (): boolean => isReadable(table, block, blocks[position - 1]?.key, key)
-    if (syndromeOf(table, block) === 0 || isSafe() || (mend(block) && isSafe())) continue
-    fence(block)
-    lostBytes += block.size
-  }
-  return { patches, lostBytes }
+    return isSound(block) || isReadable(table, block, blocks[position - 1]?.key, key)
+  })
 }
 
 function extentAt(bytes: Buffer, at: number): Extent {

@@ -7,7 +7,7 @@ import { CHANNEL } from './schema.ts'
 type Verdict = 'written' | 'stale' | 'lapsed'
 
 const APPEND =
-  'SELECT planchart.append(($1, $2, $3, $4, $5, $6, $7, $8)::planchart.plans, $9, $10, $11, $12) AS verdict'
+  'SELECT planchart.append_2(($1, $2, $3, $4, $5, $6, $7, $8)::planchart.plans, $9, $10, $11, $12) AS verdict'
 
 /** Encodes at once, so that the caller is free to change its objects. Gives the function that writes. */
 export function prepareAppend(

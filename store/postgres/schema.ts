@@ -1,5 +1,8 @@
 import type { ClientBase } from 'pg'
 import { PlanchartError } from '../../machines/model/errors.ts'
+import { olderReleaseAtWork } from '../format.ts'
+import type { StoredPlan } from '../store.ts'
+import { decode, isIntact, planName } from './rows.ts'
 
 export const CHANNEL = 'planchart'
 
@@ -104,8 +107,18 @@ BEGIN
   RETURN 'written';
 END $$;`
 
+// A process of the first release reads the version only when it starts, so the function that it calls must refuse it.
+// A call that is already inside the old function waits for our lock, and then finds no lease to take a plan with.
+const FORMAT_2 = `
+ALTER FUNCTION planchart.append RENAME TO append_2;
+CREATE FUNCTION planchart.append(planchart.plans, text[], text[], text, text) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+  RAISE 'a newer release has migrated the database, which is now too new for this process. Upgrade Planchart';
+END $$;
+DELETE FROM planchart.leases;`
+
 /** A database at version N has had the first N of these. Once released, one is never edited. */
-const MIGRATIONS = [TABLES + APPEND]
+export const MIGRATIONS: readonly string[] = [TABLES + APPEND, FORMAT_2]
 
 async function versionOf(client: ClientBase): Promise<number> {
   const ledger = await client.query("SELECT FROM pg_tables WHERE schemaname = 'planchart' AND tablename = 'migrations'")
@@ -117,16 +130,39 @@ async function versionOf(client: ClientBase): Promise<number> {
   throw new PlanchartError('STORE_TOO_NEW', `${found}. Nothing was changed. Upgrade planchart.`)
 }
 
-/** Brings the schema up to date. Of processes that start together, one does it and the rest wait. */
+async function refuseIfPlansRun(client: ClientBase): Promise<void> {
+  const { rows } = await client.query<{ id: string; record: string }>(
+    'SELECT id, record FROM planchart.plans JOIN planchart.live_leases ON token = owner LIMIT 1',
+  )
+  if (!rows[0]) return
+  const { id, record } = rows[0]
+  const owner = isIntact(planName(id), record) ? (decode(planName(id), record) as StoredPlan).owner : null
+  throw olderReleaseAtWork('The database', id, owner)
+}
+
+/** Keeps plans from being taken up until the transaction ends. */
+async function holdStill(client: ClientBase): Promise<void> {
+  // Asked before the lock too, so that a refusal does not hold up the writes and leases of those who are at work.
+  await refuseIfPlansRun(client)
+  await client.query('LOCK planchart.plans, planchart.leases IN EXCLUSIVE MODE')
+  await refuseIfPlansRun(client)
+}
+
+/**
+ * Brings the schema up to date, in one transaction. Of processes that start together, one does it and the rest wait.
+ * If it throws, close the connection, which rolls the transaction back.
+ */
 export async function migrate(client: ClientBase): Promise<void> {
   if ((await versionOf(client)) === MIGRATIONS.length) return
   await client.query(`
-    BEGIN;
+    BEGIN ISOLATION LEVEL READ COMMITTED;
     SET LOCAL idle_in_transaction_session_timeout = '10s';
     SELECT pg_advisory_xact_lock(${MIGRATION_LOCK});
     CREATE SCHEMA IF NOT EXISTS planchart;
     CREATE TABLE IF NOT EXISTS planchart.migrations (version integer PRIMARY KEY, at timestamptz DEFAULT now())`)
-  for (let version = await versionOf(client); version < MIGRATIONS.length; version++) {
+  const found = await versionOf(client)
+  if (found > 0 && found < MIGRATIONS.length) await holdStill(client)
+  for (let version = found; version < MIGRATIONS.length; version++) {
     await client.query(`${MIGRATIONS[version]} INSERT INTO planchart.migrations VALUES (${version + 1})`)
   }
   await client.query('COMMIT')

@@ -16,7 +16,7 @@ describe('migrations', () => {
     const url = await emptyDatabase()
     const appends = ['A', 'B', 'C', 'D', 'E', 'F'].map((id) => openStore(url).append(next(1, null, id)))
     expect(await Promise.all(appends)).toEqual(Array(6).fill(true))
-    expect(await sql(url, 'SELECT version FROM planchart.migrations')).toEqual([{ version: 1 }])
+    expect(await sql(url, 'SELECT version FROM planchart.migrations')).toEqual([{ version: 1 }, { version: 2 }])
   })
 
   test('a database from a newer release is refused, untouched', async () => {

@@ -1,4 +1,4 @@
-// Writes format-1.tar.gz: a data folder, its project and an export of it, as this release stores them.
+// Writes format-N.tar.gz: a data folder, its project and an export of it, as this release stores them.
 // Once a release has shipped, its fixture is never made again. A new format gets a new file beside it.
 import { execFileSync } from 'node:child_process'
 import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
@@ -7,7 +7,7 @@ import os from 'node:os'
 import { join } from 'node:path'
 
 const ROOT = '/tmp/planchart-fixture'
-const TARGET = join(import.meta.dirname, 'format-1.tar.gz')
+const LAST_RELEASED_FORMAT = 1
 const [dataDir, project] = [join(ROOT, 'data'), join(ROOT, 'project')]
 
 // LevelDB keeps the records that were overwritten, and those name their owner's host.
@@ -65,12 +65,16 @@ await runtime.export(join(ROOT, 'all.planchart'))
 writeFileSync(join(sandboxPath, 'unsaved.txt'), 'by hand\n')
 await runtime.close()
 
+const format = Number(/\d+/.exec(readFileSync(join(dataDir, 'journal/FORMAT'), 'utf8')))
+if (format <= LAST_RELEASED_FORMAT) throw new Error(`Format ${format} has been released, so its fixture stays as it is`)
+const target = join(import.meta.dirname, `format-${format}.tar.gz`)
+
 for (const name of ['gitconfig', 'data/journal/LOG', 'data/journal/LOG.old']) rmSync(join(ROOT, name), { force: true })
 const checkout = join(import.meta.dirname, '..', '..')
 for (const path of readdirSync(ROOT, { recursive: true }).map((name) => join(ROOT, name))) {
   if (statSync(path).isFile() && readFileSync(path).includes(checkout)) throw new Error(`${path} names ${checkout}`)
 }
 // It is a tarball because git would not hold the .git folders inside it, nor the empty ones.
-execFileSync('tar', ['--owner=0', '--group=0', '--numeric-owner', '-czf', TARGET, '-C', ROOT, ...readdirSync(ROOT)])
+execFileSync('tar', ['--owner=0', '--group=0', '--numeric-owner', '-czf', target, '-C', ROOT, ...readdirSync(ROOT)])
 rmSync(ROOT, { recursive: true })
-console.log(`Wrote ${TARGET} (${statSync(TARGET).size} bytes)`)
+console.log(`Wrote ${target} (${statSync(target).size} bytes)`)

@@ -180,26 +180,33 @@ test('no bad byte in a table ends the process, or makes a plan read wrongly with
   }
 })
 
-test('one bad byte in a table’s structure is undone, and more are fenced off from the rest', async () => {
+test('a table that would abort LevelDB refuses the store, untouched, until it is restored', async () => {
   const dataDir = await threePlans()
   const file = fileOf(dataDir, '.ldb')
   const sound = readFileSync(file)
   // The second byte of a table is the length of its first key.
-  writeFileSync(file, sound.with(1, 3))
-  expect(await open(dataDir).verify()).toEqual([])
-  expect(readFileSync(file)).toEqual(sound)
+  const bad = sound.with(1, 3)
+  writeFileSync(file, bad)
+  const store = open(dataDir)
+  const message = expect.stringMatching(`${file} is damaged.* from a backup`)
+  await expect(store.read('A')).rejects.toMatchObject({ ...DAMAGED, message })
+  expect(await store.verify()).toEqual([{ planId: null, message }])
+  expect(readFileSync(file)).toEqual(Buffer.from(bad))
 
-  const copy = dataFolder()
-  const writer = open(copy)
-  await Promise.all(Array.from({ length: 300 }, (_, index) => writer.append(next(`P${100 + index}`))))
-  await writer.close()
-  const table = readFileSync(fileOf(copy, '.ldb'))
-  const at = table.indexOf('event-P100-1')
-  writeFileSync(fileOf(copy, '.ldb'), table.fill(0, at, at + 100))
-  const store = open(copy)
-  await expect(store.events('P100', 0, 1)).rejects.toMatchObject(DAMAGED)
-  expect(await store.events('P399', 0, 1)).toHaveLength(1)
-  expect(await store.verify()).toContainEqual({ planId: 'P100', message: expect.stringContaining('What is left') })
+  writeFileSync(file, sound)
+  expect([(await store.read('A'))?.body, await store.verify()]).toEqual(['body-A-3', []])
+})
+
+test('a table that decays unseen is refused by every handle, once a check has found it', async () => {
+  const dataDir = await threePlans()
+  const file = fileOf(dataDir, '.ldb')
+  const holder = open(dataDir)
+  await holder.read('A')
+  writeFileSync(file, readFileSync(file).with(1, 3))
+  expect(await holder.verify()).toMatchObject([{ planId: null }])
+  await expect(holder.read('A')).rejects.toMatchObject(DAMAGED)
+  await holder.close()
+  await expect(open(dataDir).read('A')).rejects.toThrow(`${file} is damaged`)
 })
 
 test('a table that LevelDB forgets, because its manifest was cut short, is reported', async () => {

@@ -78,7 +78,7 @@ test('format 1 keeps its keys and values', async () => {
 
 test('a newer format is refused and left untouched', async () => {
   const dataDir = await written()
-  writeFileSync(join(dataDir, 'journal/FORMAT'), 'planchart journal 2\n')
+  writeFileSync(join(dataDir, 'journal/FORMAT'), 'planchart journal 99\n')
   const before = contents(dataDir)
   await expect(open(dataDir, { thread: true }).verify()).rejects.toMatchObject({ code: 'STORE_TOO_NEW' })
   const store = open(dataDir)

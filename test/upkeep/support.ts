@@ -61,7 +61,7 @@ export function failOnceAt(point: string) {
 
 /** Runs a command on a plan in a process of its own, which is killed the nth time that it reaches the fault point. */
 export async function killedAt(world: World, point: string, planId: string, verb: string, nth = 1) {
-  const runtime = new URL('../../dist/actors/runtime.js', import.meta.url).href
+  const runtime = new URL('../../dist/actors/api/runtime.js', import.meta.url).href
   const script = `
     const [url, dataDir, point, planId, verb, nth] = process.argv.slice(1)
     let count = 0
