@@ -79,7 +79,7 @@ test('git waits until there are file descriptors again, and the host lives', asy
   await plan.execute()
   const script = `
     import { closeSync, openSync } from 'node:fs'
-    import { openRuntime } from ${JSON.stringify(new URL('../../dist/actors/runtime.js', import.meta.url).href)}
+    import { openRuntime } from ${JSON.stringify(new URL('../../dist/actors/api/runtime.js', import.meta.url).href)}
     const held = []
     function fault(point) {
       if (point !== 'checkpoint.staged' || held.length > 0) return
