@@ -55,7 +55,7 @@ async function surveyOrRefuse(services: Services, damage: Damage[]): Promise<Sur
     return await survey(services)
   } catch (cause) {
     if (!isDamage(cause)) throw cause
-    const reason = (damage[0] ?? cause).message.replace(/ Run `.*$/, '')
+    const reason = (damage[0] ?? cause).message.replace(/ (Run `|Restore that ).*$/, '')
     const left = 'Sandboxes, checkpoints and logs are untouched. Restore the folder from a backup, or use another.'
     throw new PlanchartError('STORE_DAMAGED', `The plans cannot be listed. ${reason} ${left}`, { cause })
   }
