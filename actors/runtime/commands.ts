@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { Step } from '../../machines/model/action.ts'
-import type { PlanCommand } from '../../machines/model/command.ts'
+import { COMMANDS, type PlanCommand } from '../../machines/model/command.ts'
 import { PlanchartError } from '../../machines/model/errors.ts'
 import { LIMITS } from '../../machines/model/limits.ts'
 import { type ApplyRequest, type Goal, hasFailed, isAtRest, type Plan } from '../../machines/model/plan.ts'
@@ -31,29 +31,15 @@ function isAnotherWay({ request }: Gist, plan: Plan): boolean {
   return plan.phase === 'apply' && hasFailed(plan) && !!request && !isDeepStrictEqual(request, plan.applyRequest)
 }
 
-/** The move that the chart must allow. Bookkeeping needs none. */
+/** Three commands stand for another move in some states. */
 function moveOf(command: Gist, plan: Plan): Move | undefined {
-  switch (command.name) {
-    case 'annotate':
-    case 'relocate':
-    case 'merge':
-    case 'take':
-    case 'adopt':
-    case 'save':
-    case 'shut down':
-      return undefined
-    case 'recover':
-      return 'resume'
-    case 'apply':
-      return isAnotherWay(command, plan) ? 'retry' : 'apply'
-    case 'follow up':
-      return isIdle(plan) ? 'extend' : wayOf('execute', plan) ? 'prompt' : 'execute'
-    case 'retry':
-      // The rollback that a reload asks for ends in `queued`, where there is no failure left to retry.
-      return command.reload && accepts(plan, 'RELOAD') ? undefined : 'retry'
-    default:
-      return command.name
-  }
+  const { name } = command
+  if (name === 'apply' && isAnotherWay(command, plan)) return 'retry'
+  if (name === 'follow up' && isIdle(plan)) return 'extend'
+  if (name === 'follow up' && wayOf('execute', plan)) return 'prompt'
+  // The rollback that a reload asks for ends in `queued`, where there is no failure left to retry.
+  if (name === 'retry' && command.reload && accepts(plan, 'RELOAD')) return undefined
+  return COMMANDS[name].move
 }
 
 /** Throws unless the chart would take the command. Gives false if there is nothing for it to do. */

@@ -48,17 +48,68 @@ type Call =
   /** Only checkpoint the edits that were made by hand. */
   | { name: 'save' }
 
-/** These leave a plan in the state that it is in, and so are done as soon as they are on disk. */
+/** The commands that move a plan, and that the chart has to allow. */
+export const MOVES = [
+  'strategize',
+  'execute',
+  'apply',
+  'retry',
+  'resume',
+  'pause',
+  'rollback',
+  'replan',
+  'sync',
+  'cancel',
+  'extend',
+  'prompt',
+  'correct',
+] as const
+export type Move = (typeof MOVES)[number]
+
+interface Traits {
+  /** The move that the chart must allow. Bookkeeping needs none. */
+  move?: Move
+  /**
+   * What becomes of it if the plan is at work. One that `stops` is done when the plan is at rest, and one that `notes` as
+   * soon as it is on disk. One that `seeks` only wants the plan to have an owner. The others would start work, which
+   * only one owner may do, so they are refused.
+   */
+  atWork?: 'stops' | 'notes' | 'seeks'
+}
+
+export const COMMANDS: Record<PlanCommand['name'], Traits> = {
+  strategize: { move: 'strategize' },
+  execute: { move: 'execute' },
+  apply: { move: 'apply' },
+  retry: { move: 'retry' },
+  resume: { move: 'resume' },
+  recover: { move: 'resume' },
+  sync: { move: 'sync' },
+  extend: { move: 'extend' },
+  'follow up': { move: 'execute' },
+  pause: { move: 'pause', atWork: 'stops' },
+  rollback: { move: 'rollback', atWork: 'stops' },
+  replan: { move: 'replan', atWork: 'stops' },
+  correct: { move: 'correct', atWork: 'stops' },
+  cancel: { move: 'cancel', atWork: 'stops' },
+  'shut down': { atWork: 'stops' },
+  prompt: { move: 'prompt', atWork: 'notes' },
+  annotate: { atWork: 'notes' },
+  merge: { atWork: 'notes' },
+  adopt: { atWork: 'seeks' },
+  take: { atWork: 'seeks' },
+  relocate: {},
+  save: {},
+}
+
 export function isNote({ name }: PlanCommand): boolean {
-  return name === 'annotate' || name === 'prompt' || name === 'merge'
+  return COMMANDS[name].atWork === 'notes'
 }
 
-/** Whether it may be taken while the plan is at work. The others would start work, which only one owner may do. */
-export function reachesOwner(command: PlanCommand): boolean {
-  return isNote(command) || ['pause', 'rollback', 'replan', 'correct', 'cancel', 'shut down'].includes(command.name)
-}
-
-/** `adopt` and `take` only make sure that some process owns the plan, so an owned plan already satisfies them. */
 export function seeksOwner({ name }: PlanCommand): boolean {
-  return name === 'adopt' || name === 'take'
+  return COMMANDS[name].atWork === 'seeks'
+}
+
+export function reachesOwner(command: PlanCommand): boolean {
+  return isNote(command) || COMMANDS[command.name].atWork === 'stops'
 }

@@ -1,26 +1,9 @@
-import type { PlanCommand } from '../model/command.ts'
+import { MOVES, type Move, type PlanCommand } from '../model/command.ts'
 import { hasFailed, isAtRest, isFinal, isHeldForApproval, type Plan, positionOf } from '../model/plan.ts'
 import type { Request } from './events.ts'
 import { accepts } from './snapshot.ts'
 
-const MOVES = [
-  'strategize',
-  'execute',
-  'apply',
-  'retry',
-  'resume',
-  'pause',
-  'rollback',
-  'replan',
-  'sync',
-  'cancel',
-  'extend',
-  'prompt',
-  'correct',
-] as const
-
-/** The commands that move a plan. */
-export type Move = (typeof MOVES)[number]
+export type { Move }
 
 /** The moves that would do something now, each with its event in the chart. `reload` is `retry`'s option. */
 export type LegalMoves = Partial<Record<Move | 'reload', Request['type']>>

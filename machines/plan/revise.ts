@@ -4,7 +4,7 @@ import { PlanchartError } from '../model/errors.ts'
 import type { Checkpoint, History, Line } from '../model/history.ts'
 import { LIMITS } from '../model/limits.ts'
 import type { PlannedStep } from '../model/records.ts'
-import { headOf } from './effects/checkpoints.ts'
+import { headOf } from './effects/parts.ts'
 import type { Restoration, Reversion, StepsFrom } from './events.ts'
 
 /** What a step does. A longer timeout or more retries would not have changed a result that we already have. */

@@ -39,6 +39,22 @@ function action<Event, Params extends ParameterizedObject['params'] = undefined>
   })
 }
 
+type ParamsOf<Action> = Action extends (plan: Plan, event: never, params: infer Params) => Effect
+  ? Params extends ParameterizedObject['params']
+    ? Params
+    : undefined
+  : never
+
+type ActionsOf<Effects> = { [Name in keyof Effects]: ReturnType<typeof action<PlanEvent, ParamsOf<Effects[Name]>>> }
+
+/** Each effect becomes the action of its name. */
+function actionsOf<Effects extends Record<string, (plan: Plan, event: never, params: never) => Effect>>(
+  effects: Effects,
+): ActionsOf<Effects> {
+  const actions = Object.entries(effects).map(([name, effect]) => [name, action(effect as () => Effect)])
+  return Object.fromEntries(actions)
+}
+
 /** Makes an action that goes straight on with another event, if there is one, within the same commit. */
 function thenRaise(follower: (plan: Plan, event: PlanEvent) => Unstamped | false | null | undefined) {
   return enqueueActions<PlanContext, PlanEvent, undefined, PlanEvent, never, never, never, never, never>(
@@ -54,55 +70,7 @@ export const planSetup = setup({
   types: { context: {} as PlanContext, events: {} as PlanEvent, input: {} as Plan },
   guards,
   actions: {
-    enter: action(lifecycle.enter),
-    enterSubstate: action(lifecycle.enterSubstate),
-    start: action(lifecycle.start),
-    rest: action(lifecycle.rest),
-    setGoal: action(lifecycle.setGoal),
-    carryOn: action(lifecycle.carryOn),
-    recordChecks: action(lifecycle.recordChecks),
-    recordStart: action(lifecycle.recordStart),
-    notePause: action(lifecycle.notePause),
-    hold: action(lifecycle.hold),
-    cancel: action(lifecycle.cancel),
-    warn: action(lifecycle.warn),
-
-    lock: action(apply.lock),
-    recordCandidate: action(apply.recordCandidate),
-    intend: action(apply.intend),
-    withdraw: action(apply.withdraw),
-    recordApplied: action(apply.recordApplied),
-
-    recordError: action(errors.recordError),
-    countCrash: action(errors.countCrash),
-    scheduleRetry: action(errors.scheduleRetry),
-    resumeBackoff: action(errors.resumeBackoff),
-    wake: action(errors.wake),
-    annotate: action(errors.annotate),
-    warnOfSideEffects: action(errors.warnOfSideEffects),
-
-    recordStrategy: action(steps.recordStrategy),
-    reload: action(steps.reload),
-    startStep: action(tries.startStep),
-    finishStep: action(steps.finishStep),
-    recordUsage: action(tries.recordUsage),
-    addFix: action(steps.addFix),
-    recordValidation: action(steps.recordValidation),
-    finishExecute: action(steps.finishExecute),
-
-    recordCheckpoint: action(checkpoints.recordCheckpoint),
-    mergeChild: action(checkpoints.mergeChild),
-    noteSandbox: action(checkpoints.noteSandbox),
-    sync: action(checkpoints.sync),
-    rollBack: action(checkpoints.rollBack),
-    replan: action(checkpoints.replan),
-
-    extend: action(steering.extend),
-    prompt: action(steering.prompt),
-    correct: action(steering.correct),
-    recordDecision: action(steering.recordDecision),
-    delegate: action(steering.delegate),
-    relocate: action(steering.relocate),
+    ...actionsOf({ ...lifecycle, ...errors, ...steps, ...tries, ...checkpoints, ...steering, ...apply }),
 
     advanceIfAllowed: thenRaise((plan) => mayAdvance(plan) && { type: 'ADVANCE', goal: plan.goal }),
     backOffIfOwed: thenRaise(({ notBefore }) => notBefore !== undefined && { type: 'BACK_OFF' }),

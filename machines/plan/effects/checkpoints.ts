@@ -1,35 +1,7 @@
-import type { Head, Plan } from '../../model/plan.ts'
-import type { JournalRecord, NewCheckpoint } from '../../model/records.ts'
+import type { Plan } from '../../model/plan.ts'
 import type { EventOf } from '../events.ts'
 import { combine, type Effect, intervene } from './effect.ts'
-import { discardTry } from './tries.ts'
-
-export function headOf({ checkpointId, revision, conflicts }: NewCheckpoint): Head {
-  return { id: checkpointId, revision, conflicts }
-}
-
-/** The sandbox is about to leave the head's files. If it already may have, the earlier note stands. */
-function openWriting({ writing, head, running, nextStep }: Plan): Plan['writing'] {
-  return writing ?? (head?.revision ? { from: head, stepIndex: running ? nextStep : null, keep: false } : null)
-}
-
-export function addCheckpoint(plan: Plan, checkpoint: NewCheckpoint, keep = false): Effect {
-  const { kind, parentId } = checkpoint
-  const isKept = (keep || plan.writing?.keep === true) && parentId === plan.head?.id
-  const superseded = kind === 'partial' && !isKept
-  const saved = headOf(checkpoint)
-  // The others record what the sandbox holds. These two are made apart from it, and it has yet to follow them.
-  const isAhead = kind === 'sync' || kind === 'child'
-  return {
-    set: {
-      hasCheckpoint: true,
-      head: superseded ? plan.head : saved,
-      baseId: kind === 'base' ? saved.id : plan.baseId,
-      writing: isAhead ? openWriting(plan) : plan.writing && { from: saved, stepIndex: null, keep: false },
-    },
-    records: [{ type: 'checkpoint.created', ...checkpoint, superseded }],
-  }
-}
+import { addCheckpoint, goBack, openWriting } from './parts.ts'
 
 export function recordCheckpoint(plan: Plan, event: EventOf<'CHECKPOINT'>): Effect {
   return addCheckpoint(plan, { checkpointId: event.id, ...event.checkpoint }, event.keep)
@@ -64,26 +36,6 @@ export function sync(plan: Plan, { id, merged }: EventOf<'SYNC'>): Effect {
   const common = { kind: 'sync', stepIndex: null, label: 'Merged the project in' } as const
   const checkpoint = { ...common, checkpointId: id, parentId: plan.head.id, revision: merged.revision, conflicts }
   return combine(addCheckpoint(plan, checkpoint), synced)
-}
-
-/** What all ways back share: finished steps are undone, and will run under new idempotency keys. */
-export function goBack(plan: Plan, firstUndone: number): Effect {
-  const records: JournalRecord[] = discardTry(plan).records ?? []
-  for (let stepIndex = plan.nextStep - 1; stepIndex >= firstUndone; stepIndex--) {
-    records.push({ type: 'step.discarded', stepIndex, try: null })
-  }
-  const timestamps = { ...plan.timestamps, executeCompletedAt: null }
-  const fresh = {
-    epoch: plan.epoch + 1,
-    running: false,
-    awaitsChildren: false,
-    approved: false,
-    tries: 0,
-    retries: 0,
-    fixes: 0,
-  }
-  const writing = openWriting(plan)
-  return { set: { ...fresh, correction: null, writing: writing && { ...writing, keep: false }, timestamps }, records }
 }
 
 export function rollBack(plan: Plan, event: EventOf<'ROLLBACK'>): Effect {

@@ -4,7 +4,7 @@ import type { Plan } from '../../model/plan.ts'
 import type { EventOf, PlanEvent } from '../events.ts'
 import { refusal } from '../gate.ts'
 import { combine, type Effect } from './effect.ts'
-import { discardTry } from './tries.ts'
+import { discardTry } from './parts.ts'
 
 type Mishap = EventOf<'FAILED' | 'CHECKED' | 'INTERRUPT' | 'STEP_START'>
 

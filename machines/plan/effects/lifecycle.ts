@@ -13,7 +13,7 @@ import {
 import type { EventOf, PlanEvent } from '../events.ts'
 import { check, GUARD_NAMES } from '../gate.ts'
 import { combine, decide, type Effect, intervene } from './effect.ts'
-import { discardTry } from './tries.ts'
+import { discardTry } from './parts.ts'
 
 export interface Place {
   phase: Phase

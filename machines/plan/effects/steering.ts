@@ -1,8 +1,7 @@
 import type { Plan } from '../../model/plan.ts'
 import type { EventOf } from '../events.ts'
-import { goBack } from './checkpoints.ts'
 import { combine, decide, type Effect, intervene } from './effect.ts'
-import { planSteps } from './steps.ts'
+import { goBack, planSteps } from './parts.ts'
 
 export function extend(plan: Plan, event: EventOf<'EXTEND'>): Effect {
   const names = event.steps.slice(0, 10).map(({ name }) => name)

@@ -1,11 +1,7 @@
 import type { Plan } from '../../model/plan.ts'
-import type { EventOf, StepsFrom } from '../events.ts'
-import { addCheckpoint } from './checkpoints.ts'
+import type { EventOf } from '../events.ts'
 import { combine, decide, type Effect } from './effect.ts'
-
-export function planSteps({ from, steps }: StepsFrom, listed = false): Effect {
-  return { set: { totalSteps: from + steps.length }, records: [{ type: 'steps.planned', from, steps, listed }] }
-}
+import { addCheckpoint, planSteps } from './parts.ts'
 
 export function recordStrategy(plan: Plan, event: EventOf<'STRATEGIZED'>): Effect {
   const planned = planSteps({ from: plan.totalSteps, steps: event.steps }, event.listed)

@@ -12,14 +12,6 @@ export function startStep(plan: Plan, { name, keepPartial = false }: EventOf<'ST
   }
 }
 
-export function discardTry(plan: Plan): Effect {
-  if (!plan.running) return {}
-  return {
-    set: { running: false, awaitsChildren: false },
-    records: [{ type: 'step.discarded', stepIndex: plan.nextStep, try: plan.tries }],
-  }
-}
-
 export function recordUsage(plan: Plan, { step, usage }: EventOf<'USAGE'>): Effect {
   return { set: { usage: addUsage(plan.usage, usage) }, records: [{ type: 'usage.reported', step, usage }] }
 }
