@@ -6,15 +6,26 @@ export type {
   DecisionInput,
   ExecOptions,
   ExecResult,
+  OnceOptions,
+  Signalled,
   StepContext,
   Strategy,
+  UndoContext,
   UsageInput,
   Validator,
 } from './actors/agents/actor.ts'
 export { detectActor } from './actors/agents/detect.ts'
 export type { Artifact, Diff, DiffOptions } from './actors/api/changes.ts'
 export type { CorrectionImpact, DecisionReport, Explanation } from './actors/api/decisions.ts'
-export type { ApplyOptions, CorrectOptions, Outcome, PlanHandle, RetryOptions } from './actors/api/handle.ts'
+export type {
+  ApplyOptions,
+  CorrectOptions,
+  Outcome,
+  PlanHandle,
+  ResumeOptions,
+  RetryOptions,
+  VerdictOptions,
+} from './actors/api/handle.ts'
 export type { InvariantInput } from './actors/api/invariants.ts'
 export type { ListOptions, PlanList, UseOptions } from './actors/api/plans.ts'
 export type { LogOptions } from './actors/api/reader.ts'
@@ -29,6 +40,7 @@ export type { Clock } from './actors/clock.ts'
 export type { ActionInput, ChildInput, ChildrenInput, StepInput } from './actors/input/types.ts'
 export type { WatchEvent, WatchOptions } from './actors/live/watch.ts'
 export type { Launch, RuntimeOptions } from './actors/options.ts'
+export type { UndoReport } from './actors/plans/undos.ts'
 export type {
   DoctorReport,
   ExportOptions,
@@ -49,6 +61,8 @@ export type { Json } from './machines/model/json.ts'
 export { type ActivityName, PHASES, type Phase, STATES, type State } from './machines/model/plan.ts'
 export type { Profile } from './machines/model/profiles.ts'
 export type { JournalEvent } from './machines/model/records.ts'
+export type { UndoReason } from './machines/model/undos.ts'
+export type { Verdict } from './machines/model/waits.ts'
 export type { RecoveryHint } from './machines/plan/advice.ts'
 export type { LegalMoves, Move } from './machines/plan/moves.ts'
 export type { ErrorDetails, ErrorReport, PlanView, WaitingFor } from './machines/plan/view.ts'

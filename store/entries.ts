@@ -1,6 +1,15 @@
 import { isAtRest, isLeftByHost, isRecoverable, type Plan } from '../machines/model/plan.ts'
 import type { JournalEvent, JournalRecord } from '../machines/model/records.ts'
-import { descendantsTerm, type Entry, FOR_WORKERS, IN_HAND, LEFT_BY_HOST, termsOf, WITH_WORKER } from './journal.ts'
+import {
+  descendantsTerm,
+  type Entry,
+  FOR_WORKERS,
+  forksTerm,
+  IN_HAND,
+  LEFT_BY_HOST,
+  termsOf,
+  WITH_WORKER,
+} from './journal.ts'
 import type { Owner } from './store.ts'
 
 export type DatedRecord = JournalRecord & { at: string }
@@ -19,6 +28,7 @@ export function nextEntry(
   const { phase, state, action, labels, project } = plan
   const terms = termsOf({ phase, state, action, labels, project: project?.name })
   terms.push(...(plan.parent?.ancestors ?? []).map(descendantsTerm))
+  for (const { planId } of plan.forkedFrom ?? []) terms.push(forksTerm(planId))
   if (owner || !isAtRest(plan)) terms.push(IN_HAND)
   if (isLeftByHost(plan)) terms.push(LEFT_BY_HOST)
   if (isDetached && (owner || !isAtRest(plan) || isRecoverable(plan))) {

@@ -1,6 +1,7 @@
 import { PlanchartError } from '../machines/model/errors.ts'
-import { History, type Line } from '../machines/model/history.ts'
+import { History } from '../machines/model/history.ts'
 import type { Json } from '../machines/model/json.ts'
+import type { Line } from '../machines/model/line.ts'
 import type { Phase, Plan, State } from '../machines/model/plan.ts'
 import type { JournalEvent } from '../machines/model/records.ts'
 import { onlyMatch, toFragment } from './ids.ts'
@@ -34,6 +35,11 @@ export const WITH_WORKER = 'with-worker'
 /** Whether it is for the workers to carry the plan on. */
 export function isDetached({ terms }: Entry): boolean {
   return terms.includes(FOR_WORKERS) || terms.includes(WITH_WORKER)
+}
+
+/** Found on a plan's forks, and on theirs. */
+export function forksTerm(planId: string): string {
+  return `fork-of:${planId}`
 }
 
 /** Found on a plan's children, and on theirs. */
@@ -99,6 +105,12 @@ export class Journal {
       last += page.length
       yield page
     }
+  }
+
+  async event(id: string, sequence: number): Promise<JournalEvent> {
+    const [event] = await this.page(id, sequence - 1, 1)
+    if (event?.sequence === sequence) return event
+    throw new PlanchartError('STORE_DAMAGED', `Plan ${id} has lost event ${sequence}`)
   }
 
   async output(id: string, sequence: number): Promise<Json> {

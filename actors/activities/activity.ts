@@ -63,6 +63,8 @@ export class Activity implements PlanScope, Reporter {
   readonly history: History
   /** Stops the try that is under way. */
   onStop: ((reason: unknown) => void) | undefined
+  /** Its try had recorded calls, and has recorded no new one. */
+  onlyReplayed = false
   #run: RunContext | undefined
   #controller: AbortController | undefined
   #isStopped = false
@@ -125,20 +127,30 @@ export class Activity implements PlanScope, Reporter {
   failureOf(thrown: unknown): Failed {
     const { cause: error, mode, retry } = thrown instanceof TryFailed ? thrown : new TryFailed(thrown, 'runtime')
     const policy = { ...this.history.definition.action.retry, ...retry }
-    return { type: 'FAILED', cause: classify(error, mode, this.secrets), policy, jitter: Math.random() }
+    return {
+      type: 'FAILED',
+      cause: classify(error, mode, this.secrets),
+      policy,
+      jitter: Math.random(),
+      onlyReplayed: this.onlyReplayed,
+    }
   }
 
-  /** Reports the failure of one call within a try, and waits out its backoff. Gives false if no retry would be granted. */
-  async backOffInPlace(thrown: unknown, signal: AbortSignal): Promise<boolean> {
+  /**
+   * Reports the failure of one call within a try, and waits out its backoff.
+   * Gives the retries that it used, or undefined if none would be granted.
+   */
+  async backOffInPlace(thrown: unknown, signal: AbortSignal): Promise<number | undefined> {
     const report = { ...this.failureOf(thrown), inPlace: true }
     // Calls that fail together wait together, and use one retry.
-    if (!this.#backoff && !mayRetry(this.plan, report)) return false
-    if (!isRetriable(report.cause.category)) return false
+    if (!this.#backoff && !mayRetry(this.plan, report)) return undefined
+    if (!isRetriable(report.cause.category)) return undefined
+    const used = this.#backoff ? 0 : 1
     this.#backoff ??= this.#backOff(report, signal).finally(() => {
       this.#backoff = undefined
     })
     await this.#backoff
-    return true
+    return used
   }
 
   async #backOff(report: Failed, signal: AbortSignal): Promise<void> {

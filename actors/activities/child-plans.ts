@@ -34,6 +34,7 @@ async function blueprint(activity: Activity, child: Child, mode: Children['mode'
       name: child.name,
       stepIndex: plan.nextStep,
       epoch: plan.epoch,
+      drops: plan.drops,
       // Parallel children all start from the same files, whichever of them happens to get a turn first.
       from: mode === 'parallel' ? (plan.head?.revision?.commit ?? null) : null,
     },
@@ -46,7 +47,7 @@ async function blueprint(activity: Activity, child: Child, mode: Children['mode'
  */
 async function lookUp({ plan, services }: Activity, name: string): Promise<{ key: string; planId?: string }> {
   for (let replaced = 0; ; replaced++) {
-    const key = `child of ${plan.id} ${plan.epoch} ${plan.nextStep} ${replaced} ${name}`
+    const key = `child of ${plan.id} ${plan.epoch}${plan.drops ? `.${plan.drops}` : ''} ${plan.nextStep} ${replaced} ${name}`
     const planId = await services.store.findKey(key)
     if (!planId || (await services.journal.read(planId)).body.state !== 'cancelled') return { key, planId }
   }

@@ -1,12 +1,15 @@
 import { format } from 'node:util'
 import type { Action } from '../../machines/model/action.ts'
 import { PlanchartError } from '../../machines/model/errors.ts'
+import { LIMITS } from '../../machines/model/limits.ts'
 import type { Definition } from '../../machines/model/records.ts'
 import type { EventOf } from '../../machines/plan/events.ts'
 import type { Context, DecisionInput } from '../agents/actor.ts'
 import { fillProse } from '../input/arguments.ts'
+import { checkJson } from '../input/json.ts'
 import type { Input } from '../input/load.ts'
-import { call } from './call.ts'
+import { call } from './calls/call.ts'
+import type { Recorder } from './calls/recorder.ts'
 import { exec } from './shell.ts'
 import type { Try } from './try.ts'
 
@@ -14,7 +17,7 @@ export type Decided = Omit<EventOf<'DECIDE'>, 'at' | 'id'>
 
 const proseCache = new WeakMap<Definition, Context['action']>()
 
-function proseOf(definition: Definition): Context['action'] {
+export function proseOf(definition: Definition): Context['action'] {
   const known = proseCache.get(definition)
   if (known) return { ...known }
   const bare: Action = { ...definition.action, steps: [], invariants: [] }
@@ -59,7 +62,8 @@ function decider(attempt: Try, input: Input, record: (decided: Decided) => void)
 export function contextOf(
   attempt: Try,
   input: Input,
-  record: (decided: Decided) => void = (decided) => attempt.activity.send(decided),
+  recorder?: Recorder,
+  record: (decided: Decided) => void = (decided) => recorder?.keep(decided) || attempt.note(decided),
 ): Context {
   const { activity, task } = attempt
   const { plan, history, services } = activity
@@ -103,13 +107,30 @@ export function contextOf(
       }
       return exec(attempt, input.parseExec({ ...options, command }))
     },
-    call: (request) => call(attempt, request),
+    call(request) {
+      recorder?.flushUsage()
+      return call(attempt, request)
+    },
+    async once<Value>(name: string, request: (call: { idempotencyKey: string }) => unknown, options = {}) {
+      if (!recorder)
+        throw new PlanchartError('INVALID_INPUT', 'Only steps and strategists have recorded calls. Use ctx.call')
+      if (typeof request !== 'function')
+        throw new PlanchartError('INVALID_INPUT', 'ctx.once takes a name, and then a function')
+      const { files = true, input: given } = input.parseOptions('once', options)
+      return recorder.once(
+        input.parseName(name),
+        request,
+        files,
+        checkJson(given, 'options.input', LIMITS.callInputBytes),
+      ) as Value
+    },
     reportUsage(given) {
-      const usage = input.parseUsage(given)
-      // Money is spent whether or not the work still counts, so this is taken even after a stop.
-      const { planActor } = activity
-      if (!attempt.isOver && !planActor.failure)
-        planActor.send({ type: 'USAGE', step: task.step === undefined ? null : task.label, usage })
+      const note = {
+        type: 'USAGE',
+        step: task.step === undefined ? null : task.label,
+        usage: input.parseUsage(given),
+      } as const
+      if (!recorder?.keep(note)) attempt.note(note)
     },
     decide: decider(attempt, input, record),
   }

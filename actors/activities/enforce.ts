@@ -59,15 +59,23 @@ export async function runChecks(activity: Activity): Promise<void> {
   }
 }
 
+/** What its calls and its earlier tries left is this step's doing too. What a person or a child changed between is not. */
+async function protectThroughout(activity: Activity, { commit }: Revision): Promise<void> {
+  let end: string | undefined = commit
+  for (const { kind, revision } of activity.history.ancestry()) {
+    if (kind === 'partial' || kind === 'call') end ??= revision?.commit
+    else {
+      if (end && revision) await enforceProtection(activity, revision.commit, end)
+      if (kind === 'step' || kind === 'base') return
+      end = undefined
+    }
+  }
+}
+
 /** Holds what a step has left to the invariants, before it is journaled. */
 export async function enforceOnStep(activity: Activity, revision: Revision | null): Promise<void> {
   if (!activity.history.invariants.some(({ check, protect }) => check ?? protect)) return
-  for (const { kind, revision: start } of activity.history.ancestry()) {
-    // What an earlier try left is this step's doing too.
-    if (kind === 'partial') continue
-    if (start && revision) await enforceProtection(activity, start.commit, revision.commit)
-    break
-  }
+  if (revision) await protectThroughout(activity, revision)
   if (!hasChecks(activity)) return
   await setUpMidway(activity, revision)
   await runChecks(activity)

@@ -92,7 +92,7 @@ export async function environmentOf(attempt: Try): Promise<Env> {
   const roots = await rootsOf(attempt)
   // A plan that a step starts must not take the outer plan's arguments for its own.
   // Nor does a step get the store's URL, which may hold a password.
-  const isPassedOn = (name: string): boolean => !name.startsWith('PLAN_ARG_') && name !== 'PLANCHART_STORE'
+  const isPassedOn = (name: string): boolean => !/^PLAN_(ARG_|FROM_|OUTPUT$)/.test(name) && name !== 'PLANCHART_STORE'
   const inherited: Env = Object.fromEntries(
     Object.entries(withoutGitVariables(env)).filter(([name]) => isPassedOn(name)),
   )

@@ -9,6 +9,7 @@ import { gatherFacts } from './preflight.ts'
 import { prepare } from './prepare.ts'
 import { runStep } from './step.ts'
 import { strategize } from './strategize.ts'
+import { undo } from './undo.ts'
 import { validate } from './validate.ts'
 
 /** What each activity does. It gives the one report that ends it, and what it throws is reported as `FAILED`. */
@@ -22,5 +23,6 @@ export const ACTIVITIES: Record<ActivityName, (activity: Activity) => Promise<Re
   merging: (activity) => (activity.plan.parent ? mergeWithParent : mergeWithProject)(activity),
   offering: offer,
   committing: commit,
+  undoing: undo,
   restoring: ({ workspace }) => workspace.tidy().then(() => ({ type: 'RESTORED' })),
 }

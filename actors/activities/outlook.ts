@@ -1,14 +1,26 @@
-import type { Action } from '../../machines/model/action.ts'
+import { type Action, isBuiltIn, substanceOf } from '../../machines/model/action.ts'
 import type { Revision } from '../../machines/model/files.ts'
+import { allows } from '../../machines/model/profiles.ts'
 import type { PlannedStep } from '../../machines/model/records.ts'
-import type { Outlook } from '../../machines/plan/events.ts'
+import type { Outlook, StepStart } from '../../machines/plan/events.ts'
+import { actorOf } from '../agents/registry.ts'
 import type { Activity } from './activity.ts'
+import { digestOf } from './digest.ts'
 import { poolsOf } from './pools.ts'
 import { needsSetup } from './setup.ts'
 
 function validationsOf({ validateAt, validations }: Action): Outlook['validations'] {
   if (validateAt === 'apply') return 'at apply'
   return validations.length > 0 ? 'in execute' : 'none'
+}
+
+/** What a person approves is the step with all that it will be run with. */
+function show({ plan, history }: Activity, { added: _, ...step }: PlannedStep): StepStart['shown'] {
+  if (!step.approval && allows(plan.profile.step, plan.confidence)) return undefined
+  const { action, args } = history.definition
+  const runner = isBuiltIn(step) ? { shell: step.shell ?? action.shell } : { actor: actorOf(step, action) }
+  const details = JSON.parse(JSON.stringify({ ...step, ...runner }))
+  return { details, digest: digestOf(substanceOf({ ...step, ...runner }), step.undo, args) }
 }
 
 /** What lies ahead of these files. A step that is running counts as finished, for it is about to be. */
@@ -22,6 +34,12 @@ export async function outlookOf(
   const validations = validationsOf(action)
   if (!next) return { needsSetup: false, validations }
   const pools = (await poolsOf(activity)).map((pool) => ({ ...pool, steps: pool.steps + Number(plan.running) }))
-  const step = { name: next.name, approval: next.approval, keepPartial: next.keepPartial, pools }
+  const step = {
+    name: next.name,
+    approval: next.approval,
+    keepPartial: next.keepPartial,
+    pools,
+    shown: show(activity, next),
+  }
   return { step, needsSetup: action.setup !== undefined && (await needsSetup(activity, files)), validations }
 }

@@ -1,12 +1,10 @@
-import type { Step } from '../../machines/model/action.ts'
-import { LISTED_STEPS } from '../../machines/model/history.ts'
 import type { Definition } from '../../machines/model/records.ts'
 import { interpretersOf } from '../../machines/model/scripts.ts'
 import type { Report } from '../../machines/plan/events.ts'
-import type { Facts, Role } from '../../machines/plan/gate.ts'
+import type { Facts } from '../../machines/plan/gate.ts'
 import { gitVersion } from '../../store/git/index.ts'
-import { actorOf } from '../agents/registry.ts'
-import { bindArguments, stepsOf } from '../input/arguments.ts'
+import { bindArguments } from '../input/arguments.ts'
+import { neededActors } from '../plans/capability.ts'
 import { findProject, recognize } from '../plans/files.ts'
 import { invariantsOf } from '../plans/invariants.ts'
 import { findProgram } from '../processes/index.ts'
@@ -22,17 +20,6 @@ function argumentProblem({ action, args }: Definition): string | null {
   } catch (error) {
     return (error as Error).message
   }
-}
-
-function neededActors({ plan, history }: Activity): [string, Role][] {
-  const { action, args } = history.definition
-  const executors = (steps: Step[]): [string, Role][] =>
-    [...new Set(steps.map((step) => actorOf(step, action)))].map((name) => [name, 'execute'])
-  const fixer = action.fixActor !== undefined && action.fixAttempts > 0 ? [{ name: 'fix', actor: action.fixActor }] : []
-  if (plan.phase === 'apply') return []
-  if (plan.phase === 'execute') return executors([...history.line.steps.slice(plan.nextStep), ...fixer])
-  const steps = action.strategyActor === LISTED_STEPS ? stepsOf(action, args) : [{ name: 'any' }]
-  return [[action.strategyActor, 'strategize'], ...executors([...steps, ...fixer])]
 }
 
 /** One with a relative path is in the sandbox, where `setup` may yet put it. */
@@ -72,7 +59,11 @@ export async function gatherFacts(activity: Activity): Promise<Report> {
     projectFacts(activity),
     poolsOf(activity),
     Promise.all(
-      neededActors(activity).map(async ([name, needed]) => ({ name, needed, ...(await registry.describe(name)) })),
+      neededActors(plan, activity.history).map(async ([name, needed]) => ({
+        name,
+        needed,
+        ...(await registry.describe(name)),
+      })),
     ),
   ])
   const { requires, validations } = definition.action

@@ -1,5 +1,6 @@
 import type { Report } from '../../machines/plan/events.ts'
 import type { Activity } from './activity.ts'
+import { dropCalls, dueDrop } from './calls/drop.ts'
 import { checkSnapshot } from './leaks.ts'
 import { outlookOf } from './outlook.ts'
 import { warn } from './owned-plan.ts'
@@ -18,6 +19,8 @@ async function takeBase(activity: Activity): Promise<void> {
 /** Makes the sandbox hold the last live checkpoint and its dependencies. The first time, it takes that checkpoint. */
 export async function prepare(activity: Activity): Promise<Report> {
   if (!activity.plan.head) await takeBase(activity)
+  const drop = dueDrop(activity)
+  if (drop) return dropCalls(activity, drop)
   await activity.workspace.open(activity)
   const { plan, history } = activity
   const next = history.line.steps.at(plan.nextStep)

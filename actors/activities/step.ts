@@ -1,21 +1,25 @@
 import type { Step } from '../../machines/model/action.ts'
 import { WorkError } from '../../machines/model/errors.ts'
 import type { Revision } from '../../machines/model/files.ts'
+import type { Json } from '../../machines/model/json.ts'
 import { LIMITS } from '../../machines/model/limits.ts'
 import type { PlannedStep } from '../../machines/model/records.ts'
 import type { EventOf, Report } from '../../machines/plan/events.ts'
 import { checkAddition } from '../../machines/plan/revise.ts'
-import type { Context, StepContext } from '../agents/actor.ts'
+import type { Context, Signalled, StepContext } from '../agents/actor.ts'
 import { actorOf, modeOf, SHELL } from '../agents/registry.ts'
 import { checkJson } from '../input/json.ts'
 import { loadInput } from '../input/load.ts'
 import type { Activity } from './activity.ts'
+import { Recorder } from './calls/recorder.ts'
+import { Waits } from './calls/waits.ts'
 import { runChildren } from './children.ts'
 import { contextOf, copy } from './context.ts'
 import { enforceOnStep } from './enforce.ts'
 import { outlookOf } from './outlook.ts'
 import { warn } from './owned-plan.ts'
 import { shell } from './shell.ts'
+import { clearOutput, outputFile, readOutput, variablesOf } from './step-output.ts'
 import { type Task, Try } from './try.ts'
 
 /** What is committed with a step, or not at all. */
@@ -23,33 +27,73 @@ type Yield = Pick<EventOf<'STEP_DONE'>, 'output' | 'added' | 'question'>
 
 type StepTask = Omit<Task, 'mode'> & { step: number }
 
+/** Journals that the step has an undo, before it can do anything. */
+function begin(activity: Activity, task: Task & StepTask): Try {
+  const attempt = new Try(activity, task)
+  if (task.hasUndo) activity.send({ type: 'UNDOABLE', idempotencyKey: attempt.idempotencyKey })
+  return attempt
+}
+
+async function runCommand(attempt: Try, step: Step & { run: string }): Promise<Json> {
+  const { services, plan, history } = attempt.activity
+  const file = outputFile(services.dataDir, plan, attempt.idempotencyKey)
+  await clearOutput(file)
+  const env = { ...(await variablesOf(services, plan.id, history.line, step)), PLAN_OUTPUT: file }
+  await shell(attempt, { ...step, env })
+  return readOutput(file)
+}
+
+async function awaitSignal(waits: Waits, { signal, timeoutMs }: NonNullable<Step['waitFor']>): Promise<Json> {
+  const { payload = null, timedOut } = await waits.waitFor(signal, timeoutMs, false)
+  if (!timedOut) return payload
+  const hint = 'Retry, and it waits again. A signal that has come since is taken at once.'
+  throw new WorkError('execution', `No signal "${signal}" came within ${timeoutMs} ms`, { hint, output: '' })
+}
+
 function runBuiltin(activity: Activity, step: Step, task: StepTask): Promise<Yield> {
-  const { run, children } = step
-  const attempt = new Try(activity, { mode: children ? 'children' : 'shell', ...task })
-  return attempt.run(async () => {
-    if (children) return { output: await attempt.own(() => runChildren(attempt, children)), added: [] }
-    if (run === undefined) {
-      const hint = 'Give the step a `run`, or the action an `execution_actor`. Then retry with --reload.'
-      throw new WorkError('execution', `${task.title} has no command for ${SHELL} to run`, { hint })
-    }
-    await shell(attempt, { ...step, run })
-    return { output: null, added: [] }
-  })
+  const { name, run, children, sleepMs, waitFor } = step
+  const attempt = begin(activity, { mode: children ? 'children' : 'shell', ...task })
+  const perform = async (): Promise<Json> => {
+    if (run !== undefined) return runCommand(attempt, { ...step, run })
+    if (children) return attempt.own(() => runChildren(attempt, children))
+    const waits = new Waits(new Recorder(attempt))
+    if (waitFor) return awaitSignal(waits, waitFor)
+    if (sleepMs !== undefined) return waits.sleep(name, sleepMs).then(() => null)
+    const hint = 'Give the step a `run`, or the action an `execution_actor`. Then retry with --reload.'
+    throw new WorkError('execution', `${task.title} has no command for ${SHELL} to run`, { hint })
+  }
+  return attempt.run(async () => ({ output: await perform(), added: [] }))
 }
 
 async function runActor(activity: Activity, name: string, step: Step, task: StepTask): Promise<Yield> {
   const { registry, journal } = activity.services
   const [actor, input] = await Promise.all([registry.get(name, 'execute'), loadInput()])
-  const attempt = new Try(activity, { mode: modeOf(actor), ...task, timeoutMs: task.timeoutMs ?? actor.timeoutMs })
+  const hasUndo = task.hasUndo || actor.undo !== undefined
+  const attempt = begin(activity, {
+    mode: modeOf(actor),
+    ...task,
+    hasUndo,
+    timeoutMs: task.timeoutMs ?? actor.timeoutMs,
+  })
+  const recorder = new Recorder(attempt)
+  const waits = new Waits(recorder)
   const asked: Omit<Yield, 'output'> = { added: [] }
-  let spawning: Promise<unknown> = Promise.resolve()
 
   const powers: Omit<StepContext, keyof Context> = {
+    sleep: async (name, duration) => waits.sleep(input.parseName(name), input.parseWait(duration)),
+    waitFor: async <Payload>(name: string, options = {}) =>
+      waits.waitFor(input.parseName(name), input.parseOptions('waitFor', options).timeout) as Promise<
+        Signalled<Payload>
+      >,
+    approval: async (name, details) =>
+      waits.approval(input.parseName(name), checkJson(details, 'details', LIMITS.approvalDetailsBytes)),
     addSteps(steps) {
+      recorder.refuseNesting('ctx.addSteps')
       attempt.checkLive()
       asked.added = checkAddition(activity.history.line, [...asked.added, ...input.parseSteps(steps, 'steps')])
     },
     requestInput(question) {
+      recorder.refuseNesting('ctx.requestInput')
       attempt.checkLive()
       asked.question = input.parseWords('question', question)
     },
@@ -60,9 +104,7 @@ async function runActor(activity: Activity, name: string, step: Step, task: Step
     },
     async spawn(given) {
       const children = input.parseChildren(given)
-      // The sandbox can follow only one brood at a time.
-      const run = (): ReturnType<typeof runChildren> => runChildren(attempt, children)
-      const spawned = await attempt.own(() => (spawning = spawning.then(run, run)) as ReturnType<typeof run>)
+      const spawned = await recorder.exclusively(() => attempt.own(() => runChildren(attempt, children)))
       return Promise.all(
         spawned.map(async (child) => {
           const { line } = await journal.history(await journal.read(child.planId))
@@ -72,17 +114,22 @@ async function runActor(activity: Activity, name: string, step: Step, task: Step
     },
   }
   return attempt.run(async () => {
-    const output = await actor.execute?.(
-      { index: task.step, ...copy(step) },
-      Object.assign(contextOf(attempt, input), powers),
-    )
+    const context = Object.assign(contextOf(attempt, input, recorder), powers)
+    const output = await recorder.around(() => actor.execute?.({ index: task.step, ...copy(step) }, context))
     return { output: checkJson(output ?? null, 'output', LIMITS.stepOutputBytes), ...asked }
   })
 }
 
 function runTry(activity: Activity, { added: _, ...step }: PlannedStep): Promise<Yield> {
   const { name: label, timeoutMs, retry } = step
-  const task = { title: `Step "${label}"`, label, step: activity.plan.nextStep, timeoutMs, retry }
+  const task = {
+    title: `Step "${label}"`,
+    label,
+    step: activity.plan.nextStep,
+    timeoutMs,
+    retry,
+    hasUndo: step.undo !== undefined,
+  }
   const name = actorOf(step, activity.history.definition.action)
   return name === SHELL ? runBuiltin(activity, step, task) : runActor(activity, name, step, task)
 }

@@ -13,6 +13,7 @@ import { stepsOf } from '../input/arguments.ts'
 import { loadInput } from '../input/load.ts'
 import { projectOf } from '../plans/files.ts'
 import type { Activity } from './activity.ts'
+import { Recorder } from './calls/recorder.ts'
 import { contextOf, type Decided } from './context.ts'
 import { warn } from './owned-plan.ts'
 import { startingPoint } from './snapshots.ts'
@@ -66,12 +67,16 @@ export async function strategize(activity: Activity): Promise<Report> {
     activity.services.registry.get(action.strategyActor, 'strategize'),
     loadInput(),
   ])
+  const { drop } = activity.plan
+  if (drop && activity.history.strategyCalls.length > 0) activity.send({ type: 'FORGET', drop })
+  await activity.durable()
   const decisions: Decided[] = []
   const { steps, ...reasons } = await inCopy(activity, (cwd) => {
     const task = { title: `Strategist ${action.strategyActor}`, label: 'strategize', mode: modeOf(actor), cwd }
     const attempt = new Try(activity, { ...task, timeoutMs: actor.timeoutMs })
-    const context = contextOf(attempt, input, (decided) => decisions.push(decided))
-    return attempt.run(async () => input.parseStrategy(await actor.strategize?.(context)))
+    const recorder = new Recorder(attempt)
+    const context = contextOf(attempt, input, recorder, (decided) => decisions.push(decided))
+    return attempt.run(async () => input.parseStrategy(await recorder.around(() => actor.strategize?.(context))))
   })
   for (const decided of decisions) activity.send(decided)
   return conclude(activity, steps, false, reasons)

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto'
 import type { RetryPolicy } from '../../machines/model/action.ts'
 import { PlanchartError, WorkError } from '../../machines/model/errors.ts'
 import type { Plan } from '../../machines/model/plan.ts'
+import type { Unstamped } from '../../machines/plan/events.ts'
 import type { LogWriter } from '../../store/logs/index.ts'
 import type { Secrets } from '../../store/secrets.ts'
 import { classify } from '../agents/classify/index.ts'
@@ -26,10 +27,25 @@ export interface Task {
   retry?: Partial<RetryPolicy>
   /** A folder of its own, in place of the sandbox. */
   cwd?: string
+  /** The starts of its calls are journaled. */
+  hasUndo?: boolean
+  /** For an undo: the one that its step had. */
+  idempotencyKey?: string
+}
+
+/** What a try needs to know of its recorded calls. */
+interface Calls {
+  readonly landed: Promise<unknown>
+  readonly isBusy: boolean
+  flushUsage(): void
 }
 
 class Timeout extends WorkError {
   override readonly name = 'Timeout'
+}
+
+export function keyOf({ id, epoch }: Plan, title: string): string {
+  return `${id}-${epoch}-${createHash('sha256').update(title).digest('hex').slice(0, 16)}`
 }
 
 /** One run of something that a user supplied: a step, a strategist, a setup or a check. */
@@ -46,6 +62,10 @@ export class Try implements Running {
   readonly #dependents = new Set<Promise<unknown>>()
   #log: LogWriter | undefined
   #groups: ProcessGroups | undefined
+  #key: string | undefined
+  #clock: { timer: unknown; dueAt: number; halt: () => void } | undefined
+  /** Set once it has made a recorded call. */
+  calls: Calls | undefined
   #isHalted = false
   #isOver = false
 
@@ -61,7 +81,7 @@ export class Try implements Running {
   }
 
   get idempotencyKey(): string {
-    return `${this.#start.id}-${this.#start.epoch}-${createHash('sha256').update(this.task.title).digest('hex').slice(0, 16)}`
+    return (this.#key ??= this.task.idempotencyKey ?? keyOf(this.#start, this.task.title))
   }
 
   get signal(): AbortSignal {
@@ -81,6 +101,11 @@ export class Try implements Running {
 
   get isOver(): boolean {
     return this.#isOver
+  }
+
+  /** Whether a process, a backoff or children of its are under way. */
+  get isBusy(): boolean {
+    return this.#dependents.size > 0
   }
 
   /** The tail of what it has printed. */
@@ -107,6 +132,43 @@ export class Try implements Running {
     const dependent = start()
     this.#dependents.add(dependent)
     return dependent.finally(() => this.#dependents.delete(dependent))
+  }
+
+  /** Money is spent whether or not the work still counts, so usage is taken even after a stop. */
+  note(note: Extract<Unstamped, { type: 'USAGE' | 'DECIDE' }>): void {
+    const { activity } = this
+    if (note.type === 'DECIDE') activity.send(note)
+    else if (!this.#isOver && !activity.planActor.failure) activity.planActor.send(note)
+  }
+
+  /** Runs a call in a span of its own, if the plan is traced. */
+  async traced<Value>(name: string, body: () => Promise<Value>): Promise<Value> {
+    const { planActor, plan, secrets } = this.activity
+    const span = planActor.trace?.startCall(plan, secrets.mask(name))
+    if (!span) return body()
+    try {
+      const value = await span.around(body)
+      span.end(undefined)
+      return value
+    } catch (thrown) {
+      span.end(classify(thrown, this.task.mode, secrets).category)
+      throw thrown
+    }
+  }
+
+  /** The time that a wait takes does not count towards the timeout. */
+  async withoutTimeout(wait: () => Promise<void>): Promise<void> {
+    const { clock } = this.activity.services
+    const stopped = this.#clock
+    if (stopped) clock.clearTimeout(stopped.timer)
+    const leftMs = (stopped?.dueAt ?? 0) - clock.now()
+    await wait()
+    if (stopped && !this.#isHalted && !this.#isOver) this.#startClock(leftMs, stopped.halt)
+  }
+
+  #startClock(timeoutMs: number, halt: () => void): void {
+    const { clock } = this.activity.services
+    this.#clock = { timer: clock.setTimeout(halt, Math.max(0, timeoutMs)), dueAt: clock.now() + timeoutMs, halt }
   }
 
   publish(chunk: Chunk): void {
@@ -140,7 +202,6 @@ export class Try implements Running {
     const span = activity.planActor.trace?.startTry(activity.plan, { ...task, label: this.#label() }, this.number)
     let failure: string | undefined
     let outcome!: Promise<Value>
-    let timer: unknown
     try {
       return await new Promise<Value>((resolve, reject) => {
         const halt = (reason: unknown): void => {
@@ -148,7 +209,7 @@ export class Try implements Running {
           this.#abort(reason)
         }
         activity.onStop = halt
-        if (task.timeoutMs) timer = clock.setTimeout(() => halt(this.#timeout()), task.timeoutMs)
+        if (task.timeoutMs) this.#startClock(task.timeoutMs, () => halt(this.#timeout()))
         outcome = (async () => (span ? span.around(body) : body()))()
         outcome.then(resolve, reject)
       })
@@ -158,8 +219,10 @@ export class Try implements Running {
     } finally {
       span?.end(failure)
       activity.onStop = undefined
-      if (timer !== undefined) clock.clearTimeout(timer)
-      if (this.#isHalted || this.#dependents.size > 0) await this.#windDown(outcome)
+      if (this.#clock) clock.clearTimeout(this.#clock.timer)
+      if (this.#isHalted || this.isBusy || this.calls?.isBusy)
+        await this.#windDown(Promise.allSettled([outcome, this.calls?.landed]))
+      this.calls?.flushUsage()
       this.#isOver = true
       // A daemon leaves its process group, but keeps its environment.
       if (this.#groups) await this.#groups.endLeftovers(ownerMarker(activity.planActor.owner, activity.plan.id), [])

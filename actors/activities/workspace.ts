@@ -9,6 +9,7 @@ import { masked } from '../../store/secrets.ts'
 import { isPortable, projectOf, repositoryOf } from '../plans/files.ts'
 import { MANIFESTS, matchPaths } from '../plans/patterns.ts'
 import type { Services } from '../services.ts'
+import { CallFiles, undoOpenCall } from './calls/files.ts'
 import { type OwnedPlan, type Reporter, warn } from './owned-plan.ts'
 
 /** The one way to an owned plan's files. It keeps them in step with the journal, by saying what it will write before it writes. */
@@ -53,6 +54,7 @@ export class Workspace {
     const { writing, head, state } = this.#planActor.plan
     const from = writing?.from ?? head
     if (!from?.revision || this.#saved || !(await this.checkout.exists())) return
+    await undoOpenCall(this.checkout, writing?.keep ? from : undefined)
     const isLate = !writing && (this.#isSealed || state === 'applied')
     const isPartial = writing !== null || isLate
     const label = writing ? 'Left unfinished' : isLate ? 'Edited during apply' : 'Edited by hand'
@@ -100,6 +102,38 @@ export class Workspace {
     this.#saved = undefined
   }
 
+  /** Undefined with no project. */
+  async beginCall(reporter: Reporter, label: string): Promise<CallFiles | undefined> {
+    const { head } = this.#planActor.plan
+    if (!head?.revision) return undefined
+    const take = async (from: string): Promise<string> => {
+      const { commit, warnings } = await this.checkout.capture(from, label)
+      warn(
+        reporter,
+        warnings.filter((warning) => !this.#planActor.warnings.includes(warning)),
+      )
+      await this.noteChange(reporter, from, commit)
+      return commit
+    }
+    return CallFiles.begin(this.checkout, head.id, head.revision, take)
+  }
+
+  /** Takes back, unsaved, what a running step has written since the last live checkpoint. */
+  async putBack(): Promise<void> {
+    const revision = this.#planActor.plan.head?.revision
+    if (revision) await this.checkout.restore(revision)
+  }
+
+  /** Makes the sandbox hold other files than the plan's, for an undo. Nothing that is written there then is kept. */
+  async visit(reporter: Reporter, revision: Revision): Promise<void> {
+    await this.save(reporter, { isLeaving: true })
+    if (this.hasAbandonedWriter) await this.#moveOn(reporter)
+    reporter.send({ type: 'SANDBOX', writing: true })
+    await reporter.durable()
+    this.#saved = {}
+    await ((await this.checkout.exists()) ? this.checkout.restore(revision) : this.#create(reporter, revision))
+  }
+
   /** Saves the files that are to be applied. Edits from now on are kept too, but are no part of the plan. */
   async seal(reporter: Reporter): Promise<void> {
     await this.save(reporter)
@@ -123,7 +157,8 @@ export class Workspace {
     try {
       if (planActor.plan.writing || isFinal(planActor.plan))
         await this.save(planActor, { isLeaving: true, canWait: true })
-      if (isFinal(planActor.plan) || (!planActor.plan.head && planActor.plan.writing)) await this.#remove()
+      if (isFinal(planActor.plan) || (!planActor.plan.head && planActor.plan.writing && !planActor.plan.undoing))
+        await this.#remove()
       else if (planActor.plan.writing || this.hasAbandonedWriter) await this.#reset(planActor)
     } catch (error) {
       if (planActor.failure) throw planActor.failure

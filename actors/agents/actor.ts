@@ -3,6 +3,8 @@ import type { DecisionType } from '../../machines/model/decisions.ts'
 import type { ErrorCategory } from '../../machines/model/errors.ts'
 import type { Invariant } from '../../machines/model/invariants.ts'
 import type { Json } from '../../machines/model/json.ts'
+import type { UndoReason } from '../../machines/model/undos.ts'
+import type { Verdict } from '../../machines/model/waits.ts'
 import type { ChildInput, ChildrenInput, Duration, StepInput } from '../input/types.ts'
 
 export interface ExecOptions {
@@ -58,6 +60,16 @@ export interface DecisionInput {
   parentId?: string
 }
 
+export interface OnceOptions {
+  /** With false, it promises to write no file. It may then overlap other calls, and git is not run. Default: true. */
+  files?: boolean
+  /** JSON that the call depends on. If it differs from what was recorded, this call and all after it are dropped. */
+  input?: unknown
+}
+
+export type Signalled<Payload = Json> =
+  { payload: Payload; timedOut?: undefined } | { timedOut: true; payload?: undefined }
+
 /** What every actor and validation is told about the plan that it works for, and what it can do. */
 export interface Context {
   planId: string
@@ -99,6 +111,17 @@ export interface Context {
    * @example const reply = await ctx.call(() => client.messages.create(request, { signal: ctx.signal }))
    */
   call<Value>(request: () => Value | PromiseLike<Value>): Promise<Value>
+  /**
+   * `call`, remembered. Its result, which is JSON or nothing, is journaled with the files that it changed. When the step
+   * runs again it is given that result, and `request` is not called. Only for steps and strategists.
+   *
+   * @example const vm = await ctx.once('create', ({ idempotencyKey }) => cloud.create(idempotencyKey), { files: false })
+   */
+  once<Value>(
+    name: string,
+    request: (call: { idempotencyKey: string }) => Value | PromiseLike<Value>,
+    options?: OnceOptions,
+  ): Promise<Value>
   /** Adds to the plan's usage, which budgets are checked against. It counts even if the try then fails. */
   reportUsage(usage: UsageInput): void
   /** Records why something was done, so that a person can see it and correct it. Gives the decision's id. */
@@ -113,6 +136,12 @@ export interface ChildResult {
 }
 
 export interface StepContext extends Context {
+  /** Waits, up to a year. A wait of over a minute ends the try, and the step is replayed when the time has come. */
+  sleep(name: string, duration: Duration): Promise<void>
+  /** Waits for the oldest signal of this name that no other wait has taken. */
+  waitFor<Payload = Json>(name: string, options?: { timeout?: Duration }): Promise<Signalled<Payload>>
+  /** Asks a person, who is shown the details. A rejection is a result. */
+  approval(name: string, details?: unknown): Promise<Verdict>
   /** Adds steps to the end of the plan, if and when this one finishes. For loops whose length is not known ahead. */
   addSteps(steps: readonly StepInput[]): void
   /** Pauses the plan when this step finishes. The answer reaches later steps as `guidance`. */
@@ -124,6 +153,18 @@ export interface StepContext extends Context {
    * first, and stays if the step then fails. When the step runs again, children with the same names are carried on.
    */
   spawn(children: ChildrenInput | readonly ChildInput[]): Promise<ChildResult[]>
+}
+
+/** What an actor's `undo` is told. */
+export interface UndoContext
+  extends Pick<Context, 'planId' | 'action' | 'args' | 'labels' | 'cwd' | 'signal' | 'log' | 'exec'> {
+  /** Undefined for a step that had not finished. */
+  output: Json | undefined
+  /** The calls that are being undone, the newest first. One that failed or was cut short has no result. */
+  calls: { name: string; result?: Json; idempotencyKey: string }[]
+  /** The one that the step had. */
+  idempotencyKey: string
+  reason: UndoReason
 }
 
 /** A step as its actor gets it. */
@@ -152,6 +193,8 @@ export interface Actor {
   strategize?(ctx: Context): Strategy | Promise<Strategy>
   /** Runs one step, and gives its output: JSON, or nothing. */
   execute?(step: ActiveStep, ctx: StepContext): unknown
+  /** Takes back what a step, or some of its calls, did outside the sandbox. After a crash it may be called again. */
+  undo?(step: ActiveStep, ctx: UndoContext): unknown
   /** Marks a model or an agent CLI. Errors carry it as `mode`, and such an executor mends failed validations. */
   kind?: 'llm' | 'command'
   /** Set if it spends money that it cannot report: how to mend that. The gate then refuses a `maxCost`. */

@@ -1,4 +1,4 @@
-import type { Action, Step } from '../../machines/model/action.ts'
+import { type Action, isBuiltIn, type Step } from '../../machines/model/action.ts'
 import { PlanchartError, WorkError } from '../../machines/model/errors.ts'
 import { LISTED_STEPS } from '../../machines/model/history.ts'
 import type { Facts, Role } from '../../machines/plan/gate.ts'
@@ -17,9 +17,9 @@ const BUILTIN_ROLES = new Map<string, Role[]>([
 ])
 const ROLES = ['strategize', 'execute'] as const
 
-/** A step with children needs no actor of its own, and is counted with those that have a command. */
+/** A step that waits or has children needs no actor of its own, and is counted with those that have a command. */
 export function actorOf(step: Step, action: Action): string {
-  return (step.run ?? step.children) === undefined ? (step.actor ?? action.executionActor) : SHELL
+  return isBuiltIn(step) ? SHELL : (step.actor ?? action.executionActor)
 }
 
 export function modeOf(actor: Actor): string {

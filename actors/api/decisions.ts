@@ -5,7 +5,8 @@ import type { History } from '../../machines/model/history.ts'
 import { matchId } from '../../store/ids.ts'
 import type { Entry } from '../../store/journal.ts'
 import { commitToLeave, repositoryOf } from '../plans/files.ts'
-import { correctionOf } from '../runtime/going-back.ts'
+import { reportUndo, type UndoReport } from '../plans/undos.ts'
+import { correctionOf, undosOnTheWay } from '../runtime/going-back.ts'
 import type { Services } from '../services.ts'
 
 export interface DecisionReport {
@@ -30,6 +31,8 @@ export interface CorrectionImpact {
   decisionsSuperseded: DecisionReport[]
   stepsUndone: string[]
   filesReverted: FileChange[]
+  /** The undos that it runs. Left out if there are none. */
+  undos?: UndoReport[]
 }
 
 export interface Explanation extends DecisionReport {
@@ -43,7 +46,15 @@ function reporter(history: History, { isUnrecorded }: Entry): (decision: Decisio
   // The try of an owner that died is as good as discarded, though the journal does not say so yet.
   const live = new Set(decisionsIn(isUnrecorded ? history.settledDecisions : history.line.decisions))
   return (decision) => {
-    const { earlier: _, alternatives = [], rationale = null, confidence = null, stepIndex = null, ...rest } = decision
+    const {
+      earlier: _,
+      call: __,
+      alternatives = [],
+      rationale = null,
+      confidence = null,
+      stepIndex = null,
+      ...rest
+    } = decision
     return {
       ...rest,
       alternatives: [...alternatives],
@@ -85,7 +96,7 @@ export async function explain(services: Services, entry: Entry, given: string): 
 export async function previewCorrection(
   services: Services,
   entry: Entry,
-  correction: Correction,
+  correction: Correction & { undo?: boolean },
 ): Promise<CorrectionImpact> {
   const history = await services.journal.history(entry)
   const { to } = correctionOf(history, correction)
@@ -97,7 +108,9 @@ export async function previewCorrection(
   )
   const before = to.head?.revision?.commit ?? entry.body.head?.revision?.base
   const after = await commitToLeave(services, entry.body)
+  const undos = correction.undo === false ? [] : await undosOnTheWay(services, entry.body, history, to.head?.id)
   return {
+    ...(undos.length > 0 && { undos: undos.map(reportUndo) }),
     decisionsSuperseded: live.slice(first).map(reporter(history, entry)),
     stepsUndone: history.line.results.slice(to.nextStep).map(({ name }) => name),
     filesReverted: before && after ? await repositoryOf(services, entry.body).changes(before, after) : [],

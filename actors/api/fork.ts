@@ -1,5 +1,6 @@
 import { PlanchartError } from '../../machines/model/errors.ts'
-import { retrace } from '../../machines/model/fork.ts'
+import { retrace, sequencesFor } from '../../machines/model/fork.ts'
+import type { JournalEvent } from '../../machines/model/records.ts'
 import { createPlan } from '../../machines/plan/create.ts'
 import { next } from '../../machines/plan/snapshot.ts'
 import type { Entry } from '../../store/journal.ts'
@@ -42,12 +43,15 @@ async function copyPlan(services: Services, source: Entry, given = source.body.h
   for (const invariant of await catalog.invariants.list('plan', source.id)) {
     await catalog.invariants.put({ ...invariant, id: stamp().id, target: plan.id })
   }
-  const outputs = await Promise.all(
-    target.line.results.slice().map(({ sequence }) => journal.output(source.id, sequence)),
-  )
-  const past = retrace({ history, outputs, newId: () => stamp().id }, target, plan.rootDecisionId)
+  const events = new Map<number, JournalEvent>()
+  for (const sequence of sequencesFor(history, target)) events.set(sequence, await journal.event(source.id, sequence))
+  const past = retrace({ history, events, newId: () => stamp().id }, target, plan.rootDecisionId)
+  const forkedFrom = [...(source.body.forkedFrom ?? []), { planId: source.id, checkpointId: target.checkpointId }]
   // With that past, a rollback to its end is how the chart gets a plan to stand there.
-  const forked = next({ ...plan, confidence, hasCheckpoint: true }, { type: 'ROLLBACK', to, as: 'fork', ...stamp() })
+  const forked = next(
+    { ...plan, confidence, forkedFrom, hasCheckpoint: true },
+    { type: 'ROLLBACK', to, as: 'fork', ...stamp() },
+  )
   await commitNew(services, { plan: forked.plan, records: [...records, ...past, ...forked.records] }, null)
   return plan.id
 }

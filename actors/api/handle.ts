@@ -12,8 +12,9 @@ import { loadInput } from '../input/load.ts'
 import type { StepInput } from '../input/types.ts'
 import { asCall } from '../plans/exclusively.ts'
 import { conflictsOf } from '../plans/files.ts'
+import { reportUndo } from '../plans/undos.ts'
 import { assertAllowed } from '../runtime/commands.ts'
-import { listedSteps } from '../runtime/going-back.ts'
+import { listedSteps, refuseUndone, undosOnTheWay } from '../runtime/going-back.ts'
 import type { Result } from '../runtime/owner.ts'
 import { carryOn, executing } from './carry-on.ts'
 import { findCheckpoint, publish } from './changes.ts'
@@ -42,6 +43,8 @@ export interface CorrectOptions {
   /** `revert` goes back to just before the decision. `append` keeps everything, and adds steps. */
   mode: 'revert' | 'append'
   guidance: string
+  /** With false, the undos are skipped. */
+  undo?: boolean
   /** Only report what would be lost. */
   dryRun?: boolean
 }
@@ -51,6 +54,22 @@ export interface RetryOptions extends Reach {
   reload?: boolean
   /** Roll back to before the first step, and run them all again. */
   fromStart?: boolean
+  /** Drop the unfinished step's recorded calls, so that it makes them again. */
+  fresh?: boolean
+  /** With false, the undos are skipped. */
+  undo?: boolean
+}
+
+export interface VerdictOptions extends Pick<Reach, 'detach'> {
+  /** The `requestId` that was shown. The call is refused if another is open by now. */
+  request?: string
+  /** Who it was, for the journal. */
+  by?: string
+}
+
+export interface ResumeOptions extends Reach, VerdictOptions {
+  /** End a sleep. */
+  now?: boolean
 }
 
 /** Most calls have no options, and need not load the schemas. */
@@ -98,8 +117,36 @@ export class PlanHandle extends PlanReader {
   }
 
   /** Goes on from the first unfinished step after a pause, a crash or a failure. It approves a step that is held. */
-  async resume(options?: Reach): Promise<Outcome> {
-    return this.#perform({ name: 'resume', ...(await parseReach(options)) })
+  async resume(options?: ResumeOptions): Promise<Outcome> {
+    return this.#perform({ name: 'resume', ...(options && (await loadInput()).parseOptions('resume', options)) })
+  }
+
+  /** Approves a held step or a `ctx.approval`, and carries the plan on if this process has its actors. */
+  async approve(options: VerdictOptions = {}): Promise<Outcome> {
+    const { by = null, ...rest } = (await loadInput()).parseOptions('approve', options)
+    return this.#perform({ name: 'decide', approved: true, by, reason: null, ...rest })
+  }
+
+  /** A held step is dropped, and the plan waits for a command. A `ctx.approval` gets the verdict, and its step goes on. */
+  async reject(options: VerdictOptions & { reason?: string } = {}): Promise<Outcome> {
+    const { by = null, reason = null, ...rest } = (await loadInput()).parseOptions('reject', options)
+    return this.#perform({ name: 'decide', approved: false, by, reason, ...rest })
+  }
+
+  /**
+   * Stores a signal for a wait that is open, or for a later one. One `id` counts once, so a webhook may be delivered
+   * twice. With `run`, a plan that was waiting for it is carried on here.
+   */
+  async signal(name: string, payload?: unknown, options: { id?: string; run?: boolean } = {}): Promise<Outcome> {
+    const input = await loadInput()
+    const { id: signalId = null, run } = input.parseOptions('signal', options)
+    const signal = {
+      signal: input.parseName(name),
+      payload: checkJson(payload, 'payload', LIMITS.signalBytes),
+      signalId,
+    }
+    const stored = await this.#perform({ name: 'signal', ...signal })
+    return run ? this.#perform({ name: 'wake' }) : stored
   }
 
   /**
@@ -118,13 +165,18 @@ export class PlanHandle extends PlanReader {
   }
 
   /** Takes files and state back to a checkpoint, or forward to a superseded one. `dryRun` only reports. */
-  async rollback(checkpointId: string, options: { dryRun?: boolean } = {}): Promise<Outcome & RollbackReport> {
-    const { dryRun } = (await loadInput()).parseOptions('rollback', options)
+  async rollback(
+    checkpointId: string,
+    options: { dryRun?: boolean; undo?: boolean } = {},
+  ): Promise<Outcome & RollbackReport> {
+    const { dryRun, undo } = (await loadInput()).parseOptions('rollback', options)
     const entry = await this.read()
     const history = await this.services.journal.history(entry)
     const target = findCheckpoint(this.services, this.id, history, checkpointId)
-    const rollback = new Rollback(this.services, entry.body, history, target)
-    const command = { name: 'rollback', checkpointId: target.checkpointId } as const
+    refuseUndone(this.services, this.id, history, target.checkpointId)
+    const undos = undo === false ? [] : await undosOnTheWay(this.services, entry.body, history, target.checkpointId)
+    const rollback = new Rollback(this.services, entry.body, history, target, undos.map(reportUndo))
+    const command = { name: 'rollback', checkpointId: target.checkpointId, undo } as const
     const outcome = await (dryRun ? this.#rehearse(command, entry) : this.#perform(command))
     const listing = 'list the files of the rollback'
     if (dryRun) return { ...outcome, ...(await asCall(listing, () => rollback.preview())) }
@@ -158,11 +210,12 @@ export class PlanHandle extends PlanReader {
    * Adds guidance, which also answers a step's question. With `run`, the plan then goes on; and if it has no steps
    * left, the text is the prompt of a new one.
    */
-  async prompt(text: string, options: { run?: boolean } = {}): Promise<Outcome> {
+  async prompt(text: string, options: { run?: boolean; request?: string } = {}): Promise<Outcome> {
     const input = await loadInput()
     const words = input.parseWords('text', text)
-    if (!input.parseOptions('prompt', options).run) return this.#perform({ name: 'prompt', text: words })
-    return this.#giveWork({ name: 'follow up', text: words })
+    const { run, request } = input.parseOptions('prompt', options)
+    if (!run) return this.#perform({ name: 'prompt', text: words, request })
+    return this.#giveWork({ name: 'follow up', text: words, request })
   }
 
   /** Makes a new plan that waits just after one of this plan's checkpoints, by default the last. Gives that plan. */
@@ -183,13 +236,13 @@ export class PlanHandle extends PlanReader {
   }
 
   /** Supersedes the strategy and every checkpoint, and waits to choose the steps again. */
-  async replan(options: { reason?: string } = {}): Promise<Outcome> {
-    return this.#perform({ name: 'replan', reason: (await loadInput()).parseOptions('reason', options).reason })
+  async replan(options: { reason?: string; undo?: boolean } = {}): Promise<Outcome> {
+    return this.#perform({ name: 'replan', ...(await loadInput()).parseOptions('reason', options) })
   }
 
   /** Ends the plan for good. Its checkpoints stay. */
-  async cancel(options: { reason?: string } = {}): Promise<Outcome> {
-    return this.#perform({ name: 'cancel', reason: (await loadInput()).parseOptions('reason', options).reason })
+  async cancel(options: { reason?: string; undo?: boolean } = {}): Promise<Outcome> {
+    return this.#perform({ name: 'cancel', ...(await loadInput()).parseOptions('reason', options) })
   }
 
   /** Merges the project's newer state into the sandbox. `conflicts` are the paths that now hold markers there. */

@@ -1,8 +1,9 @@
 import { addUsage, type Usage } from '../../machines/model/budget.ts'
 import { PlanchartError } from '../../machines/model/errors.ts'
 import type { Json } from '../../machines/model/json.ts'
-import { type CheckpointKind, hasFailed, isHeldForApproval, type Phase, type State } from '../../machines/model/plan.ts'
+import { type CheckpointKind, hasFailed, type Phase, type State } from '../../machines/model/plan.ts'
 import { nextCommands, type RecoveryHint, recoveryHints } from '../../machines/plan/advice.ts'
+import { nextMove } from '../../machines/plan/moves.ts'
 import {
   type ErrorDetails,
   type ErrorReport,
@@ -39,6 +40,8 @@ export interface StepReport {
   /** Null until the step has finished, as is its checkpoint. */
   output: Json
   checkpointId: string | null
+  /** How many of its calls are recorded. */
+  calls: number
   usage: Usage
 }
 
@@ -86,7 +89,7 @@ export async function familyView(services: Services, peers: Pick<Peers, 'read'>,
   for (const stored of await descendantsOf(services.store, entry.id)) {
     const { body: plan } = await peers.read(stored.id, stored)
     own.usage = addUsage(own.usage, { ...plan.usage, durationMs: 0 })
-    if (isHeld && (isHeldForApproval(plan) || plan.question !== null)) {
+    if (isHeld && ['approve', 'answer', 'wait'].includes(nextMove(plan) ?? '')) {
       held.push(...nextCommands(plan, services.planCommandLine).slice(0, 1))
     }
     if (plan.parent?.planId !== entry.id) continue

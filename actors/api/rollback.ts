@@ -3,6 +3,7 @@ import type { Checkpoint, History } from '../../machines/model/history.ts'
 import type { Phase, Plan, State } from '../../machines/model/plan.ts'
 import { restorationOf } from '../../machines/plan/revise.ts'
 import { commitToLeave, repositoryOf } from '../plans/files.ts'
+import type { UndoReport } from '../plans/undos.ts'
 import type { Services } from '../services.ts'
 
 /** What a rollback does. */
@@ -11,6 +12,8 @@ export interface RollbackReport {
   changesReverted: { file: string; action: 'restored' | 'removed' | 'recreated' }[]
   /** Finished steps that will run again, and live checkpoints that are superseded. */
   impact: { stepsUndone: string[]; checkpointsSuperseded: number }
+  /** The undos that it runs, in their order. */
+  undos: UndoReport[]
   postRollbackState: { phase: Phase; state: State; checkpointsRemaining: number }
 }
 
@@ -20,12 +23,14 @@ const REVERSALS = { added: 'recreated', modified: 'restored', deleted: 'removed'
 export class Rollback {
   readonly #services: Services
   readonly #plan: Plan
+  readonly #undos: UndoReport[]
   readonly #target: Checkpoint
   readonly #checkpointsBefore: number
   readonly #checkpointsRemaining: number
   readonly #impact: RollbackReport['impact']
 
-  constructor(services: Services, plan: Plan, history: History, target: Checkpoint) {
+  constructor(services: Services, plan: Plan, history: History, target: Checkpoint, undos: UndoReport[]) {
+    this.#undos = undos
     const { firstUndone } = restorationOf(history, target, () => null)
     const remaining = new Set(history.lineage(target.checkpointId))
     this.#services = services
@@ -57,6 +62,7 @@ export class Rollback {
       rollbackSummary: { plan: this.#plan.id, checkpoint, label, filesReverted: changes.length },
       changesReverted: changes.map(({ path, status }) => ({ file: path, action: REVERSALS[status] })),
       impact: this.#impact,
+      undos: this.#undos,
       postRollbackState: { phase: 'execute', state: 'queued', checkpointsRemaining: this.#checkpointsRemaining },
     }
   }

@@ -1,4 +1,6 @@
 import { NO_USAGE } from '../../machines/model/budget.ts'
+import { countOf } from '../../machines/model/calls.ts'
+import { NO_CALLS } from '../../machines/model/line.ts'
 import type { Entry } from '../../store/journal.ts'
 import type { Services } from '../services.ts'
 import type { StepReport } from './reports.ts'
@@ -22,6 +24,7 @@ export async function* streamSteps({ journal }: Services, entry: Entry): AsyncGe
           input: structuredClone(input),
           output: result ? await journal.output(entry.id, result.sequence) : null,
           checkpointId: result?.checkpointId ?? null,
+          calls: countOf(result?.calls ?? (from + at === line.results.length ? line.calls : NO_CALLS)),
           usage: { ...(byName.get(name) ?? NO_USAGE) },
         }
       })

@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import type { Action, Argument, RetryPolicy, Setup, Step } from '../../machines/model/action.ts'
+import { isBuiltIn } from '../../machines/model/action.ts'
 import { LIMITS } from '../../machines/model/limits.ts'
 import { toArgumentValue, toPattern, variableName } from './argument-value.ts'
 import { parse } from './check.ts'
@@ -13,11 +14,13 @@ import {
   report,
   timeout,
   uniqueNames,
+  waitDuration,
   withoutUndefined,
 } from './fields.ts'
 import { toJson } from './json.ts'
 import { problemOf } from './problems.ts'
 import { checkScript, scriptOptions, shell } from './script.ts'
+import { checkSources, checkWait, distinctVariables } from './step-links.ts'
 import type { ActionInput, StepInput } from './types.ts'
 
 export type { ActionInput, StepInput }
@@ -58,6 +61,10 @@ const retry = z
     withoutUndefined({ ...rest, initialDelayMs: initialDelay, maxDelayMs: maxDelay }),
   )
 
+const waitFor = z
+  .union([label, z.strictObject({ signal: label, timeout: waitDuration.optional() })])
+  .transform((given) => (typeof given === 'string' ? { signal: given } : withTimeoutMs(given)))
+
 const step = z
   .strictObject({
     name: label,
@@ -74,10 +81,16 @@ const step = z
     approval: z.boolean().optional(),
     keepPartial: z.boolean().optional(),
     children: childrenSchema.optional(),
+    sleep: waitDuration.optional(),
+    waitFor: waitFor.optional(),
+    undo: command.optional(),
+    from: z.array(label).superRefine(distinctVariables).optional(),
   })
-  .transform((fields, context): Step => {
+  .transform(({ sleep: sleepMs, ...rest }, context): Step => {
+    const fields = { ...rest, sleepMs }
     checkRunner(fields, context)
     checkScript(fields, context)
+    checkWait(fields, context)
     return withTimeoutMs(fields)
   })
 
@@ -152,6 +165,7 @@ export const actionSchema: z.ZodType<Action> = z
   })
   .transform((action, context) => {
     if (action.executionActor === SHELL) checkShellSteps(action.steps, context)
+    checkSources(action.steps, context)
     if (action.fixActor === SHELL)
       report(context, { path: ['fixActor'], message: 'must be an actor that takes a prompt' })
     if (action.fixActor !== undefined && action.validateAt === 'apply') {
@@ -218,8 +232,8 @@ function checkRunner(
 }
 
 function checkShellSteps(listed: Step[], context: z.RefinementCtx): void {
-  for (const [index, { run, actor, children }] of listed.entries()) {
-    if ((run ?? actor ?? children) !== undefined) continue
+  for (const [index, step] of listed.entries()) {
+    if (isBuiltIn(step) || step.actor !== undefined) continue
     report(context, {
       path: ['steps', index],
       message: `needs "run" or "actor", because the execution actor is ${SHELL}`,

@@ -105,3 +105,8 @@ function readList(text: string): unknown {
 function mustBe(expected: string, given: unknown): Misfit {
   return new Misfit(`must be ${expected}, not ${describe(given)}`)
 }
+
+/** The variable through which a command sees the output of this step. */
+export function sourceVariable(stepName: string): string {
+  return `PLAN_FROM_${stepName.toUpperCase().replaceAll(/[^A-Z0-9]/g, '_')}`
+}

@@ -1,5 +1,6 @@
 import ms from 'ms'
 import { z } from 'zod'
+import { LIMITS } from '../../machines/model/limits.ts'
 import { toQualifiedName } from './names.ts'
 import { describe, Misfit, type Problem, problemOf } from './problems.ts'
 
@@ -60,17 +61,24 @@ export function qualifiedName(what: string): z.ZodType<string, string> {
 }
 
 /** In milliseconds. A file gives text wherever text is allowed, so only the library can leave the unit out. */
-export const duration = z.union([z.string(), z.number()]).transform(converting(toMilliseconds))
+export const duration = z
+  .union([z.string(), z.number()])
+  .transform(converting((given) => toMilliseconds(given, MAX_DURATION_MS, 'almost 25 days')))
+
+/** How long to wait. A deadline is stored, so it needs no timer that long. */
+export const waitDuration = z
+  .union([z.string(), z.number()])
+  .transform(converting((given) => toMilliseconds(given, LIMITS.waitMs, '366 days')))
 
 export const timeout = duration.refine((timeoutMs) => timeoutMs > 0, 'must be longer than zero; leave it out for none')
 
-function toMilliseconds(given: string | number): number {
+function toMilliseconds(given: string | number, maxMs: number, inWords: string): number {
   const durationMs = typeof given === 'number' ? given : readDuration(given.trim())
   if (durationMs === undefined) {
     throw new Misfit(`must be a number with one unit, such as 50ms, 2s, 5m or 1h, not ${describe(given)}`)
   }
   if (durationMs < 0) throw new Misfit('must not be negative')
-  if (durationMs > MAX_DURATION_MS) throw new Misfit(`must be at most ${MAX_DURATION_MS}ms, which is almost 25 days`)
+  if (durationMs > maxMs) throw new Misfit(`must be at most ${maxMs}ms, which is ${inWords}`)
   return Math.round(durationMs)
 }
 

@@ -6,7 +6,7 @@ import { PHASES, STATES } from '../../machines/model/plan.ts'
 import { parseSteps } from './action.ts'
 import { parse } from './check.ts'
 import { childrenSchema } from './children.ts'
-import { command, label, qualifiedName, timeout } from './fields.ts'
+import { command, label, qualifiedName, timeout, waitDuration } from './fields.ts'
 import { profileSchema } from './profile.ts'
 import { usageSchema } from './usage.ts'
 
@@ -105,16 +105,22 @@ const moveOptions = {
   reach,
   wait: z.strictObject({ signal: z.instanceof(AbortSignal).optional() }),
   apply: applyOptions.safeExtend({ expectCheckpoint: label.optional(), detach: flag }).transform(toApplyRequest),
-  retry: reach.extend({ reload: flag, fromStart: flag }),
+  retry: reach.extend({ reload: flag, fromStart: flag, fresh: flag, undo: flag }),
+  resume: reach.extend({ request: label.optional(), now: flag, by: short.optional() }),
+  approve: z.strictObject({ request: label.optional(), by: short.optional(), detach: flag }),
+  reject: z.strictObject({ request: label.optional(), by: short.optional(), reason: text.optional(), detach: flag }),
+  signal: z.strictObject({ id: short.optional(), run: flag }),
+  once: z.strictObject({ files: flag, input: z.unknown().optional() }),
+  waitFor: z.strictObject({ timeout: waitDuration.optional() }),
   pause: z
     .strictObject({ now: flag, keep: flag })
     .refine(({ now, keep }) => now || !keep, 'cannot have keep without now'),
-  prompt: z.strictObject({ run: flag }),
-  correct: z.strictObject({ mode: z.enum(['revert', 'append']), guidance: words, dryRun: flag }),
+  prompt: z.strictObject({ run: flag, request: label.optional() }),
+  correct: z.strictObject({ mode: z.enum(['revert', 'append']), guidance: words, dryRun: flag, undo: flag }),
   tree: z.strictObject({ showSuperseded: flag }),
   branch: z.strictObject({ message: words.optional() }),
-  rollback: z.strictObject({ dryRun: flag }),
-  reason: z.strictObject({ reason: text.optional() }),
+  rollback: z.strictObject({ dryRun: flag, undo: flag }),
+  reason: z.strictObject({ reason: text.optional(), undo: flag }),
   logs: z.strictObject({
     step: z.union([z.int().min(0), label]).optional(),
     follow: flag,
@@ -147,6 +153,10 @@ export const parseProfile = parser('profile', profileSchema)
 export function parseWords(name: string, input: unknown): string {
   return parse(words, input, name)
 }
+
+export const parseName = parser('name', short)
+
+export const parseWait = parser('duration', waitDuration)
 
 /** A bare list is run in parallel. */
 export function parseChildren(input: unknown): Children {

@@ -20,10 +20,11 @@ const variables = z.record(z.string(), z.string()).superRefine((env, context) =>
 /** The keys that go with a `run`. */
 export const scriptOptions = { shell: shell.optional(), cwd: folder.optional(), env: variables.optional() }
 
-export function checkScript(script: ScriptOptions & { run?: string }, context: z.RefinementCtx): void {
+export function checkScript(script: ScriptOptions & { run?: string; undo?: string }, context: z.RefinementCtx): void {
   const { run } = script
   for (const key of ['shell', 'cwd', 'env'] as const) {
-    if (run === undefined && script[key] !== undefined) report(context, { path: [key], message: 'needs "run"' })
+    if ((run ?? script.undo) === undefined && script[key] !== undefined)
+      report(context, { path: [key], message: 'needs "run"' })
   }
   if (!run?.startsWith('#!')) return
   if (script.shell) report(context, { path: ['shell'], message: 'cannot go with a "run" that starts with #!' })

@@ -56,6 +56,14 @@ export interface StepInput extends ScriptOptions {
   keepPartial?: boolean
   /** Run these child plans, in place of an actor. */
   children?: ChildrenInput
+  /** Wait this long, up to a year, in place of an actor. */
+  sleep?: Duration
+  /** Wait for a signal, in place of an actor. Its payload is the step's output, and a timeout fails the step. */
+  waitFor?: string | { signal: string; timeout?: Duration }
+  /** A command that takes back what the step did outside the sandbox. */
+  undo?: string
+  /** Earlier steps, whose outputs `run` and `undo` get as `PLAN_FROM_<NAME>`. */
+  from?: readonly string[]
 }
 
 export interface ChildInput {

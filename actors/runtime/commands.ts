@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from 'node:util'
-import type { Step } from '../../machines/model/action.ts'
+import { isBuiltIn, type Step } from '../../machines/model/action.ts'
 import { COMMANDS, type PlanCommand } from '../../machines/model/command.ts'
 import { PlanchartError } from '../../machines/model/errors.ts'
 import { LIMITS } from '../../machines/model/limits.ts'
 import { type ApplyRequest, type Goal, hasFailed, isAtRest, type Plan } from '../../machines/model/plan.ts'
+import { isStillWaiting } from '../../machines/model/waits.ts'
 import { explainRefusal } from '../../machines/plan/advice.ts'
-import type { Request } from '../../machines/plan/events.ts'
+import type { Request, UndoOptions } from '../../machines/plan/events.ts'
 import { type Move, wayOf } from '../../machines/plan/moves.ts'
 import { checkAddition, promptStep } from '../../machines/plan/revise.ts'
 import { accepts } from '../../machines/plan/snapshot.ts'
@@ -16,11 +17,12 @@ import { actorOf, SHELL } from '../agents/registry.ts'
 import { checkJson } from '../input/json.ts'
 import { checkApplyMode, currentCommit, parentCommit, projectOf } from '../plans/files.ts'
 import type { Services } from '../services.ts'
+import { assertAwaitsVerdict, assertRequest, decide, isDue, signal } from './consent.ts'
 import { takeMerge } from './family.ts'
-import { checkRestorable, correctionOf, retry, rollbackTo } from './going-back.ts'
+import { checkRestorable, correctionOf, refuseUndone, retry, rollbackTo, undoOptions } from './going-back.ts'
 
 /** As much of a command as decides whether it is legal. */
-type Gist = { name: PlanCommand['name']; reload?: boolean; request?: ApplyRequest }
+type Gist = { name: PlanCommand['name']; reload?: boolean; request?: ApplyRequest | string; now?: boolean }
 
 function isIdle(plan: Plan): boolean {
   return plan.nextStep === plan.totalSteps && accepts(plan, 'EXTEND')
@@ -43,21 +45,31 @@ function moveOf(command: Gist, plan: Plan): Move | undefined {
 }
 
 /** Throws unless the chart would take the command. Gives false if there is nothing for it to do. */
-export function assertAllowed(command: Gist, plan: Plan, { planCommandLine }: Services): boolean {
+export function assertAllowed(command: Gist, plan: Plan, services: Services): boolean {
+  const { name, request } = command
+  const now = services.clock.now()
+  if (typeof request === 'string') assertRequest(plan, request, services)
+  if (name === 'decide') assertAwaitsVerdict(plan)
+  if (name === 'wake') return isDue(plan, now)
+  const endsSleep = command.now === true && plan.wait?.reason === 'timer'
+  if (['execute', 'resume', 'recover'].includes(name) && isStillWaiting(plan, now) && !endsSleep) return false
   const move = moveOf(command, plan)
   const way = move && wayOf(move, plan)
   if (!move || way) return way !== 'nothing'
-  throw new PlanchartError('ILLEGAL_STATE', explainRefusal(move, plan, planCommandLine))
+  throw new PlanchartError('ILLEGAL_STATE', explainRefusal(move, plan, services.planCommandLine))
 }
 
-function start({ planActor }: PlanScope, phase: 'strategize' | 'execute', goal?: Goal): void {
+function start({ planActor, services }: PlanScope, phase: 'strategize' | 'execute', goal?: Goal): void {
   const type = wayOf(phase, planActor.plan) as 'START' | 'ADVANCE' | 'RESUME' | 'nothing'
-  if (type !== 'nothing') planActor.send({ type, goal: goal ?? { phase, stop: phase === 'strategize' } })
+  if (type === 'nothing' || isStillWaiting(planActor.plan, services.clock.now())) return
+  // The end of a wait leads on to wherever the plan was going.
+  if (!goal && planActor.plan.wakeAt !== undefined) return planActor.send({ type: 'RESUME' })
+  planActor.send({ type, goal: goal ?? { phase, stop: phase === 'strategize' } })
 }
 
 function extend({ planActor }: PlanScope, steps: Step[]): void {
   const { definition, line } = planActor.history
-  const idle = steps.find((step) => actorOf(step, definition.action) === SHELL && !(step.run ?? step.children))
+  const idle = steps.find((step) => actorOf(step, definition.action) === SHELL && !isBuiltIn(step))
   if (idle) {
     const why = `the action ${definition.action.name} has no execution actor that takes a prompt`
     throw new PlanchartError('INVALID_INPUT', `Nothing could run the step "${idle.name}": ${why}`)
@@ -123,6 +135,11 @@ async function shutDown(scope: PlanScope, now: boolean): Promise<void> {
   await untilStoppable(scope)
   const { plan, failure } = scope.planActor
   if (failure || isAtRest(plan)) return
+  if (plan.substate === 'undoing') {
+    if (now)
+      scope.planActor.send({ type: 'INTERRUPT', message: 'Its host closed while it was undoing.', isBlameless: true })
+    return
+  }
   // A pause that a person asked for is not one that recovery should undo.
   const reason = plan.substate === 'finishing' && plan.pausedFor === 'command' ? 'command' : 'shutdown'
   scope.planActor.send({ type: 'PAUSE', now: now || plan.awaitsChildren, reason })
@@ -133,6 +150,28 @@ async function intervene(scope: PlanScope, command: PlanCommand, request: () => 
   await untilStoppable(scope)
   assertAllowed(command, scope.planActor.plan, scope.services)
   scope.planActor.send(request())
+}
+
+type Retreat = Extract<PlanCommand, { name: 'rollback' | 'correct' | 'replan' | 'cancel' }>
+
+function requestFor({ planActor: { history } }: PlanScope, command: Retreat): Extract<Request, { undo?: UndoOptions }> {
+  if (command.name === 'rollback') return rollbackTo(history, command.checkpointId)
+  if (command.name === 'correct') return correctionOf(history, command)
+  return { type: command.name === 'replan' ? 'REPLAN' : 'CANCEL', reason: command.reason }
+}
+
+async function goBack(scope: PlanScope, command: Retreat): Promise<void> {
+  const { workspace, planActor, services } = scope
+  const request = requestFor(scope, command)
+  const target = 'to' in request ? request.to?.head?.id : undefined
+  const isLeaving = command.name !== 'correct' || command.mode === 'revert'
+  await checkRestorable(scope, target)
+  if (target) refuseUndone(services, planActor.plan.id, planActor.history, target)
+  const undo = isLeaving ? await undoOptions(scope, command.undo, target) : undefined
+  // Nothing stops a cancel. Tidying tries again, and if it fails too it keeps the sandbox and says why.
+  if (command.name === 'cancel') await workspace.saveEdits({ isLeaving, canWait: true }).catch(() => {})
+  else await workspace.saveEdits({ isLeaving })
+  return intervene(scope, command, () => ({ ...requestFor(scope, command), undo }))
 }
 
 /** Sends the events that a vetted command stands for. */
@@ -147,7 +186,7 @@ export async function carryOut(scope: PlanScope, command: PlanCommand): Promise<
     case 'apply':
       return apply(scope, command)
     case 'resume':
-      return planActor.send({ type: 'RESUME', goal })
+      return planActor.send({ type: 'RESUME', goal, now: command.now, by: command.by })
     case 'recover':
       return planActor.send({ type: 'RESUME', as: 'recovery' })
     case 'retry':
@@ -174,20 +213,16 @@ export async function carryOut(scope: PlanScope, command: PlanCommand): Promise<
     case 'shut down':
       return shutDown(scope, command.now)
     case 'rollback':
-      await checkRestorable(scope, command.checkpointId)
-      await workspace.saveEdits({ isLeaving: true })
-      return intervene(scope, command, () => rollbackTo(planActor.history, command.checkpointId))
     case 'correct':
-      await checkRestorable(scope, correctionOf(planActor.history, command).to?.head?.id)
-      await workspace.saveEdits({ isLeaving: command.mode === 'revert' })
-      return intervene(scope, command, () => correctionOf(planActor.history, command))
     case 'replan':
-      await workspace.saveEdits({ isLeaving: true })
-      return intervene(scope, command, () => ({ type: 'REPLAN', reason: command.reason }))
     case 'cancel':
-      // Nothing stops a cancel. Tidying tries again, and if it fails too it keeps the sandbox and says why.
-      await workspace.saveEdits({ isLeaving: true, canWait: true }).catch(() => {})
-      return intervene(scope, command, () => ({ type: 'CANCEL', reason: command.reason }))
+      return goBack(scope, command)
+    case 'decide':
+      return decide(scope, command)
+    case 'signal':
+      return signal(scope, command)
+    case 'wake':
+      return planActor.send({ type: 'RESUME', as: 'wake' })
     case 'merge':
       await workspace.saveEdits()
       return takeMerge(scope, command)

@@ -3,11 +3,13 @@ import type { Step } from '../../machines/model/action.ts'
 import type { Correction } from '../../machines/model/command.ts'
 import { decisionsIn } from '../../machines/model/decisions.ts'
 import { PlanchartError } from '../../machines/model/errors.ts'
-import { type History, LISTED_STEPS } from '../../machines/model/history.ts'
-import type { Goal } from '../../machines/model/plan.ts'
+import { type Checkpoint, type History, LISTED_STEPS } from '../../machines/model/history.ts'
+import type { Goal, Plan } from '../../machines/model/plan.ts'
 import type { Definition } from '../../machines/model/records.ts'
 import { warnOfHiddenFailures } from '../../machines/model/scripts.ts'
-import type { Request } from '../../machines/plan/events.ts'
+import { Trail } from '../../machines/model/trail.ts'
+import type { Deed } from '../../machines/model/undos.ts'
+import type { Request, UndoOptions } from '../../machines/plan/events.ts'
 import { firstChangedStep, restorationOf, reversionOf, revise } from '../../machines/plan/revise.ts'
 import { accepts } from '../../machines/plan/snapshot.ts'
 import type { PlanScope } from '../activities/activity.ts'
@@ -15,6 +17,8 @@ import { newestRestorable } from '../activities/snapshots.ts'
 import { SHELL } from '../agents/registry.ts'
 import { stepsOf } from '../input/arguments.ts'
 import { define } from '../plans/create.ts'
+import { type OwedUndo, previewUndos } from '../plans/undos.ts'
+import type { Services } from '../services.ts'
 
 export function listedSteps({ action, args }: Definition): Step[] | null {
   return action.strategyActor === LISTED_STEPS ? stepsOf(action, args) : null
@@ -58,6 +62,60 @@ export async function checkRestorable(scope: PlanScope, checkpointId: string | n
   throw new PlanchartError('STORE_DAMAGED', `The files of checkpoint ${checkpointId} are gone. ${advice}`)
 }
 
+/** What has been undone is gone, so no rollback may lead forward to where the plan relies on it. */
+export function refuseUndone(
+  { planCommandLine }: Services,
+  planId: string,
+  history: History,
+  checkpointId: string,
+): void {
+  const lost = ({ line }: Checkpoint): Deed | undefined => {
+    const recorded = new Set(line.calls.slice().map(({ idempotencyKey }) => idempotencyKey))
+    const isReliedOn = ({ kind, name }: Deed): boolean => kind === 'finish' || kind === 'child' || recorded.has(name)
+    return line.deeds.slice().find((deed) => history.ledger.undone.has(deed.name) && isReliedOn(deed))
+  }
+  const lineage = history.ledger.undone.size > 0 ? history.lineage(checkpointId) : []
+  const target = lineage.at(-1)
+  const deed = target && lost(target)
+  if (!deed) return
+  const furthest = String(lineage.findLast((checkpoint) => !lost(checkpoint))?.checkpointId)
+  throw new PlanchartError(
+    'ILLEGAL_STATE',
+    `Step "${target.line.steps.at(deed.stepIndex)?.name}" has been undone, so a rollback cannot go forward over it. ` +
+      `The furthest that it can reach: ${planCommandLine(planId)('rollback', furthest)}`,
+  )
+}
+
+/** The undos that a move to this checkpoint would run; with none, a move that leaves everything. */
+export function undosOnTheWay(
+  services: Services,
+  plan: Plan,
+  history: History,
+  checkpointId?: string | null,
+): Promise<OwedUndo[]> {
+  const kept = history.checkpoints.get(checkpointId ?? '')?.line.deeds ?? Trail.of()
+  return previewUndos(services, plan, history, history.ledger.owedAfter(history.line.deeds, kept))
+}
+
+/** Refuses a move back whose undos this process could not run. */
+export async function undoOptions(
+  { services, planActor }: PlanScope,
+  undo: boolean | undefined,
+  checkpointId?: string | null,
+): Promise<UndoOptions> {
+  const { plan, history } = planActor
+  const undos = plan.hasUndos || plan.hasChildren ? await undosOnTheWay(services, plan, history, checkpointId) : []
+  for (const { actor, step } of undo === false ? [] : undos) {
+    if (actor === undefined || (await services.registry.find(actor))?.undo) continue
+    const ways = 'Make this move in a process that has it, or skip the undos with --no-undo'
+    throw new PlanchartError(
+      'ILLEGAL_STATE',
+      `Step "${step.name}" has to be undone by the actor ${actor}, which this process lacks. ${ways}`,
+    )
+  }
+  return { skip: undo === false, inChildren: undos.length > 0 }
+}
+
 function refuseChangedSteps({ planActor: { plan, history }, services }: PlanScope, listed: Step[]): void {
   const changed = firstChangedStep(history.line, listed)
   if (changed < 0) return
@@ -71,7 +129,7 @@ function refuseChangedSteps({ planActor: { plan, history }, services }: PlanScop
 
 /** After a revert the strategy has yet to list the rest. If a reload did, the strategy would add a step of its own. */
 function isCutShort({ definition, line }: History): boolean {
-  return listedSteps(definition)?.some(({ name }) => !line.steps.find(name)) ?? false
+  return listedSteps(definition)?.some(({ name }) => !line.steps.find(name) && !line.rejected.includes(name)) ?? false
 }
 
 /** All that a run of `setup` depends on. It can take minutes, so a reload repeats it only if this has changed. */
@@ -83,7 +141,7 @@ function setupOf({ action, args }: Definition): unknown {
 /** A retry may first go back to the start, and may take the action's current definition. */
 export async function retry(
   scope: PlanScope,
-  options: { reload: boolean; fromStart: boolean; goal?: Goal },
+  options: { reload: boolean; fromStart: boolean; fresh?: boolean; undo?: boolean; goal?: Goal },
 ): Promise<void> {
   const { planActor, workspace, services } = scope
   const { history } = planActor
@@ -95,8 +153,9 @@ export async function retry(
 
   if (base) {
     await checkRestorable(scope, base)
+    const undo = { ...(await undoOptions(scope, options.undo, base)), defer: true }
     await workspace.saveEdits({ isLeaving: true })
-    planActor.send(rollbackTo(history, base))
+    planActor.send({ ...rollbackTo(history, base), undo })
     await planActor.claim()
   }
   const revised = listed && !isCutShort(history) ? revise(history.line, listed) : null
@@ -120,6 +179,8 @@ export async function retry(
     stop: false,
     ...options.goal,
     ...(options.reload && { reload: true }),
+    ...(options.undo === false && { skipsUndos: true }),
   }
-  planActor.send(accepts(planActor.plan, 'RETRY') ? { type: 'RETRY', goal } : { type: 'RESUME', as: 'retry', goal })
+  const how = { goal, fresh: options.fresh, undo: { skip: options.undo === false } }
+  planActor.send(accepts(planActor.plan, 'RETRY') ? { type: 'RETRY', ...how } : { type: 'RESUME', as: 'retry', ...how })
 }

@@ -38,7 +38,7 @@ export class Interpreter {
 
   #follow({ plan, start }: Transition): void {
     if (this.#current && (start || plan.activity !== this.#current.name || this.#planActor.failure)) {
-      if (this.#current.name === 'checking' || !plan.activity) this.#run = undefined
+      if (this.#current.name === 'checking' || start === 'checking' || !plan.activity) this.#run = undefined
       this.#current.stop()
       this.#current = undefined
     }

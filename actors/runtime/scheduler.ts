@@ -6,11 +6,18 @@ import type { PlanActor } from './plan-actor.ts'
 /** What the scheduler knows of one plan. */
 interface Place {
   /** The plan when it was last looked at. */
-  seen: Pick<Plan, 'retryAt' | 'awaitsChildren'>
+  seen: Plan
   timer?: unknown
   /** What is to happen when it gets a slot. */
   onSlot: (() => void)[]
   unsubscribe(): void
+}
+
+/** What a plan at work is waiting for, as one bit each. */
+function waitsOf({ retryAt, awaitsChildren, wait, substate, hasChildren }: Plan): number {
+  // Children that owe undos need slots of their own.
+  const isOnChildren = awaitsChildren || (hasChildren && substate === 'undoing')
+  return (retryAt === null ? 0 : 1) + (isOnChildren ? 2 : 0) + (wait?.since === undefined ? 0 : 4)
 }
 
 /** Gives plans their slots and wakes them at their deadlines. Whatever waits holds no slot. */
@@ -48,9 +55,8 @@ export class Scheduler {
     const { seen } = place
     place.seen = plan
     if (plan.retryAt !== seen.retryAt) this.#setTimer(planActor, place, plan.retryAt)
-    const hasChanged = plan.retryAt !== seen.retryAt || plan.awaitsChildren !== seen.awaitsChildren
-    if (hasChanged && (plan.retryAt !== null || plan.awaitsChildren) && place.onSlot.length === 0)
-      this.#release(planActor)
+    const [before, now] = [waitsOf(seen), waitsOf(plan)]
+    if (now !== before && now !== 0 && place.onSlot.length === 0) this.#release(planActor)
     if (plan.substate === 'starting' && place.onSlot.length === 0) {
       this.#withSlot(planActor, () => planActor.send({ type: 'ADMIT' }))
     }

@@ -17,6 +17,7 @@ export class PlanTrace {
   readonly #caller: Context
   #plan: Span | undefined
   #phase: { name: Phase; span: Span } | undefined
+  #try: Span | undefined
   #step: { index: number; span: Span } | undefined
 
   constructor(api: Api) {
@@ -42,6 +43,16 @@ export class PlanTrace {
     }
     const attributes = { ...place, 'planchart.try': number, 'planchart.mode': mode }
     const span = this.#start(`try ${label}`, (this.#step ?? this.#phase)?.span, plan, attributes)
+    this.#try = span
+    return this.#handleOf(span)
+  }
+
+  /** A call that is replayed has none. */
+  startCall(plan: Plan, name: string): TrySpan {
+    return this.#handleOf(this.#start(`call ${name}`, this.#try, plan, { 'planchart.call.name': name }))
+  }
+
+  #handleOf(span: Span): TrySpan {
     return {
       around: (body) => this.#api.context.with(this.#api.trace.setSpan(this.#caller, span), body),
       end: (failure) => this.#end(span, failure),

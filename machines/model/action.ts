@@ -63,6 +63,38 @@ export interface Step extends ScriptOptions {
   /** The next try starts from what the last one left. */
   keepPartial?: boolean
   children?: Children
+  /** Waits this long, in place of a command or an actor. */
+  sleepMs?: number
+  /** Waits for a signal, whose payload is the output. A timeout fails the step. */
+  waitFor?: { signal: string; timeoutMs?: number }
+  /** A command that takes back what the step did outside the sandbox. */
+  undo?: string
+  /** Earlier steps, whose outputs its commands get as `PLAN_FROM_<NAME>`. */
+  from?: string[]
+}
+
+/** Whether the runtime does the step itself, with no actor. */
+export function isBuiltIn({ run, children, sleepMs, waitFor }: Step): boolean {
+  return (run ?? children ?? sleepMs ?? waitFor) !== undefined
+}
+
+/** What a step does. A longer timeout, more retries or another undo would not have changed a result that we have. */
+export function substanceOf(step: Step | undefined): string {
+  const { name, run, shell, cwd, env, from, actor, prompt, input, children, sleepMs, waitFor } = step ?? {}
+  return JSON.stringify([
+    name,
+    run,
+    shell,
+    cwd,
+    env,
+    from,
+    actor,
+    prompt,
+    input,
+    children?.plans,
+    sleepMs,
+    waitFor?.signal,
+  ])
 }
 
 export interface Child {

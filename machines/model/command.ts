@@ -1,6 +1,7 @@
 import type { Step } from './action.ts'
-import type { JsonObject } from './json.ts'
+import type { Json, JsonObject } from './json.ts'
 import type { ApplyRequest, ProjectLink } from './plan.ts'
+import type { Verdict } from './waits.ts'
 
 export interface Correction {
   decisionId: string
@@ -17,21 +18,27 @@ export interface Reach {
 }
 
 /** A checked call on a plan. It is plain data, so that it can be sent to the process that owns the plan. */
-export type PlanCommand = Reach & Call
+export type PlanCommand = Reach & Call & { /** With false, a move back skips the undos. */ undo?: boolean }
 
 type Call =
-  | { name: 'strategize' | 'resume' | 'sync' }
+  | { name: 'strategize' | 'sync' }
+  /** `request` is the approval or the question that the caller saw. `now` ends a sleep. */
+  | { name: 'resume'; request?: string; now?: boolean; by?: string }
+  | ({ name: 'decide'; request?: string } & Verdict)
+  | { name: 'signal'; signal: string; payload: Json; signalId: string | null }
+  /** Carry the plan on towards its last goal, if what it waits for has come. */
+  | { name: 'wake' }
   /** With `stop`, it does not go on to apply, whatever the automation profile says. */
   | { name: 'execute'; stop?: true }
   | { name: 'apply'; request: ApplyRequest; expectedId?: string }
-  | { name: 'retry'; reload: boolean; fromStart: boolean }
+  | { name: 'retry'; reload: boolean; fromStart: boolean; fresh?: boolean }
   | { name: 'pause'; now: boolean; keep: boolean }
   | { name: 'rollback'; checkpointId: string }
-  | { name: 'replan' | 'cancel'; reason: string | undefined }
+  | { name: 'replan' | 'cancel'; reason?: string }
   | { name: 'extend'; steps: Step[] }
-  | { name: 'prompt'; text: string }
+  | { name: 'prompt'; text: string; request?: string }
   /** A prompt, and then the work that it calls for. */
-  | { name: 'follow up'; text: string }
+  | { name: 'follow up'; text: string; request?: string }
   | ({ name: 'correct' } & Correction)
   | { name: 'annotate'; details: JsonObject }
   | { name: 'relocate'; moved: ProjectLink['moved']; actionFile: string | null }
@@ -98,6 +105,9 @@ export const COMMANDS: Record<PlanCommand['name'], Traits> = {
   merge: { atWork: 'notes' },
   adopt: { atWork: 'seeks' },
   take: { atWork: 'seeks' },
+  signal: { atWork: 'notes' },
+  wake: { atWork: 'seeks' },
+  decide: {},
   relocate: {},
   save: {},
 }

@@ -28,6 +28,8 @@ export interface NewDecision extends Choice {
   checkpointId: string | null
   /** Set if an actor made it in a step. It then lasts only if that try finishes. */
   stepIndex?: number
+  /** Set if that was inside a call: its id. It then lasts as long as the call does. */
+  call?: string
 }
 
 export interface Decision extends NewDecision {
@@ -49,8 +51,9 @@ export function decisionsIn(chain: Chain | null, since: Chain | null = null): De
   return decisions.reverse()
 }
 
-/** Without the decisions that an actor has made since a try began. */
-export function withoutTry(chain: Chain | null, start: Chain | null): Chain | null {
-  const kept = decisionsIn(chain, start).filter(({ stepIndex }) => stepIndex === undefined)
-  return kept.reduce<Chain | null>((rest, decision) => ({ decision, rest }), start)
+/** The same list, with only those that are kept. */
+export function filterDecisions(chain: Chain | null, keeps: (decision: Decision) => boolean): Chain | null {
+  return decisionsIn(chain)
+    .filter(keeps)
+    .reduce<Chain | null>((rest, decision) => ({ decision, rest }), null)
 }

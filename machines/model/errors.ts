@@ -36,10 +36,11 @@ export type ErrorCategory =
   | 'merge_conflict'
   | 'budget'
   | 'interrupted'
+  | 'undo'
 
 /** The command that leads on from a failure, where that is not the one that its category suggests. */
 export type Remedy =
-  | { move: 'retry'; reload?: true }
+  | { move: 'retry'; reload?: true; fresh?: true; undo?: false }
   | { move: 'sync' | 'replan' }
   | { move: 'rollback'; checkpointId: string }
   /** Apply in another way: to a new branch, or with null to the checkout. */

@@ -1,39 +1,21 @@
 import { addUsage, NO_USAGE, type Usage } from './budget.ts'
-import { type Chain, type Decision, withoutTry } from './decisions.ts'
+import type { Call } from './calls.ts'
+import { type Chain, type Decision, filterDecisions } from './decisions.ts'
 import type { Failure } from './failure.ts'
 import type { Invariant } from './invariants.ts'
-import type { Definition, JournalEvent, NewCheckpoint, PlannedStep } from './records.ts'
+import { deedsWith, emptyLine, keptCalls, type Line, NO_CALLS, withCall, withDeed } from './line.ts'
+import type { Definition, JournalEvent, NewCheckpoint } from './records.ts'
 import { Trail } from './trail.ts'
+import { Ledger } from './undos.ts'
+import { Signals } from './waits.ts'
 
 export const LISTED_STEPS = 'builtin/steps'
 
 type Event<Type> = Extract<JournalEvent, { type: Type }>
 
-/** A finished step. Its output stays in the journal, at this sequence number. */
-export interface Result {
-  name: string
-  sequence: number
-  checkpointId: string
-}
-
-/** All that a rollback restores besides files. */
-export interface Line {
-  steps: Trail<PlannedStep>
-  results: Trail<Result>
-  /** The definition that listed these steps, or null if a strategist chose them. */
-  listedBy: Definition | null
-  decisions: Chain | null
-  /** The decision that those made in steps hang from. */
-  strategyId: string | null
-}
-
 export interface Checkpoint extends NewCheckpoint {
   createdAt: string
   line: Line
-}
-
-function emptyLine(decisions: Chain | null): Line {
-  return { steps: Trail.of(), results: Trail.of(), listedBy: null, decisions, strategyId: null }
 }
 
 /** What a plan's journal adds up to. Each event costs the same, however long the journal is. */
@@ -51,8 +33,13 @@ export class History {
   readonly decisions = new Map<string, Decision>()
   /** By step name, over all tries. */
   readonly stepUsage = new Map<string, Usage>()
+  readonly signals = new Signals()
+  readonly ledger = new Ledger()
+  /** Those of a strategist that has not finished. */
+  strategyCalls: Trail<Call> = NO_CALLS
   #head: string | null = null
   #root: Chain | null = null
+  /** `decisions` are those that stay if it is discarded. */
   #try: { name: string; startedAt: string; decisions: Chain | null } | undefined
   /** How far the line had come when the plan last went back from a checkpoint. */
   readonly #tips = new Map<string | null, Line>()
@@ -68,7 +55,7 @@ export class History {
 
   /** The live decisions that stay if the try that is under way is discarded. */
   get settledDecisions(): Chain | null {
-    return this.#try ? withoutTry(this.line.decisions, this.#try.decisions) : this.line.decisions
+    return this.#try ? this.#try.decisions : this.line.decisions
   }
 
   /** A checkpoint and those that it came from, newest first. */
@@ -90,8 +77,7 @@ export class History {
     switch (event.type) {
       case 'plan.created':
       case 'action.reloaded':
-        this.definition = { action: event.action, args: event.args, givenArgs: event.givenArgs }
-        return
+        return this.#define(event)
       case 'steps.planned': {
         const listedBy = event.listed ? this.definition : line.listedBy
         this.line = { ...line, listedBy, steps: line.steps.with(event.from, event.steps) }
@@ -100,11 +86,46 @@ export class History {
       case 'step.started':
         this.#try = { name: event.name, startedAt: event.at, decisions: line.decisions }
         return
-      case 'step.completed': {
-        const { name, sequence, checkpointId } = event
-        this.line = { ...line, results: line.results.with(event.stepIndex, [{ name, sequence, checkpointId }]) }
-        return this.#endTry(event.at)
+      case 'step.completed':
+        return this.#finish(event)
+      case 'step.rejected': {
+        const [{ name = '' } = {}, ...later] = line.steps.slice(event.stepIndex)
+        this.line = { ...line, steps: line.steps.with(event.stepIndex, later), rejected: [...line.rejected, name] }
+        return
       }
+      case 'step.undoable': {
+        const { stepIndex, idempotencyKey, sequence } = event
+        const step = line.steps.at(stepIndex) ?? { name: '' }
+        const start = {
+          kind: 'start',
+          name: `start ${idempotencyKey}`,
+          sequence,
+          stepIndex,
+          step,
+          idempotencyKey,
+        } as const
+        this.line = withDeed({ ...line, start }, start)
+        return
+      }
+      case 'call.started': {
+        const { start } = line
+        const { idempotencyKey: name, name: callName, sequence } = event
+        if (start)
+          this.line = withDeed(line, { kind: 'call', name, sequence, stepIndex: start.stepIndex, start, callName })
+        return
+      }
+      case 'call.recorded':
+      case 'call.voided':
+        return this.#call(event)
+      case 'calls.dropped':
+        return this.#drop(event)
+      case 'signal.received':
+        return this.signals.add(event.name, event.signalId, { sequence: event.sequence, at: Date.parse(event.at) })
+      case 'undo.requested':
+        if (event.reason === 'cancel') this.#leaveFor({ ...line, deeds: Trail.of(), start: undefined })
+        return
+      case 'undo.completed':
+        return this.ledger.settle(event.deeds, event.skipped)
       case 'step.discarded':
         if (this.#try) this.line = { ...line, decisions: this.settledDecisions }
         return this.#endTry(event.at)
@@ -135,6 +156,75 @@ export class History {
     }
   }
 
+  #define({ action, args, givenArgs }: Definition): void {
+    const briefOf = (definition?: Definition): string =>
+      JSON.stringify([{ ...definition?.action, budget: null, retry: null }, definition?.args])
+    const next = { action, args, givenArgs }
+    if (this.strategyCalls.length > 0 && briefOf(next) !== briefOf(this.definition)) this.strategyCalls = NO_CALLS
+    this.definition = next
+  }
+
+  #finish({ name, sequence, checkpointId, stepIndex, at }: Event<'step.completed'>): void {
+    const { results, calls, start } = this.line
+    const finished = results.with(stepIndex, [{ name, sequence, checkpointId, calls }])
+    this.line = { ...this.line, results: finished, calls: NO_CALLS, caller: undefined, start: undefined }
+    if (start) {
+      this.line = withDeed(this.line, {
+        kind: 'finish',
+        name: `finish ${checkpointId}`,
+        sequence,
+        stepIndex,
+        start,
+        checkpointId,
+      })
+    }
+    this.#endTry(at)
+  }
+
+  #call(event: Event<'call.recorded' | 'call.voided'>): void {
+    const { line } = this
+    const { callId: name, sequence, stepIndex } = event
+    const base = { name, sequence, after: this.#head }
+    let call: Call = { ...base, digest: '', idempotencyKey: '', status: 'void', hasFiles: false }
+    if (event.type === 'call.recorded') {
+      const { digest, idempotencyKey, signal, hasFiles, error } = event
+      call = { ...base, digest, idempotencyKey, signal, hasFiles, status: error ? 'failed' : 'done' }
+      if (signal !== undefined) this.signals.take(signal)
+      if (line.start) this.ledger.results.set(idempotencyKey, sequence)
+    }
+    if (stepIndex === null) this.strategyCalls = withCall(this.strategyCalls, call)
+    else this.line = { ...line, calls: withCall(line.calls, call), caller: line.steps.at(stepIndex) }
+  }
+
+  #drop({ stepIndex, from, checkpointId }: Event<'calls.dropped'>): void {
+    const calls = stepIndex === null ? this.strategyCalls : this.line.calls
+    const count = keptCalls(calls, from)
+    const [kept, dropped] = [Trail.of(calls.slice(0, count)), calls.slice(count)]
+    if (stepIndex === null) {
+      this.strategyCalls = kept
+      return
+    }
+    for (const { signal } of dropped) if (signal !== undefined) this.signals.giveBack(signal)
+    const ids = new Set(dropped.map(({ name }) => name))
+    const decisions = filterDecisions(
+      this.line.decisions,
+      (made) => made.stepIndex !== stepIndex || !ids.has(made.call ?? ''),
+    )
+    const merged = new Set(this.lineage(checkpointId).map(({ child }) => child?.planId))
+    const deeds = deedsWith(this.line, kept)
+      .slice()
+      .filter(({ kind, name }) => kind !== 'child' || merged.has(name))
+    this.#tips.set(this.#head, this.line)
+    this.#head = checkpointId
+    this.#leaveFor({ ...this.line, calls: kept, decisions, deeds: Trail.of(deeds) })
+  }
+
+  /** What was done on the line that is left, and not on this one, is now to be undone. */
+  #leaveFor(line: Line): void {
+    this.ledger.owed = this.ledger.owedAfter(this.line.deeds, line.deeds)
+    this.line = line
+  }
+
   #endTry(at: string): void {
     if (this.#try) this.#spend(this.#try.name, { durationMs: Date.parse(at) - Date.parse(this.#try.startedAt) })
     this.#try = undefined
@@ -151,6 +241,10 @@ export class History {
     const isStrategy = made.decisionType === 'strategy_choice' && made.stepIndex === undefined
     this.decisions.set(made.decisionId, decision)
     this.#root ??= decisions
+    if (isStrategy) this.strategyCalls = NO_CALLS
+    if (this.#try && (made.stepIndex === undefined || made.call !== undefined)) {
+      this.#try.decisions = this.#try.decisions === line.decisions ? decisions : { decision, rest: this.#try.decisions }
+    }
     this.line = { ...line, decisions, strategyId: isStrategy ? made.decisionId : line.strategyId }
   }
 
@@ -158,7 +252,16 @@ export class History {
     const { checkpointId, kind, stepIndex, label, parentId, revision, conflicts, branch, child, at: createdAt } = event
     // What a stopped step left is saved after the event that stopped it, so its parent may no longer be the head.
     const left = parentId === this.#head ? undefined : (this.#tips.get(parentId) ?? this.#find(parentId)?.line)
-    const line = left ?? this.line
+    if (child) {
+      this.line = withDeed(this.line, {
+        kind: 'child',
+        name: child.planId,
+        sequence: event.sequence,
+        stepIndex: stepIndex ?? 0,
+      })
+    }
+    // What a step decides outside its calls, it decides again when it is replayed.
+    const line = left ?? (kind === 'call' ? { ...this.line, decisions: this.settledDecisions } : this.line)
     const checkpoint = {
       checkpointId,
       kind,
@@ -178,6 +281,7 @@ export class History {
 
   #correct({ decisionId, guidance, mode }: Event<'plan.corrected'>): void {
     this.guidance.push(guidance)
+    this.strategyCalls = NO_CALLS
     const decision = this.decisions.get(decisionId)
     if (mode === 'append' || !decision) return
     this.#goTo(decision.checkpointId)
@@ -188,6 +292,7 @@ export class History {
   #goTo(checkpointId: string | null): void {
     this.#tips.set(this.#head, this.line)
     this.#head = checkpointId
-    this.line = this.#find(checkpointId)?.line ?? emptyLine(this.#root)
+    this.strategyCalls = NO_CALLS
+    this.#leaveFor(this.#find(checkpointId)?.line ?? emptyLine(this.#root))
   }
 }

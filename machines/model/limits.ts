@@ -7,6 +7,15 @@ export const LIMITS = {
   yamlAliases: 100,
   stepsPerPlan: 100_000,
   stepOutputBytes: MIB,
+  /** Only its digest is kept. */
+  callInputBytes: 64 * MIB,
+  approvalDetailsBytes: 64 * 1024,
+  signalBytes: 256 * 1024,
+  /** Those of one plan that no wait has taken yet. */
+  pendingSignals: 1000,
+  /** A wait that is over this soon keeps its try alive. */
+  inPlaceWaitMs: 60_000,
+  waitMs: 366 * 24 * 3_600_000,
   hostDetailsBytes: 64 * 1024,
   newFileBytes: 100 * MIB,
   /** A plan that has been at work through this many deaths of its host, with no progress between, may be the cause. */

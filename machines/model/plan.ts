@@ -1,10 +1,13 @@
 import { addUsage, type Budget, type Usage } from './budget.ts'
+import type { Drop } from './calls.ts'
 import type { Failure } from './failure.ts'
 import type { ParentLink } from './family.ts'
 import type { Applied, ApplyIntent, ApplyMode, ProjectIdentity, RemoteBranch, Revision } from './files.ts'
 import type { JsonObject } from './json.ts'
 import { LIMITS } from './limits.ts'
 import type { Profile } from './profiles.ts'
+import type { Undoing } from './undos.ts'
+import type { Wait } from './waits.ts'
 
 export const PHASES = ['strategize', 'execute', 'apply'] as const
 export type Phase = (typeof PHASES)[number]
@@ -22,7 +25,8 @@ export const STATES = [
 export type State = (typeof STATES)[number]
 
 /** The finer states below `queued` and `processing`. */
-export type Substate = 'waiting' | 'starting' | 'checking' | 'working' | 'finishing' | 'backoff' | 'committing'
+export type Substate =
+  'waiting' | 'starting' | 'checking' | 'working' | 'finishing' | 'backoff' | 'committing' | 'undoing'
 
 /** What the runtime is doing for a plan. The chart commands each one, and most are also the name of a state. */
 export type ActivityName =
@@ -35,11 +39,12 @@ export type ActivityName =
   | 'merging'
   | 'offering'
   | 'committing'
+  | 'undoing'
   | 'restoring'
 
 export type Position = `${Phase}/${State}`
 
-export type CheckpointKind = 'base' | 'step' | 'partial' | 'manual' | 'sync' | 'child'
+export type CheckpointKind = 'base' | 'step' | 'partial' | 'manual' | 'sync' | 'child' | 'call'
 
 /** What the chart needs to know of a checkpoint. The rest is in the journal. */
 export interface Head {
@@ -72,6 +77,8 @@ export interface Goal {
   stop: boolean
   /** The command reloaded the action, so children reload theirs. */
   reload?: true
+  /** The command skips the undos of any calls that are dropped on the way. */
+  skipsUndos?: true
 }
 
 /** What an apply would write, between its merge and its commit. */
@@ -131,7 +138,12 @@ export interface Plan {
   activity?: ActivityName | null
   attempt: number
   goal: Goal
-  pausedFor: 'command' | 'shutdown' | 'approval' | 'answer' | 'children'
+  pausedFor: 'command' | 'shutdown' | 'approval' | 'answer' | 'children' | 'timer' | 'signal'
+  wait?: Wait
+  /** The id of the latest approval or question. */
+  requestId?: string
+  /** When a plan that is paused for a wait may go on by itself. It is indexed. */
+  wakeAt?: number
   /** What a step has asked, while the plan waits for the answer. */
   question: string | null
   /** The guidance that the next strategy must carry out. */
@@ -148,8 +160,20 @@ export interface Plan {
   running: boolean
   /** Whether a person has let the next step start. */
   approved: boolean
+  /** The digest of the step that they were shown. */
+  approvedStep?: string
   /** Raised by going back, which is what gives a step a new idempotency key. */
   epoch: number
+  /** Raised by dropping calls, which gives calls new keys, and children new plans. */
+  drops?: number
+  drop?: Drop
+  /** The most calls that the next step has had recorded. Only a call beyond those is progress. */
+  mostCalls?: number
+  /** Whether any step that has an undo was ever started. */
+  hasUndos?: true
+  undoing?: Undoing
+  /** The plans whose past this one has a copy of, each with the checkpoint at which it parted from them. */
+  forkedFrom?: { planId: string; checkpointId: string }[]
 
   /** The last live checkpoint. */
   head: Head | null
@@ -204,10 +228,6 @@ export function isAtRest(plan: Pick<Plan, 'substate'>): boolean {
   return plan.substate === null || plan.substate === 'waiting'
 }
 
-export function isHeldForApproval(plan: Pick<Plan, 'state' | 'pausedFor'>): boolean {
-  return plan.state === 'paused' && plan.pausedFor === 'approval'
-}
-
 /** At rest only because its host closed or died. */
 export function isLeftByHost({ state, pausedFor, error }: Plan): boolean {
   return state === 'paused' ? pausedFor === 'shutdown' : state === 'errored' && error?.category === 'interrupted'
@@ -218,8 +238,9 @@ export function isRecoverable(plan: Plan): boolean {
   return isLeftByHost(plan) && (plan.state === 'paused' || plan.crashes < LIMITS.crashesInCompany + LIMITS.crashes)
 }
 
-/** With the time that it has been in `processing` so far. */
-export function usageOf({ usage, state, phase, timestamps }: Plan, at: string): Usage {
+/** With the time that it has been in `processing` so far. A wait does not count. */
+export function usageOf({ usage, state, phase, timestamps, wait }: Plan, at: string): Usage {
   const startedAt = state === 'processing' && timestamps[`${phase}StartedAt`]
-  return startedAt ? addUsage(usage, { durationMs: Math.max(0, Date.parse(at) - Date.parse(startedAt)) }) : usage
+  if (!startedAt) return usage
+  return addUsage(usage, { durationMs: Math.max(0, (wait?.since ?? Date.parse(at)) - Date.parse(startedAt)) })
 }

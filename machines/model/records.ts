@@ -1,11 +1,14 @@
 import type { Action, Arguments, Step } from './action.ts'
 import type { Usage } from './budget.ts'
+import type { CallOutcome } from './calls.ts'
 import type { NewDecision } from './decisions.ts'
 import type { Failure } from './failure.ts'
 import type { Applied, ApplyIntent, Revision } from './files.ts'
 import type { Invariant } from './invariants.ts'
 import type { Json, JsonObject } from './json.ts'
 import type { CheckpointKind, Position } from './plan.ts'
+import type { UndoReason } from './undos.ts'
+import type { Verdict, Wait } from './waits.ts'
 
 /** A plan's own copy of what it was asked to do. */
 export interface Definition {
@@ -74,6 +77,26 @@ export type JournalRecord =
   /** A try ended without a result, or (with `try` null) a finished step was undone. */
   | { type: 'step.discarded'; stepIndex: number; try: number | null }
   | ({ type: 'checkpoint.created'; superseded: boolean } & NewCheckpoint)
+  /** `stepIndex` is null for a strategist's call. */
+  | ({ type: 'call.recorded'; stepIndex: number | null; hasFiles: boolean } & CallOutcome)
+  /** Only for a step that has an undo. */
+  | { type: 'call.started'; name: string; idempotencyKey: string }
+  /** Its failure ended the try, so it will be made again. */
+  | { type: 'call.voided'; stepIndex: number | null; callId: string }
+  /** The call `from` and all after it, or with null all. The last live checkpoint is now the one named. */
+  | { type: 'calls.dropped'; stepIndex: number | null; from: string | null; checkpointId: string | null }
+  | ({ type: 'wait.opened'; stepIndex: number; requestId: string | null } & Pick<
+      Wait,
+      'reason' | 'until' | 'signal' | 'details'
+    >)
+  | { type: 'signal.received'; name: string; payload: Json; signalId: string | null }
+  | ({ type: 'approval.decided'; requestId: string | null; details: Json } & Verdict)
+  | { type: 'step.rejected'; stepIndex: number }
+  /** The running step has an undo. */
+  | { type: 'step.undoable'; stepIndex: number; idempotencyKey: string }
+  | { type: 'undo.requested'; reason: UndoReason }
+  /** `planId` is that of a child, if the step was one of its. */
+  | { type: 'undo.completed'; name: string; planId: string; deeds: string[]; skipped: boolean }
   | { type: 'checkpoint.restored'; checkpointId: string }
   | ({ type: 'validation.checked' } & ValidationResult)
   | { type: 'error.recorded'; error: Failure }

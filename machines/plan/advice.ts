@@ -1,6 +1,8 @@
 import type { ErrorCategory, Remedy } from '../model/errors.ts'
 import type { Failure } from '../model/failure.ts'
 import { hasFailed, type Plan, positionOf } from '../model/plan.ts'
+import { shellQuote } from '../model/shell-quote.ts'
+import { isHeldForApproval, openRequest } from '../model/waits.ts'
 import { type Move, nextMove, wayOf } from './moves.ts'
 
 export interface RecoveryHint {
@@ -37,6 +39,11 @@ const ADVICE: Record<ErrorCategory, [Advice, ...Advice[]]> = {
   merge_conflict: [
     { remedy: { move: 'sync' }, message: 'Merge the newer files into the sandbox, and resolve the markers there.' },
   ],
+  undo: [
+    retry('Remove the cause, then retry. Undos that have run do not run again.'),
+    reload,
+    { remedy: { move: 'retry', undo: false }, message: 'Or skip the undos that are left.' },
+  ],
   budget: [{ ...reload, message: 'Raise the budget in the action, then reload.' }],
   interrupted: [
     { remedy: { move: 'resume' }, message: 'Resume from the last checkpoint. Finished steps do not run again.' },
@@ -49,7 +56,8 @@ function adviceOn({ category, hint, remedy = { move: 'retry' } }: Failure, isSyn
   const first = hint === undefined ? usual : { remedy, message: hint }
   const isReload = first.remedy.move === 'retry' && first.remedy.reload
   const rest = isReload ? [] : others
-  if (first.remedy.move === 'apply') return [first, retry('Or remove the cause, and retry.'), ...rest]
+  if (first.remedy.move === 'apply' || 'fresh' in first.remedy)
+    return [first, retry('Or remove the cause, and retry.'), ...rest]
   if (first.remedy.move !== 'sync') return [first, ...rest]
   if (!isSynced) return [first, retry('Retry once nothing is in the way.'), ...rest]
   return [
@@ -60,6 +68,8 @@ function adviceOn({ category, hint, remedy = { move: 'retry' } }: Failure, isSyn
 
 function argumentsOf(remedy: Advice['remedy']): string[] {
   if (remedy.move === 'retry' && remedy.reload) return ['--reload']
+  if (remedy.move === 'retry' && remedy.fresh) return ['--fresh']
+  if (remedy.move === 'retry' && remedy.undo === false) return ['--no-undo']
   if (remedy.move === 'apply' && remedy.branch !== null) return ['--branch', remedy.branch]
   return remedy.move === 'rollback' ? [remedy.checkpointId] : []
 }
@@ -102,6 +112,13 @@ export function nextCommands(plan: Plan, planCommandLine: PlanCommandLine): stri
   const commandLine = planCommandLine(plan.id)
   const next = nextMove(plan)
   if (next === 'answer') return [commandLine('prompt', "'<answer>'", '--run'), commandLine('resume')]
+  const { wait } = plan
+  if (next === 'approve' && !isHeldForApproval(plan)) {
+    return ['approve', 'reject'].map((verb) => commandLine(verb, '--request', String(openRequest(plan))))
+  }
+  if (next === 'wait' && wait?.signal)
+    return [commandLine('signal', shellQuote(wait.signal), '--run'), commandLine('resume')]
+  if (next === 'wait') return [commandLine('resume'), commandLine('resume', '--now')]
   const moves: Move[] = next ? [next === 'approve' ? 'resume' : next] : ['pause', 'cancel']
   return moves.filter((move) => wayOf(move, plan)).map((move) => commandLine(move))
 }

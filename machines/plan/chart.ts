@@ -25,19 +25,25 @@ const execute = phase('execute', ({ open }) => ({
             { guard: 'hasNothingToValidate', actions: 'skipValidations' },
             { target: 'validating' },
           ],
+          DROPPED: [
+            { guard: 'dropsUndos', target: '#execute.queued.undoing', actions: 'dropCalls' },
+            { target: 'preparing', reenter: true, actions: 'dropCalls' },
+          ],
         },
       }),
       // `startStep` commands the activity, since a step that comes back from a call's backoff is running already.
       stepping: {
         on: {
           STEP_DONE: [
-            { guard: 'asksQuestion', target: '#execute.paused', actions: ['finishStep', 'hold'] },
+            { guard: 'asksQuestion', target: '#execute.paused', actions: ['finishStep', 'ask'] },
             { guard: 'isNextStepReady', actions: ['finishStep', 'startNextStep'] },
             { guard: 'hasNothingToValidate', actions: ['finishStep', 'skipValidations'] },
             { guard: 'isLastStep', target: 'validating', actions: 'finishStep' },
             { target: 'preparing', actions: 'finishStep' },
           ],
-          HOLD: { target: '#execute.paused', actions: 'hold' },
+          HOLD: { target: '#execute.paused', actions: 'holdForChildren' },
+          SUSPEND: { target: '#execute.paused', actions: 'suspend' },
+          DIVERGED: { target: 'preparing', actions: 'diverge' },
         },
       },
       validating: doing('validating'),
@@ -45,7 +51,7 @@ const execute = phase('execute', ({ open }) => ({
     on: {
       STEP_START: [
         { guard: and(['hasStepsLeft', 'isOverBudget']), target: '#execute.errored', actions: 'recordError' },
-        { guard: and(['hasStepsLeft', 'needsApproval']), target: '#execute.paused', actions: 'hold' },
+        { guard: and(['hasStepsLeft', 'needsApproval']), target: '#execute.paused', actions: 'holdStep' },
         { guard: 'hasStepsLeft', target: '.stepping', actions: 'startStep' },
       ],
       FIX: [
@@ -62,6 +68,10 @@ const execute = phase('execute', ({ open }) => ({
       { target: 'working', actions: 'wake' },
     ],
   },
+  paused: {
+    RESUME: { guard: 'mayResume', target: '#execute.queued.starting', actions: 'carryOn' },
+    VERDICT: { guard: 'awaitsVerdict', actions: 'takeVerdict' },
+  },
   pausing: {
     PAUSE: [
       { guard: and(['isStepRunning', not('isNow')]), target: 'finishing', actions: 'notePause' },
@@ -74,10 +84,12 @@ const execute = phase('execute', ({ open }) => ({
       on: {
         ...open,
         STEP_DONE: [
-          { guard: 'asksQuestion', target: '#execute.paused', actions: ['finishStep', 'hold'] },
+          { guard: 'asksQuestion', target: '#execute.paused', actions: ['finishStep', 'ask'] },
           { target: '#execute.paused', actions: 'finishStep' },
         ],
         HOLD: { target: '#execute.paused' },
+        SUSPEND: { target: '#execute.paused' },
+        DIVERGED: { target: '#execute.paused', actions: 'diverge' },
         PAUSE: [{ guard: 'isNow', target: '#execute.paused', actions: 'notePause' }, { actions: 'notePause' }],
         FAILED: [
           { guard: and(['mayRetry', 'isOneCall']), actions: ['recordError', 'scheduleRetry'] },
@@ -155,7 +167,7 @@ const apply = phase('apply', ({ open }) => ({
   }),
 }))
 
-/** Bookkeeping is taken in any state, and changes none. */
+/** Bookkeeping changes no state. Only a note with a guard is ever refused. */
 const notes: Node['on'] = {
   CHECKPOINT: { actions: 'recordCheckpoint' },
   SANDBOX: { actions: 'noteSandbox' },
@@ -163,6 +175,15 @@ const notes: Node['on'] = {
   USAGE: { actions: 'recordUsage' },
   DECIDE: { actions: 'recordDecision' },
   CHILD_DONE: { guard: 'mayMergeChild', actions: 'mergeChild' },
+  CALL_DONE: { guard: 'isMakingCalls', actions: 'recordCall' },
+  CALL_STARTED: { guard: 'isStepRunning', actions: 'startCall' },
+  CALL_VOIDED: { guard: 'isMakingCalls', actions: 'voidCall' },
+  FORGET: { guard: 'isMakingCalls', actions: 'forget' },
+  REFUND: { actions: 'refund' },
+  WAIT: { guard: 'isStepRunning', actions: 'openWait' },
+  SIGNAL: { guard: 'isOpen', actions: 'receiveSignal' },
+  UNDOABLE: { guard: 'isStepRunning', actions: 'noteUndoable' },
+  UNDO_DONE: { guard: 'owesUndos', actions: 'recordUndo' },
   DELEGATE: { actions: 'delegate' },
   RELOCATE: { actions: 'relocate' },
   ANNOTATE: { actions: 'annotate' },

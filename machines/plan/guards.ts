@@ -2,9 +2,11 @@ import { exhaustion } from '../model/budget.ts'
 import { mayRetry } from '../model/failure.ts'
 import { isWanted } from '../model/family.ts'
 import { reconcile } from '../model/invariants.ts'
-import { PHASES, type Plan } from '../model/plan.ts'
+import { isFinal, PHASES, type Plan } from '../model/plan.ts'
 import { allows } from '../model/profiles.ts'
 import type { GuardName } from '../model/records.ts'
+import { awaitsVerdict, isStillWaiting } from '../model/waits.ts'
+import { mayOweUndos } from './effects/parts.ts'
 import type { Outlook, PlanEvent } from './events.ts'
 import { check } from './gate.ts'
 
@@ -53,11 +55,23 @@ export const guards = {
   hasNothingToValidate: guard(
     (_, event) => !outlookOf(event).step && ['none', 'at apply'].includes(outlookOf(event).validations ?? ''),
   ),
-  needsApproval: guard(
-    (plan, event) =>
-      !plan.approved &&
-      ((event.type === 'STEP_START' && event.approval) || !allows(plan.profile.step, plan.confidence)),
-  ),
+  needsApproval: guard((plan, event) => {
+    if (event.type !== 'STEP_START') return false
+    const isApproved = plan.approved && (plan.approvedStep === undefined || plan.approvedStep === event.shown?.digest)
+    return !isApproved && (event.approval === true || !allows(plan.profile.step, plan.confidence))
+  }),
+  awaitsVerdict: guard(awaitsVerdict),
+  mayResume: guard((plan, event) => {
+    const endsSleep = event.type === 'RESUME' && event.now === true && plan.wait?.reason === 'timer'
+    return endsSleep || event.at === undefined || !isStillWaiting(plan, Date.parse(event.at))
+  }),
+  isOpen: guard((plan) => !isFinal(plan)),
+  isMakingCalls: guard(({ activity }) => activity === 'stepping' || activity === 'strategizing'),
+  owesUndos: guard((plan) => plan.undoing !== undefined),
+  mayOweUndos: guard((plan, event) => mayOweUndos(plan, 'undo' in event ? event.undo : undefined)),
+  dropsUndos: guard((_, event) => event.type === 'DROPPED' && event.undo !== undefined),
+  isCancelling: guard((plan) => plan.undoing?.reason === 'cancel'),
+  goesOnAfterUndos: guard(({ undoing }) => undoing?.reason === 'retry' || undoing?.reason === 'dropped calls'),
   isOverBudget: guard(
     (plan, event) => event.type === 'STEP_START' && exhaustion(event.pools ?? [], plan.id) !== undefined,
   ),

@@ -1,5 +1,6 @@
 import { MOVES, type Move, type PlanCommand } from '../model/command.ts'
-import { hasFailed, isAtRest, isFinal, isHeldForApproval, type Plan, positionOf } from '../model/plan.ts'
+import { hasFailed, isAtRest, isFinal, type Plan, positionOf } from '../model/plan.ts'
+import { awaitsVerdict, isHeldForApproval, isStillWaiting } from '../model/waits.ts'
 import type { Request } from './events.ts'
 import { accepts } from './snapshot.ts'
 
@@ -38,15 +39,16 @@ export function wayOf(move: Move, plan: Plan): Way | undefined {
   return waysOf(move, plan).find((way) => way === 'nothing' || accepts(plan, way))
 }
 
-/** How a plan at rest is carried on. The last two take a person. */
-export type NextMove = Extract<Move, 'execute' | 'apply' | 'retry' | 'resume'> | 'approve' | 'answer'
+/** How a plan at rest is carried on. The last three take a person, or time. */
+export type NextMove = Extract<Move, 'execute' | 'apply' | 'retry' | 'resume'> | 'approve' | 'answer' | 'wait'
 
 /** The one place that says which move carries a plan on. Undefined for one that is at work, or over. */
 export function nextMove(plan: Plan): NextMove | undefined {
   if (isFinal(plan) || !isAtRest(plan)) return undefined
   if (hasFailed(plan)) return plan.error?.category === 'interrupted' ? 'resume' : 'retry'
   if (plan.question !== null) return 'answer'
-  if (plan.state === 'paused') return isHeldForApproval(plan) ? 'approve' : 'resume'
+  if (awaitsVerdict(plan)) return 'approve'
+  if (plan.state === 'paused') return isStillWaiting(plan, Date.parse(plan.timestamps.updatedAt)) ? 'wait' : 'resume'
   return positionOf(plan) === 'execute/complete' ? 'apply' : 'execute'
 }
 

@@ -1,4 +1,4 @@
-import { and } from 'xstate'
+import { and, not } from 'xstate'
 import type { ActivityName, Phase, State, Substate } from '../model/plan.ts'
 import { GUARD_NAMES } from './gate.ts'
 import { planSetup } from './setup.ts'
@@ -22,13 +22,19 @@ interface Particulars {
   waking?: Transitions
   /** How `processing` takes a pause, if not at once. */
   pausing?: Transitions
+  /** What `paused` takes besides. */
+  paused?: Transitions
   /** Further substates of `processing`. */
   substates?: Node['states']
   /** The states that it can end in. */
   outcomes: (exits: Exits) => Node['states']
 }
 
-export const extend: Transitions = { EXTEND: { target: '#execute.queued.waiting', actions: 'extend' } }
+const owesNoUndo = not('owesUndos')
+
+export const extend: Transitions = {
+  EXTEND: { guard: owesNoUndo, target: '#execute.queued.waiting', actions: 'extend' },
+}
 
 export function state(phase: Phase, name: State, node: Node = {}): Node {
   return { ...node, entry: [{ type: 'enter', params: { phase, state: name } }, ...[node.entry ?? []].flat()] }
@@ -45,20 +51,28 @@ export function doing(name: ActivityName, node: Node = {}): Node {
 
 /** All that the three phases share. */
 export function phase(name: Phase, describe: (exits: Exits) => Particulars): Node {
-  const [gate, errored] = [`#${name}.queued.starting`, `#${name}.errored`]
+  const [gate, undoing, errored] = [`#${name}.queued.starting`, `#${name}.queued.undoing`, `#${name}.errored`]
 
   const open: Transitions = {
     ROLLBACK: { guard: 'hasCheckpoint', target: '#execute.queued.waiting.restoring', actions: 'rollBack' },
     REPLAN: { target: '#strategize.queued.waiting.restoring', actions: 'replan' },
-    CORRECT: { target: '#strategize.queued.waiting.restoring', actions: 'correct' },
-    PROMPT: { actions: 'prompt' },
-    CANCEL: { target: `#${name}.cancelled`, actions: 'cancel' },
+    CORRECT: { guard: owesNoUndo, target: '#strategize.queued.waiting.restoring', actions: 'correct' },
+    PROMPT: { guard: owesNoUndo, actions: 'prompt' },
+    CANCEL: [
+      { guard: 'mayOweUndos', target: undoing, reenter: true, actions: 'cancel' },
+      { target: `#${name}.cancelled`, actions: 'cancel' },
+    ],
     INTERRUPT: { target: errored, actions: ['recordError', 'countCrash'] },
   }
   const { INTERRUPT: _needsAnOwner, ...unowned } = open
-  const atRest: Transitions = name === 'strategize' ? unowned : { ...unowned, SYNC: { actions: 'sync' } }
+  const atRest: Transitions =
+    name === 'strategize' ? unowned : { ...unowned, SYNC: { guard: owesNoUndo, actions: 'sync' } }
   const started: Transitions = { ...open, PAUSE: { target: `#${name}.paused`, actions: 'notePause' } }
-  const backToExecute = { guard: 'bringsSteps', target: '#execute.queued.waiting', actions: 'reload' } as const
+  const backToExecute = {
+    guard: and(['bringsSteps', owesNoUndo]),
+    target: '#execute.queued.waiting',
+    actions: 'reload',
+  } as const
   const reload: Transitions = { RELOAD: [...(name === 'apply' ? [backToExecute] : []), { actions: 'reload' }] }
   const resume: Transitions = { RESUME: { target: gate, actions: 'carryOn' } }
   const failed: Transitions = { ...atRest, ...reload, RETRY: { target: gate, actions: 'carryOn' } }
@@ -73,7 +87,7 @@ export function phase(name: Phase, describe: (exits: Exits) => Particulars): Nod
   ]
 
   const exits = { open, atRest, failed }
-  const { working, waking, pausing, substates, outcomes } = describe(exits)
+  const { working, waking, pausing, paused, substates, outcomes } = describe(exits)
 
   const queued = state(name, 'queued', {
     // Apply is only ever entered in order to run, so it has nothing to wait for.
@@ -85,8 +99,8 @@ export function phase(name: Phase, describe: (exits: Exits) => Particulars): Nod
           states: {
             idle: {},
             restoring: doing('restoring', {
-              entry: 'skipIfNothingToRestore',
-              on: { RESTORED: { target: 'idle', actions: 'rest' } },
+              entry: 'undoOrRestore',
+              on: { RESTORED: { target: 'idle', actions: 'rest' }, UNDO: undoing },
             }),
           },
           on: {
@@ -98,7 +112,30 @@ export function phase(name: Phase, describe: (exits: Exits) => Particulars): Nod
           },
         }),
       }),
-      starting: substate('starting', { on: { ...started, ADMIT: 'checking' } }),
+      starting: substate('starting', {
+        on: { ...started, ADMIT: [{ guard: 'owesUndos', target: 'undoing' }, { target: 'checking' }] },
+      }),
+      // Undos need only their actor, so they do not pass the gate. They cannot be paused: only a move back stops them.
+      undoing: substate(
+        'undoing',
+        doing('undoing', {
+          on: {
+            ROLLBACK: open.ROLLBACK,
+            REPLAN: open.REPLAN,
+            CANCEL: open.CANCEL,
+            INTERRUPT: open.INTERRUPT,
+            FAILED: { target: errored, actions: 'recordError' },
+            UNDONE: [
+              { guard: 'isCancelling', target: `#${name}.cancelled`, actions: 'finishUndoing' },
+              ...(name === 'execute'
+                ? [{ guard: 'goesOnAfterUndos', target: 'starting', actions: 'finishUndoing' } as const]
+                : []),
+              // Only a cancel undoes in apply: the other moves back have left it.
+              ...(name === 'apply' ? [] : [{ target: 'waiting.restoring', actions: 'finishUndoing' } as const]),
+            ],
+          },
+        }),
+      ),
       checking: substate('checking', {
         entry: { type: 'start', params: 'checking' },
         on: {
@@ -141,7 +178,7 @@ export function phase(name: Phase, describe: (exits: Exits) => Particulars): Nod
     states: {
       queued,
       processing,
-      paused: state(name, 'paused', { on: { ...atRest, ...resume } }),
+      paused: state(name, 'paused', { on: { ...atRest, ...resume, ...paused } }),
       errored: state(name, 'errored', { exit: 'warnOfSideEffects', on: { ...failed, ...resume } }),
       ...outcomes(exits),
       cancelled: state(name, 'cancelled', { type: 'final' }),

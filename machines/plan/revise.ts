@@ -1,20 +1,16 @@
-import type { Step } from '../model/action.ts'
+import { type Step, substanceOf } from '../model/action.ts'
 import type { Decision } from '../model/decisions.ts'
 import { PlanchartError } from '../model/errors.ts'
-import type { Checkpoint, History, Line } from '../model/history.ts'
+import type { Checkpoint, History } from '../model/history.ts'
 import { LIMITS } from '../model/limits.ts'
+import type { Line } from '../model/line.ts'
 import type { PlannedStep } from '../model/records.ts'
 import { headOf } from './effects/parts.ts'
 import type { Restoration, Reversion, StepsFrom } from './events.ts'
 
-/** What a step does. A longer timeout or more retries would not have changed a result that we already have. */
-function substanceOf(step: Step | undefined): string {
-  const { name, run, shell, cwd, env, actor, prompt, input, children } = step ?? {}
-  return JSON.stringify([name, run, shell, cwd, env, actor, prompt, input, children?.plans])
-}
-
 /** The index of the first finished step that the action no longer lists as it ran, or -1. */
-export function firstChangedStep({ steps, results }: Line, listed: Step[]): number {
+export function firstChangedStep({ steps, results, rejected }: Line, all: Step[]): number {
+  const listed = all.filter(({ name }) => !rejected.includes(name))
   let position = 0
   return steps.slice(0, results.length).findIndex((step) => {
     return !step.added && substanceOf(step) !== substanceOf(listed[position++])
@@ -22,10 +18,13 @@ export function firstChangedStep({ steps, results }: Line, listed: Step[]): numb
 }
 
 /** The steps still to do, under an action that now lists these. Steps that were added on the way stay. */
-export function revise({ steps, results }: Line, listed: Step[]): StepsFrom {
+export function revise({ steps, results, rejected }: Line, listed: Step[]): StepsFrom {
   const names = new Set(listed.map(({ name }) => name))
   const added = steps.slice(results.length).filter((step) => step.added && !names.has(step.name))
-  return { from: results.length, steps: [...listed.filter(({ name }) => !results.find(name)), ...added] }
+  return {
+    from: results.length,
+    steps: [...listed.filter(({ name }) => !results.find(name) && !rejected.includes(name)), ...added],
+  }
 }
 
 /** Where a rollback to this checkpoint leads. `listed` gives the steps of the plan's present action, if it lists them. */

@@ -2,6 +2,7 @@ import { assign, enqueueActions, type ParameterizedObject, setup } from 'xstate'
 import type { Plan } from '../model/plan.ts'
 import type { JournalRecord } from '../model/records.ts'
 import * as apply from './effects/apply.ts'
+import * as calls from './effects/calls.ts'
 import * as checkpoints from './effects/checkpoints.ts'
 import type { Effect } from './effects/effect.ts'
 import * as errors from './effects/errors.ts'
@@ -9,6 +10,8 @@ import * as lifecycle from './effects/lifecycle.ts'
 import * as steering from './effects/steering.ts'
 import * as steps from './effects/steps.ts'
 import * as tries from './effects/tries.ts'
+import * as undos from './effects/undos.ts'
+import * as waits from './effects/waits.ts'
 import type { PlanEvent, Unstamped } from './events.ts'
 import { guards, mayAdvance, outlookOf } from './guards.ts'
 
@@ -70,7 +73,18 @@ export const planSetup = setup({
   types: { context: {} as PlanContext, events: {} as PlanEvent, input: {} as Plan },
   guards,
   actions: {
-    ...actionsOf({ ...lifecycle, ...errors, ...steps, ...tries, ...checkpoints, ...steering, ...apply }),
+    ...actionsOf({
+      ...lifecycle,
+      ...errors,
+      ...steps,
+      ...tries,
+      ...checkpoints,
+      ...steering,
+      ...apply,
+      ...calls,
+      ...waits,
+      ...undos,
+    }),
 
     advanceIfAllowed: thenRaise((plan) => mayAdvance(plan) && { type: 'ADVANCE', goal: plan.goal }),
     backOffIfOwed: thenRaise(({ notBefore }) => notBefore !== undefined && { type: 'BACK_OFF' }),
@@ -88,6 +102,8 @@ export const planSetup = setup({
     skipIfNothingToLock: thenRaise(({ project, parent }) => !project && !parent && { type: 'LOCKED' }),
     commitCandidate: thenRaise(({ candidate }) => candidate?.intent && { type: 'INTEND', intent: candidate.intent }),
     failAgain: thenRaise((_, event) => event),
-    skipIfNothingToRestore: thenRaise(({ writing }) => !writing && { type: 'RESTORED' }),
+    undoOrRestore: thenRaise(({ undoing, writing }) =>
+      undoing && undoing.reason !== 'retry' ? { type: 'UNDO' } : !writing && { type: 'RESTORED' },
+    ),
   },
 })

@@ -2,7 +2,7 @@ import type { Budget, Usage } from '../model/budget.ts'
 import type { ErrorCategory } from '../model/errors.ts'
 import { type Failure, isRetriable } from '../model/failure.ts'
 import type { Applied } from '../model/files.ts'
-import type { JsonObject } from '../model/json.ts'
+import type { Json, JsonObject } from '../model/json.ts'
 import {
   type ActivityName,
   hasFailed,
@@ -15,6 +15,7 @@ import {
   type Timestamps,
   usageOf,
 } from '../model/plan.ts'
+import { openRequest } from '../model/waits.ts'
 import { firstHint, nextCommands, type PlanCommandLine } from './advice.ts'
 
 /** One failed try: the advice and the raw exception, side by side. */
@@ -43,10 +44,17 @@ export interface ErrorReport {
 export type ErrorDetails = Partial<ErrorReport> & JsonObject
 
 export interface WaitingFor {
-  reason: 'command' | 'slot' | 'approval' | 'answer' | 'children' | 'shutdown'
+  reason: 'command' | 'slot' | 'approval' | 'answer' | 'children' | 'shutdown' | 'timer' | 'signal'
   question: string | null
-  /** The index of the step that is held, that has children, or that asked. */
+  /** The index of the step that is held, that waits, that has children, or that asked. */
   step: number | null
+  /** Of the approval or the question. Name it, so that consent counts only for what was shown. */
+  requestId: string | null
+  /** ISO 8601: the end of a sleep, or the timeout of a signal. */
+  until: string | null
+  signal: string | null
+  /** All that is being approved. */
+  details: Json
 }
 
 /** A plan as hosts and people see it. */
@@ -111,21 +119,30 @@ export function errorDetailsOf(plan: Plan, planCommandLine: PlanCommandLine): Er
   return { ...(error && reportOf(error, plan, planCommandLine)), ...structuredClone(hostDetails) }
 }
 
-function waitingFor(plan: Plan): WaitingFor | null {
-  if (plan.substate === 'starting') return { reason: 'slot', question: null, step: null }
-  if (plan.awaitsChildren) return { reason: 'children', question: null, step: plan.nextStep }
+function reasonOf(plan: Plan): WaitingFor['reason'] | null {
+  if (plan.substate === 'starting') return 'slot'
+  if (plan.awaitsChildren) return 'children'
+  if (plan.wait?.since !== undefined) return 'timer'
   if (isFinal(plan) || !isAtRest(plan)) return null
-  const reason = plan.state === 'paused' ? plan.pausedFor : 'command'
+  // What it waited for has come.
+  const isOver =
+    plan.pausedFor === 'approval' ? plan.wakeAt !== undefined : plan.pausedFor === 'signal' && plan.wait?.isOver
+  return plan.state === 'paused' && !isOver ? plan.pausedFor : 'command'
+}
+
+function waitingFor(plan: Plan): WaitingFor | null {
+  const reason = reasonOf(plan)
+  if (reason === null) return null
+  const { until, signal = null, details = null } = (plan.wait?.reason === reason && plan.wait) || {}
+  const isAtStep = !['slot', 'command', 'shutdown'].includes(reason)
   return {
     reason,
     question: plan.question,
-    step: {
-      approval: plan.nextStep,
-      children: plan.nextStep,
-      answer: plan.nextStep - 1,
-      command: null,
-      shutdown: null,
-    }[reason],
+    step: isAtStep ? plan.nextStep - (reason === 'answer' ? 1 : 0) : null,
+    requestId: openRequest(plan),
+    until: until === undefined ? null : new Date(until).toISOString(),
+    signal,
+    details: structuredClone(details),
   }
 }
 

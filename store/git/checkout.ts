@@ -20,7 +20,8 @@ import { grantAccess } from './write-extras.ts'
 export class Checkout {
   /** The root of the files. */
   readonly path: string
-  readonly #folder: string
+  /** Holds the files, and our notes on them. */
+  readonly folder: string
   readonly #repository: Repository
   readonly #store: ObjectStore
   readonly #tracker: Tracker
@@ -28,12 +29,12 @@ export class Checkout {
 
   /** `name` is that of the project's root folder, which tools such as Compose and npm take for the project's name. */
   constructor(repository: Repository, folder: string, name = '') {
-    this.#folder = resolve(folder)
+    this.folder = resolve(folder)
     this.#repository = repository
     this.#store = repository.store
-    this.path = join(this.#folder, 'files', name)
-    this.#tracker = new Tracker(this.#store, join(this.#folder, 'tracker'), this.path)
-    this.#steps = new StepsGit(this.#store, this.#tracker, this.#folder)
+    this.path = join(this.folder, 'files', name)
+    this.#tracker = new Tracker(this.#store, join(this.folder, 'tracker'), this.path)
+    this.#steps = new StepsGit(this.#store, this.#tracker, this.folder)
   }
 
   async exists(): Promise<boolean> {
@@ -47,7 +48,7 @@ export class Checkout {
       try {
         const located = await this.#repository.locate(project)
         await this.#repository.obtain([revision.commit, revision.base])
-        await mkdir(this.#folder, { recursive: true, mode: 0o700 })
+        await mkdir(this.folder, { recursive: true, mode: 0o700 })
         const parts = { store: this.#store, tracker: this.#tracker, steps: this.#steps }
         return { warnings: await build(parts, revision, located, project) }
       } catch (error) {
@@ -120,7 +121,7 @@ export class Checkout {
     return onBehalfOf('remove the sandbox', async () => {
       // The notes go first, so that what a crash leaves is not taken for a sandbox whose files were deleted.
       await removeNotes(this.#tracker.gitDir)
-      await removeTree(this.#folder)
+      await removeTree(this.folder)
     })
   }
 

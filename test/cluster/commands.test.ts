@@ -1,6 +1,6 @@
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { shellQuote } from '../../actors/processes/shell-quote.ts'
+import { shellQuote } from '../../machines/model/shell-quote.ts'
 import { withoutPassword } from '../../store/postgres/address.ts'
 import { FAILS_UNTIL_FIXED, start } from '../cli/shell.ts'
 import { at, steps } from '../support/world.ts'

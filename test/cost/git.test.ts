@@ -2,8 +2,8 @@ import { execFileSync } from 'node:child_process'
 import { chmodSync } from 'node:fs'
 import { delimiter, dirname } from 'node:path'
 import { expect, test, vi } from 'vitest'
-import { shellQuote } from '../../actors/processes/shell-quote.ts'
 import type { Actor } from '../../index.ts'
+import { shellQuote } from '../../machines/model/shell-quote.ts'
 import { checkpointOf, steps, World } from '../support/world.ts'
 
 /** Puts a git on the PATH that notes each of its starts. What it gives tells how many there were since last asked. */

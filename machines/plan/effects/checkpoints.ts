@@ -1,23 +1,28 @@
 import type { Plan } from '../../model/plan.ts'
 import type { EventOf } from '../events.ts'
 import { combine, type Effect, intervene } from './effect.ts'
-import { addCheckpoint, goBack, openWriting } from './parts.ts'
+import { addCheckpoint, goBack, leave, openWriting } from './parts.ts'
 
 export function recordCheckpoint(plan: Plan, event: EventOf<'CHECKPOINT'>): Effect {
   return addCheckpoint(plan, { checkpointId: event.id, ...event.checkpoint }, event.keep)
 }
 
-export function mergeChild(plan: Plan, { id, childId, link, onto, commit }: EventOf<'CHILD_DONE'>): Effect {
+export function mergeChild(plan: Plan, { id, at, childId, link, onto, commit }: EventOf<'CHILD_DONE'>): Effect {
   const { revision: before, conflicts = [] } = plan.head ?? {}
   const revision = before && commit ? { ...before, commit } : null
   const place = { kind: 'child', stepIndex: link.stepIndex, label: link.name, parentId: onto } as const
-  return addCheckpoint(plan, {
-    checkpointId: id,
-    ...place,
-    revision,
-    conflicts,
-    child: { name: link.name, planId: childId },
-  })
+  // Whoever serves the parent may now take it on.
+  const wakeAt = plan.state === 'paused' && plan.pausedFor === 'children' ? Date.parse(at) : plan.wakeAt
+  return combine(
+    addCheckpoint(plan, {
+      checkpointId: id,
+      ...place,
+      revision,
+      conflicts,
+      child: { name: link.name, planId: childId },
+    }),
+    { set: { wakeAt } },
+  )
 }
 
 export function noteSandbox(
@@ -44,6 +49,7 @@ export function rollBack(plan: Plan, event: EventOf<'ROLLBACK'>): Effect {
     goBack({ ...plan, head: plan.head ?? head }, firstUndone),
     { set: { head, baseId, nextStep, totalSteps }, records: [{ type: 'checkpoint.restored', checkpointId: head.id }] },
     revised ? { records: [{ type: 'steps.planned', ...revised, listed: true }] } : {},
+    leave(plan, event.undo?.defer ? 'retry' : 'rollback', event.undo),
     intervene({ ...plan, head }, event, event.as ?? 'rollback', `Back to "${label}".`),
   )
 }
@@ -52,6 +58,7 @@ export function replan(plan: Plan, event: EventOf<'REPLAN'>): Effect {
   return combine(
     goBack(plan, 0),
     { set: { head: null, baseId: null, nextStep: 0, totalSteps: 0 }, records: [{ type: 'plan.replanned' }] },
+    leave(plan, 'replan', event.undo),
     intervene({ ...plan, head: null }, event, 'replan', event.reason),
   )
 }

@@ -15,11 +15,23 @@ function causeOf(plan: Plan, event: Mishap): Cause {
   return ownCause('budget', 'BudgetSpent', exhaustion(event.pools ?? [], plan.id) ?? '')
 }
 
+const AFRESH = {
+  hint: 'The retry replayed its recorded calls and failed in the same way, so one of their results may be the cause.',
+  remedy: { move: 'retry', fresh: true },
+} as const
+
+function isRepeated({ error, nextStep, running }: Plan, event: Mishap): boolean {
+  if (event.type !== 'FAILED' || !event.onlyReplayed || !['execution', 'provider'].includes(event.cause.category))
+    return false
+  return error?.message === event.cause.message && error.stepIndex === (running ? nextStep : null)
+}
+
 /** The only writer of `plan.error`. What the host attached is kept apart, so neither can overwrite the other. */
 export function recordError(plan: Plan, event: Mishap): Effect {
   const { retryAfterMs: _, ...cause } = causeOf(plan, event)
   const error = {
     ...cause,
+    ...(isRepeated(plan, event) && AFRESH),
     phase: plan.phase,
     stepIndex: plan.running ? plan.nextStep : null,
     attempt: plan.attempt,
@@ -29,7 +41,8 @@ export function recordError(plan: Plan, event: Mishap): Effect {
   }
   // Work that broke a rule is never a start for the next try.
   const writing = plan.writing && cause.category === 'invariant' ? { ...plan.writing, keep: false } : plan.writing
-  return { set: { error, writing, isSynced: false }, records: [{ type: 'error.recorded', error }] }
+  const drop = plan.running && cause.category === 'invariant' ? { reason: 'the step broke an invariant' } : plan.drop
+  return { set: { error, writing, drop, isSynced: false }, records: [{ type: 'error.recorded', error }] }
 }
 
 export function countCrash(plan: Plan, { isBlameless }: EventOf<'INTERRUPT'>): Effect {
@@ -58,7 +71,8 @@ export function annotate(plan: Plan, { details }: EventOf<'ANNOTATE'>): Effect {
 }
 
 export function warnOfSideEffects(plan: Plan, event: PlanEvent): Effect {
-  if (plan.phase === 'strategize') return {}
+  if (plan.phase === 'strategize' || plan.undoing) return {}
+  if (event.type !== 'RETRY' && event.type !== 'RESUME' && plan.hasUndos) return {}
   const message =
     event.type === 'CANCEL'
       ? 'Work that failed may have had side effects outside the sandbox. They are not undone, and may repeat in a new plan.'

@@ -1,7 +1,6 @@
 import { reconcile } from '../../model/invariants.ts'
 import {
   type ActivityName,
-  isHeldForApproval,
   type Phase,
   type Plan,
   positionOf,
@@ -10,10 +9,11 @@ import {
   type Timestamps,
   usageOf,
 } from '../../model/plan.ts'
+import { isHeldForApproval } from '../../model/waits.ts'
 import type { EventOf, PlanEvent } from '../events.ts'
 import { check, GUARD_NAMES } from '../gate.ts'
 import { combine, decide, type Effect, intervene } from './effect.ts'
-import { discardTry } from './parts.ts'
+import { discardTry, leave, recordVerdict } from './parts.ts'
 
 export interface Place {
   phase: Phase
@@ -39,8 +39,12 @@ export function enter(plan: Plan, event: PlanEvent, place: Place): Effect {
   const question = place.state === 'paused' ? plan.question : null
   const isHostGone = event.type === 'INTERRUPT' || (event.type === 'PAUSE' && event.reason === 'shutdown')
   const notBefore = (isHostGone && plan.retryAt) || plan.notBefore
+  const wakeAt = place.state === 'paused' ? plan.wakeAt : undefined
+  const wait = plan.wait && { ...plan.wait, since: undefined }
   return combine(discardTry(plan), {
     set: {
+      wakeAt,
+      wait,
       substate: null,
       activity: null,
       candidate: undefined,
@@ -74,21 +78,33 @@ export function setGoal(plan: Plan, event: EventOf<'START' | 'ADVANCE'>): Effect
   return { set: { goal: event.goal, applyRequest, notBefore: undefined } }
 }
 
-/** Retry and resume finish the phase that they are in. Recovery finishes what the lost command had asked for. */
+/** Retry and resume finish the phase that they are in. Recovery, and the end of a wait, keep the goal that it had. */
 export function carryOn(plan: Plan, event: EventOf<'RETRY' | 'RESUME'>): Effect {
   const how = event.type === 'RETRY' ? 'retry' : (event.as ?? 'resume')
+  if (how === 'wake') return {}
   if (how === 'recovery') {
     const question = 'What should happen to a plan whose host went away?'
     const decision = decide(plan, event, { decisionType: 'error_recovery', question, chosenOption: 'resume' })
     return combine(decision, { set: { retries: 0 } })
   }
-  const attempt = plan.attempt + (how === 'retry' ? 1 : 0)
-  const goal = event.goal ?? { phase: plan.phase, stop: false }
-  const approved = plan.approved || isHeldForApproval(plan)
-  const fixes = how === 'retry' && plan.error?.category === 'validation' ? 0 : plan.fixes
-  const applyRequest = (event.type === 'RETRY' && event.apply) || plan.applyRequest
-  const set = { attempt, goal, approved, fixes, applyRequest, retries: 0, crashes: 0, notBefore: undefined }
-  return combine(intervene(plan, event, how), { set })
+  const { wait, undoing } = plan
+  const { now = false, by = null } = event.type === 'RESUME' ? event : {}
+  const wasWaiting = plan.state === 'paused' && (wait?.callId !== undefined || plan.wakeAt !== undefined)
+  const set: Partial<Plan> = {
+    attempt: plan.attempt + (how === 'retry' ? 1 : 0),
+    goal: event.goal ?? (wasWaiting || undoing ? plan.goal : { phase: plan.phase, stop: false }),
+    fixes: how === 'retry' && plan.error?.category === 'validation' ? 0 : plan.fixes,
+    applyRequest: (event.type === 'RETRY' && event.apply) || plan.applyRequest,
+    retries: 0,
+    crashes: 0,
+    notBefore: undefined,
+    mostCalls: undefined,
+  }
+  if (now && wait?.reason === 'timer') set.wait = { ...wait, isOver: true }
+  if (event.fresh) set.drop = { reason: 'the retry was to start afresh' }
+  if (undoing && event.undo?.skip) set.undoing = { ...undoing, skip: true }
+  const approval = isHeldForApproval(plan) ? recordVerdict(plan, { approved: true, by, reason: null }) : {}
+  return combine(intervene(plan, event, how), { set }, approval)
 }
 
 export function recordChecks(plan: Plan, { facts }: EventOf<'CHECKED'>): Effect {
@@ -114,15 +130,8 @@ export function notePause({ writing }: Plan, { reason, keep }: EventOf<'PAUSE'>)
   return { set: { pausedFor: reason, writing: isKept ? { ...writing, keep } : writing } }
 }
 
-/** The plan stops by itself, because it needs something of a person. */
-export function hold(_plan: Plan, event: EventOf<'STEP_START' | 'STEP_DONE' | 'HOLD'>): Effect {
-  if (event.type !== 'STEP_DONE') return { set: { pausedFor: event.type === 'HOLD' ? 'children' : 'approval' } }
-  const { question = '' } = event
-  return { set: { pausedFor: 'answer', question }, records: [{ type: 'input.requested', question }] }
-}
-
 export function cancel(plan: Plan, event: EventOf<'CANCEL'>): Effect {
-  return intervene(plan, event, 'cancel', event.reason)
+  return combine(intervene(plan, event, 'cancel', event.reason), leave(plan, 'cancel', event.undo))
 }
 
 export function warn(_plan: Plan, { message }: Pick<EventOf<'WARN'>, 'message'>): Effect {

@@ -1,6 +1,8 @@
 import type { Head, Plan } from '../../model/plan.ts'
 import type { JournalRecord, NewCheckpoint } from '../../model/records.ts'
-import type { StepsFrom } from '../events.ts'
+import type { UndoReason } from '../../model/undos.ts'
+import { openRequest, type Verdict } from '../../model/waits.ts'
+import type { StepsFrom, UndoOptions } from '../events.ts'
 import type { Effect } from './effect.ts'
 
 // What several effects have in common.
@@ -26,7 +28,9 @@ export function addCheckpoint(plan: Plan, checkpoint: NewCheckpoint, keep = fals
       hasCheckpoint: true,
       head: superseded ? plan.head : saved,
       baseId: kind === 'base' ? saved.id : plan.baseId,
-      writing: isAhead ? openWriting(plan) : plan.writing && { from: saved, stepIndex: null, keep: false },
+      writing: isAhead
+        ? openWriting(plan)
+        : plan.writing && { ...(kind === 'call' ? plan.writing : { stepIndex: null, keep: false }), from: saved },
     },
     records: [{ type: 'checkpoint.created', ...checkpoint, superseded }],
   }
@@ -59,7 +63,36 @@ export function goBack(plan: Plan, firstUndone: number): Effect {
     tries: 0,
     retries: 0,
     fixes: 0,
+    wait: undefined,
+    drop: undefined,
+    mostCalls: undefined,
   }
   const writing = openWriting(plan)
   return { set: { ...fresh, correction: null, writing: writing && { ...writing, keep: false }, timestamps }, records }
+}
+
+export function oweUndos(reason: UndoReason, { skip = false }: UndoOptions = {}): Effect {
+  return { set: { undoing: { reason, skip } }, records: [{ type: 'undo.requested', reason }] }
+}
+
+/** Whether a move back has to pass through `undoing`. What exactly is owed, only the journal knows. */
+export function mayOweUndos({ hasUndos, undoing }: Plan, undo: UndoOptions | undefined): boolean {
+  return hasUndos === true || undoing !== undefined || undo?.inChildren === true
+}
+
+/** The latest move back says where the undos lead. */
+export function leave(plan: Plan, reason: UndoReason, undo: UndoOptions | undefined): Effect {
+  return mayOweUndos(plan, undo) ? oweUndos(reason, undo) : {}
+}
+
+/** Consent counts for the request that was shown, and the journal says what that was. */
+export function recordVerdict(plan: Plan, verdict: Verdict): Effect {
+  const { wait } = plan
+  const isCall = wait?.callId !== undefined
+  return {
+    set: isCall
+      ? { wait: { ...wait, verdict } }
+      : { wait: undefined, approved: verdict.approved, approvedStep: wait?.digest },
+    records: [{ type: 'approval.decided', requestId: openRequest(plan), details: wait?.details ?? null, ...verdict }],
+  }
 }

@@ -1,7 +1,7 @@
 import type { Plan } from '../../model/plan.ts'
 import type { EventOf } from '../events.ts'
 import { combine, decide, type Effect, intervene } from './effect.ts'
-import { goBack, planSteps } from './parts.ts'
+import { goBack, leave, planSteps } from './parts.ts'
 
 export function extend(plan: Plan, event: EventOf<'EXTEND'>): Effect {
   const names = event.steps.slice(0, 10).map(({ name }) => name)
@@ -35,14 +35,17 @@ export function correct(plan: Plan, event: EventOf<'CORRECT'>): Effect {
     goBack(plan, to.nextStep),
     { set: { ...to, totalSteps: to.nextStep } },
     corrected,
+    leave(plan, 'correct', event.undo),
     intervene({ ...plan, head: to.head }, event, 'correct', guidance),
   )
 }
 
-export function recordDecision(plan: Plan, { decisionId, parentId, choice }: EventOf<'DECIDE'>): Effect {
+export function recordDecision(plan: Plan, { decisionId, parentId, choice, call }: EventOf<'DECIDE'>): Effect {
   const isActors = plan.running && choice.decisionType !== 'subplan_spawn'
   const links = { decisionId, parentId, checkpointId: plan.head?.id ?? null }
-  return { records: [{ type: 'decision.created', ...links, ...choice, ...(isActors && { stepIndex: plan.nextStep }) }] }
+  return {
+    records: [{ type: 'decision.created', ...links, ...choice, ...(isActors && { stepIndex: plan.nextStep, call }) }],
+  }
 }
 
 export function relocate(plan: Plan, { moved, actionFile }: EventOf<'RELOCATE'>): Effect {

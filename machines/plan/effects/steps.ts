@@ -6,7 +6,14 @@ import { addCheckpoint, planSteps } from './parts.ts'
 export function recordStrategy(plan: Plan, event: EventOf<'STRATEGIZED'>): Effect {
   const planned = planSteps({ from: plan.totalSteps, steps: event.steps }, event.listed)
   return combine(decide(plan, event, event.choice), planned, {
-    set: { confidence: event.choice.confidence ?? null, correction: null, retries: 0, crashes: 0 },
+    set: {
+      confidence: event.choice.confidence ?? null,
+      correction: null,
+      retries: 0,
+      crashes: 0,
+      mostCalls: undefined,
+      drop: plan.head ? plan.drop : undefined,
+    },
   })
 }
 
@@ -17,11 +24,15 @@ export function reload(plan: Plan, { definition, actionFile, revised }: EventOf<
       actionFile,
       budget: definition.action.budget,
       validated: null,
+      // An approval from format 1 does not say what it was for.
+      approved: plan.approved && plan.approvedStep !== undefined,
     },
     records: [{ type: 'action.reloaded', ...definition }],
   }
   return revised ? combine(reloaded, planSteps(revised, true)) : reloaded
 }
+
+const NO_CALLS_OPEN = { mostCalls: undefined, wait: undefined }
 
 /** A step's output, the steps that it added and its checkpoint are journaled together or not at all. */
 export function finishStep(plan: Plan, { id, name, output, revision, added }: EventOf<'STEP_DONE'>): Effect {
@@ -29,7 +40,15 @@ export function finishStep(plan: Plan, { id, name, output, revision, added }: Ev
   const links = { checkpointId: id, parentId: plan.head?.id ?? null, conflicts: plan.head?.conflicts ?? [] }
   return combine(
     {
-      set: { nextStep: stepIndex + 1, running: false, approved: false, tries: 0, retries: 0, crashes: 0 },
+      set: {
+        nextStep: stepIndex + 1,
+        running: false,
+        approved: false,
+        tries: 0,
+        retries: 0,
+        crashes: 0,
+        ...((plan.mostCalls ?? plan.wait) ? NO_CALLS_OPEN : undefined),
+      },
       records: [{ type: 'step.completed', stepIndex, name, try: plan.tries, output, checkpointId: id }],
     },
     added.length > 0 ? planSteps({ from: plan.totalSteps, steps: added }) : {},

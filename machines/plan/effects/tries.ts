@@ -6,7 +6,12 @@ import type { Effect } from './effect.ts'
 export function startStep(plan: Plan, { name, keepPartial = false }: EventOf<'STEP_START'>): Effect {
   const [stepIndex, tries] = [plan.nextStep, plan.tries + 1]
   return {
-    set: { running: true, tries, writing: plan.writing && { ...plan.writing, stepIndex, keep: keepPartial } },
+    set: {
+      running: true,
+      tries,
+      ...(plan.drop && { drop: undefined }),
+      writing: plan.writing && { ...plan.writing, stepIndex, keep: keepPartial },
+    },
     records: [{ type: 'step.started', stepIndex, name, try: tries }],
     start: 'stepping',
   }

@@ -1,0 +1,79 @@
+import type { Step } from './action.ts'
+import type { Trail } from './trail.ts'
+
+export type UndoReason = 'rollback' | 'replan' | 'correct' | 'retry' | 'cancel' | 'dropped calls'
+
+/** Set on a plan from a move back until all that the move left behind has been undone. */
+export interface Undoing {
+  reason: UndoReason
+  /** They are passed over, with a warning. */
+  skip: boolean
+}
+
+/** Something that was done outside the sandbox, by a step that has an undo, or by a child plan that may have one. */
+export type Deed = {
+  /** Unique within a plan. */
+  name: string
+  sequence: number
+  stepIndex: number
+} & (
+  | { kind: 'start'; step: Step; idempotencyKey: string }
+  /** Its name is its idempotency key. */
+  | { kind: 'call'; start: Start; callName: string }
+  | { kind: 'finish'; start: Start; checkpointId: string }
+  /** Its name is the child's id. */
+  | { kind: 'child' }
+)
+
+export type Start = Extract<Deed, { kind: 'start' }>
+
+/** One run of a step's undo. */
+export interface StepUndo {
+  start: Start
+  /** Set if the step had finished. */
+  finish?: Extract<Deed, { kind: 'finish' }>
+  /** The newest first. */
+  calls: Extract<Deed, { kind: 'call' }>[]
+  /** The names of all that it takes back. */
+  deeds: string[]
+}
+
+/** Newest first. However many tries a step has had, it is undone once. A child is given by its id. */
+export function undosOf(deeds: Deed[]): (StepUndo | string)[] {
+  const undos = new Map<string, StepUndo | string>()
+  for (const deed of deeds.toSorted((a, b) => b.sequence - a.sequence)) {
+    if (deed.kind === 'child') {
+      undos.set(deed.name, deed.name)
+      continue
+    }
+    const start = deed.kind === 'start' ? deed : deed.start
+    const id = `${start.stepIndex} ${start.step.name}`
+    const undo = (undos.get(id) as StepUndo | undefined) ?? { start, calls: [], deeds: [] }
+    undos.set(id, undo)
+    undo.deeds.push(deed.name)
+    if (deed.kind === 'call') undo.calls.push(deed)
+    if (deed.kind === 'finish') undo.finish ??= deed
+  }
+  return [...undos.values()]
+}
+
+/** Which deeds a plan has left behind and has yet to undo, and which it has undone. */
+export class Ledger {
+  owed: Deed[] = []
+  readonly undone = new Set<string>()
+  /** Where the result of each call is, by its idempotency key. */
+  readonly results = new Map<string, number>()
+
+  /** What would be owed after a move from one line of deeds to another. */
+  owedAfter(from: Trail<Deed>, to: Trail<Deed>): Deed[] {
+    const left = new Map([...this.owed, ...from.slice(from.sharedWith(to))].map((deed) => [deed.name, deed]))
+    return [...left.values()].filter(({ name }) => !to.find(name) && !this.undone.has(name))
+  }
+
+  /** What was skipped is still there, so a rollback may go forward over it. */
+  settle(names: string[], skipped: boolean): void {
+    const settled = new Set(names)
+    this.owed = this.owed.filter(({ name }) => !settled.has(name))
+    if (!skipped) for (const name of names) this.undone.add(name)
+  }
+}

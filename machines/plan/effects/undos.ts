@@ -1,0 +1,15 @@
+import type { Plan } from '../../model/plan.ts'
+import type { EventOf } from '../events.ts'
+import type { Effect } from './effect.ts'
+
+export function noteUndoable({ nextStep }: Plan, { idempotencyKey }: EventOf<'UNDOABLE'>): Effect {
+  return { set: { hasUndos: true }, records: [{ type: 'step.undoable', stepIndex: nextStep, idempotencyKey }] }
+}
+
+export function recordUndo(_plan: Plan, { name, planId, deeds, skipped }: EventOf<'UNDO_DONE'>): Effect {
+  return { set: { crashes: 0 }, records: [{ type: 'undo.completed', name, planId, deeds, skipped }] }
+}
+
+export function finishUndoing(): Effect {
+  return { set: { undoing: undefined } }
+}
