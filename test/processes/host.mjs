@@ -1,6 +1,6 @@
 // A host on the built package. It makes one call, prints the result, and may be told to die on the way.
 import { appendFileSync, existsSync, readSync, writeSync } from 'node:fs'
-import { openRuntime } from '../../dist/actors/runtime.js'
+import { openRuntime } from '../../dist/actors/api/runtime.js'
 
 const { planId, method, args = [], dieAt, nth = 1 } = JSON.parse(process.argv[2])
 const { NOTES } = process.env
