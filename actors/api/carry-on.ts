@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { PlanCommand, Reach } from '../../machines/model/command.ts'
 import { type ErrorCode, PlanchartError } from '../../machines/model/errors.ts'
-import { isAtRest, type Plan, positionOf } from '../../machines/model/plan.ts'
+import { type ApplyRequest, isAtRest, type Plan, positionOf } from '../../machines/model/plan.ts'
 import { nextMove, unattendedCommand } from '../../machines/plan/moves.ts'
 import { accepts } from '../../machines/plan/snapshot.ts'
 import type { PlanView } from '../../machines/plan/view.ts'
 import { type Entry, isDetached } from '../../store/journal.ts'
+import { checkApplyMode } from '../plans/files.ts'
 import type { PlanRouter } from '../runtime/router.ts'
 import type { Services } from '../services.ts'
 
@@ -30,7 +31,7 @@ export async function carryOn(
   services: Services,
   router: PlanRouter,
   found: Entry,
-  { detach, through = detach ? 'execute' : undefined }: Reach,
+  { detach, through = detach ? 'execute' : undefined, apply }: Reach & { apply?: ApplyRequest },
   viewOf: (entry: Entry) => Promise<PlanView>,
 ): Promise<PlanView & { warnings: string[] }> {
   const { body: plan } = found
@@ -40,9 +41,10 @@ export async function carryOn(
     const advice = found.key === null ? 'Make a new plan' : 'Use another key to start again'
     throw new PlanchartError('ILLEGAL_STATE', `Plan ${plan.id} was cancelled, so it cannot go on. ${advice}`)
   }
+  if (apply) checkApplyMode(apply.mode, plan.project)
   const warnings: string[] = []
   function perform(command: PlanCommand): Promise<PlanView> {
-    return router.answer(plan.id, { ...command, detach, through }, (done) => {
+    return router.answer(plan.id, { ...command, detach, through, apply }, (done) => {
       warnings.push(...done.warnings)
       return viewOf(done.entry)
     })
@@ -59,7 +61,9 @@ export async function carryOn(
     return undefined
   }
 
-  const command = nextMove(plan) === 'apply' ? executing(plan, { through }) : unattendedCommand(plan)
+  const applyRequest = apply ?? plan.applyRequest
+  const command =
+    nextMove(plan) === 'apply' ? executing({ ...plan, applyRequest }, { through }) : unattendedCommand(plan)
   // After a failure it always reloads, since the action that was mended may be a child's.
   const shouldReload = command.name === 'retry' || (isAtRest(plan) && (await isOutdated(services, found)))
   const view = (shouldReload && (await reload())) || (await perform(command))

@@ -153,8 +153,8 @@ export class PlanHandle extends PlanReader {
    * For a plan that was found by its key: executes, resumes, retries or does nothing, as its state requires, and takes
    * up a mended action where it can. It approves no step, answers no question, and starts no apply of its own.
    */
-  async carryOn(options?: Reach): Promise<Outcome> {
-    const reach = await parseReach(options)
+  async carryOn(options?: Reach & { apply?: Omit<ApplyOptions, 'expectCheckpoint'> }): Promise<Outcome> {
+    const reach = options === undefined ? {} : (await loadInput()).parseOptions('carryOn', options)
     return carryOn(this.services, this.router, await this.read(), reach, (entry) => this.viewOf(this.see(entry)))
   }
 

@@ -105,6 +105,9 @@ const moveOptions = {
   reach,
   wait: z.strictObject({ signal: z.instanceof(AbortSignal).optional() }),
   apply: applyOptions.safeExtend({ expectCheckpoint: label.optional(), detach: flag }).transform(toApplyRequest),
+  carryOn: reach
+    .extend({ apply: applyOptions.transform(toApplyRequest).optional() })
+    .refine(({ apply, through }) => !apply || through === 'apply', "cannot have apply without through: 'apply'"),
   retry: reach.extend({ reload: flag, fromStart: flag, fresh: flag, undo: flag }),
   resume: reach.extend({ request: label.optional(), now: flag, by: short.optional() }),
   approve: z.strictObject({ request: label.optional(), by: short.optional(), detach: flag }),

@@ -177,7 +177,11 @@ async function goBack(scope: PlanScope, command: Retreat): Promise<void> {
 /** Sends the events that a vetted command stands for. */
 export async function carryOut(scope: PlanScope, command: PlanCommand): Promise<void> {
   const { planActor, workspace } = scope
-  const goal = command.through && { phase: command.through, stop: false }
+  const goal = command.through && {
+    phase: command.through,
+    stop: false,
+    ...(command.apply && { apply: command.apply }),
+  }
   switch (command.name) {
     case 'strategize':
       return start(scope, 'strategize', goal)

@@ -18,7 +18,13 @@ export interface Reach {
 }
 
 /** A checked call on a plan. It is plain data, so that it can be sent to the process that owns the plan. */
-export type PlanCommand = Reach & Call & { /** With false, a move back skips the undos. */ undo?: boolean }
+export type PlanCommand = Reach &
+  Call & {
+    /** With false, a move back skips the undos. */
+    undo?: boolean
+    /** How to apply, if `through` leads that far. */
+    apply?: ApplyRequest
+  }
 
 type Call =
   | { name: 'strategize' | 'sync' }

@@ -79,6 +79,8 @@ export interface Goal {
   reload?: true
   /** The command skips the undos of any calls that are dropped on the way. */
   skipsUndos?: true
+  /** How to apply when it gets there, in place of the way that the plan was made with. */
+  apply?: ApplyRequest
 }
 
 /** What an apply would write, between its merge and its commit. */

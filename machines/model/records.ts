@@ -85,7 +85,8 @@ export type JournalRecord =
   | { type: 'call.voided'; stepIndex: number | null; callId: string }
   /** The call `from` and all after it, or with null all. The last live checkpoint is now the one named. */
   | { type: 'calls.dropped'; stepIndex: number | null; from: string | null; checkpointId: string | null }
-  | ({ type: 'wait.opened'; stepIndex: number; requestId: string | null } & Pick<
+  /** `name` is the one that the step gave its wait. A held step has none. */
+  | ({ type: 'wait.opened'; stepIndex: number; name?: string; requestId: string | null } & Pick<
       Wait,
       'reason' | 'until' | 'signal' | 'details'
     >)

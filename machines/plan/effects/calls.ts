@@ -72,9 +72,10 @@ export function openWait(plan: Plan, { id, at, wait }: EventOf<'WAIT'>): Effect 
   if (!wait) return closeWait(plan, at)
   if (wait.callId === plan.wait?.callId && wait.digest === plan.wait?.digest) return { set: { wait } }
   const { reason, until, signal, details } = wait
+  const name = wait.callId?.replace(/#\d+$/, '')
   const requestId = reason === 'approval' ? id : null
   return {
     set: { wait, requestId: requestId ?? undefined },
-    records: [{ type: 'wait.opened', stepIndex: plan.nextStep, requestId, reason, until, signal, details }],
+    records: [{ type: 'wait.opened', stepIndex: plan.nextStep, name, requestId, reason, until, signal, details }],
   }
 }

@@ -74,7 +74,7 @@ export function rest(): Effect {
 }
 
 export function setGoal(plan: Plan, event: EventOf<'START' | 'ADVANCE'>): Effect {
-  const applyRequest = (event.type === 'ADVANCE' && event.apply) || plan.applyRequest
+  const applyRequest = (event.type === 'ADVANCE' && (event.apply ?? event.goal.apply)) || plan.applyRequest
   return { set: { goal: event.goal, applyRequest, notBefore: undefined } }
 }
 
