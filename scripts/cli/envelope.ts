@@ -22,7 +22,20 @@ interface Report {
 }
 
 /** What is under these keys came from a user, and is passed on as it is. */
-const VERBATIM = new Set(['args', 'givenArgs', 'labels', 'input', 'output', 'outputs', 'data', 'default', 'details'])
+const VERBATIM = new Set([
+  'args',
+  'givenArgs',
+  'labels',
+  'input',
+  'output',
+  'outputs',
+  'data',
+  'default',
+  'details',
+  'env',
+  'payload',
+  'result',
+])
 
 const ERROR_KEYS = Object.keys({
   errorCategory: true,

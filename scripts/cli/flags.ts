@@ -42,6 +42,10 @@ export function count(syntax: string, description: string): Option {
 
 export const yes = flag('-y, --yes', 'do not ask first')
 export const detach = flag('--detach', 'hand the plan to the workers, and do not wait for it')
+export const noUndo = flag('--no-undo', 'skip the undos, and leave what the steps did outside the sandbox')
+export const request = flag('--request <id>', 'refuse unless this request, which you were shown, is still the open one')
+export const by = flag('--by <who>', 'who decides, for the journal (default: your user name)')
+export const reason = flag('--reason <text>', 'why, for the record')
 export const update = flag('--update', 'replace the one that has this name')
 export const include = repeated('--include <glob>', 'copy these ignored files, such as .env, into the sandbox')
 export const automationProfile = flag(

@@ -1,19 +1,66 @@
-import type { PlanHandle, PlanView } from '../../index.ts'
+import { userInfo } from 'node:os'
+import type { PlanHandle, PlanView, RetryOptions, UndoReport } from '../../index.ts'
+import { approvalLines, heldStepLines } from './render/approval.ts'
 import { familyTree, type Relative } from './render/plan.ts'
-import { bold, dim, linesOf, quoted, type Text } from './render/text.ts'
+import { dim, type Text } from './render/text.ts'
 import type { Session } from './session.ts'
 
 const MAX_CHILDREN = 30
 
-/** The step that waits for approval, so that a person sees what they would approve. */
-export async function heldStep(plan: PlanHandle, { waitingFor }: PlanView): Promise<Text[]> {
-  if (waitingFor?.reason !== 'approval') return []
-  for await (const { index, name, run, prompt } of plan.streamSteps()) {
-    if (index !== waitingFor.step) continue
-    const does = run ?? prompt
-    return [['The step is ', bold(name), does && ':'], ...(does ? linesOf(does).map(quoted) : [])]
+/** Who is at the keyboard. */
+export function userName(): string {
+  try {
+    return userInfo().username
+  } catch {
+    // A container may run under an id that has no name.
+    return `uid ${process.getuid?.()}`
   }
-  return []
+}
+
+/** The name that a step gave its `ctx.approval`. A held step has none. */
+async function approvalName(plan: PlanHandle, requestId: string | null): Promise<string | undefined> {
+  for await (const event of plan.streamEvents()) {
+    if (event.type === 'wait.opened' && event.requestId === requestId) return event.name
+  }
+  return undefined
+}
+
+/** A step that the first release held has no details on record. */
+async function stepAt(plan: PlanHandle, wanted: number | null): Promise<object> {
+  for await (const { index, name, run, prompt, input } of plan.streamSteps()) {
+    if (index === wanted) return { name, run, prompt, input }
+  }
+  return {}
+}
+
+/** All that a person is asked to approve, and the commands that count for just that. */
+export async function openRequest(
+  session: Session,
+  plan: PlanHandle,
+  { waitingFor, nextCommands }: PlanView,
+): Promise<{ lines: Text[]; nextCommands: string[] }> {
+  if (waitingFor?.reason !== 'approval') return { lines: [], nextCommands }
+  const { requestId, details, step } = waitingFor
+  const name = await approvalName(plan, requestId)
+  if (name !== undefined) return { lines: approvalLines(name, details), nextCommands }
+  const runtime = await session.runtime()
+  return {
+    lines: heldStepLines(Object(details ?? (await stepAt(plan, step)))),
+    nextCommands: ['approve', 'reject'].map((verb) =>
+      runtime.commandLine('plan', verb, plan.id, '--request', String(requestId)),
+    ),
+  }
+}
+
+/** A retry undoes all the steps with `fromStart`, and with `fresh` the calls and children of the unfinished one. */
+export async function undosOfRetry(plan: PlanHandle, { fromStart, fresh, undo }: RetryOptions): Promise<UndoReport[]> {
+  if (undo === false || !(fromStart || fresh)) return []
+  const { checkpoints } = await plan.checkpoints()
+  const target = checkpoints.findLast(
+    ({ kind, superseded }) => !superseded && (kind === 'base' || (kind === 'step' && !fromStart)),
+  )
+  const undos = target ? (await plan.rollback(target.checkpointId, { dryRun: true })).undos : []
+  return undos.filter(({ calls, planId }) => fromStart || calls > 0 || planId !== plan.id)
 }
 
 /** A plan's descendants, as a tree. Of a large brood it leaves out those that have ended first. */

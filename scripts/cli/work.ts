@@ -2,7 +2,7 @@ import type { Outcome, PlanHandle, Reach } from '../../index.ts'
 import type { Result } from './command.ts'
 import { EXIT, exitCodeOfWork } from './exit.ts'
 import { Follower } from './follower.ts'
-import { heldStep } from './lookups.ts'
+import { openRequest } from './lookups.ts'
 import { fileList } from './render/changes.ts'
 import { headline, standing, summary } from './render/plan.ts'
 import { dim, indent, next, plainly, type Text } from './render/text.ts'
@@ -10,7 +10,11 @@ import { brief } from './render/words.ts'
 import type { Session } from './session.ts'
 
 /** Makes a move that starts work, and shows that work on stderr until the plan is at rest. */
-export async function work(session: Session, plan: PlanHandle, move: () => Promise<Outcome>): Promise<Outcome> {
+export async function work<Report extends Outcome>(
+  session: Session,
+  plan: PlanHandle,
+  move: () => Promise<Report>,
+): Promise<Report> {
   const follower = await Follower.start(session, plan)
   const { signal } = session.interruption
   const onStop = (): void => follower.progress.stopping()
@@ -46,9 +50,17 @@ export function worked(session: Session, plan: PlanHandle, outcome: Outcome): Re
       .join('\n')
     session.messages.push({ level: exitCode === EXIT.stoppedShort ? 'warn' : 'error', text })
   }
-  const show = async (): Promise<Text[]> =>
-    summary(outcome, isReadyToApply(outcome) ? await changes(plan) : await heldStep(plan, outcome))
+  const show = async (): Promise<Text[]> => {
+    if (isReadyToApply(outcome)) return summary(outcome, await changes(plan))
+    const { lines, nextCommands } = await openRequest(session, plan, outcome)
+    return summary({ ...outcome, nextCommands }, lines)
+  }
   return { ...moved(session, outcome), show, exitCode }
+}
+
+/** The result of a move back, which has not got there if an undo stopped it. */
+export function wentBack(session: Session, plan: PlanHandle, outcome: Outcome, lines?: Text[]): Result {
+  return outcome.state === 'errored' ? worked(session, plan, outcome) : moved(session, outcome, lines)
 }
 
 /** Makes a move that starts work: here, as far as rest, or with `detach` by handing it to the workers. */

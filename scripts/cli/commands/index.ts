@@ -8,6 +8,7 @@ import { correct, explain, tree } from './plan-decisions.ts'
 import { logs } from './plan-logs.ts'
 import { reports } from './plan-reports.ts'
 import { goingBack, steering, stopping } from './plan-steering.ts'
+import { waiting } from './plan-waiting.ts'
 import { forward, recovery } from './plan-work.ts'
 import { project } from './project.ts'
 import { run } from './run.ts'
@@ -19,6 +20,7 @@ const plan: Group = {
   summary: 'run, recover, steer and inspect plans',
   sections: {
     Run: [...forward, wait],
+    Answer: waiting,
     Recover: [...recovery, ...goingBack],
     Steer: [...steering, correct, ...stopping],
     Inspect: [...reports, logs, tree, explain],

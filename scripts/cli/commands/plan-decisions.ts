@@ -1,10 +1,10 @@
 import type { CorrectOptions, PlanHandle } from '../../../index.ts'
 import type { CliCommand } from '../command.ts'
-import { flag, yes } from '../flags.ts'
+import { flag, noUndo, yes } from '../flags.ts'
 import { correctionEffects, decisionTree, explanation } from '../render/decisions.ts'
 import { indent, MARKS, next } from '../render/text.ts'
 import type { Session } from '../session.ts'
-import { moved } from '../work.ts'
+import { moved, wentBack, work } from '../work.ts'
 
 async function planOf(session: Session, decision: string): Promise<PlanHandle> {
   return (await session.runtime()).plans.ofDecision(decision)
@@ -43,6 +43,7 @@ export const correct: CliCommand = {
     flag('--guidance <text>', 'what to do instead').makeOptionMandatory(),
     yes,
     flag('--dry-run', 'only show what would be lost'),
+    noUndo,
   ],
   examples: [
     'plan correct H4WE --mode revert --guidance "Use SQLite" --dry-run',
@@ -52,12 +53,15 @@ export const correct: CliCommand = {
     const plan = (session.subject = await planOf(session, decision))
     if (dryRun || !yes) {
       const preview = await plan.correct(decision, { ...how, dryRun: true })
-      const lines = [[MARKS.idle, ` Plan ${plan.id} would be corrected`], ...indent(correctionEffects(preview.impact))]
+      const lines = [
+        [MARKS.idle, ` Plan ${plan.id} would be corrected`],
+        ...indent(correctionEffects(preview.impact, plan.id)),
+      ]
       if (dryRun) return moved(session, preview, lines)
       await session.confirm('Correct it?', async () => lines)
     }
-    const outcome = await plan.correct(decision, how)
-    const lines = [...(yes ? correctionEffects(outcome.impact) : []), ...next(outcome.nextCommands)]
-    return moved(session, outcome, [[MARKS.done, ` Corrected plan ${plan.id}`], ...indent(lines)])
+    const outcome = await work(session, plan, () => plan.correct(decision, how))
+    const lines = [...(yes ? correctionEffects(outcome.impact, plan.id) : []), ...next(outcome.nextCommands)]
+    return wentBack(session, plan, outcome, [[MARKS.done, ` Corrected plan ${plan.id}`], ...indent(lines)])
   },
 }

@@ -1,7 +1,7 @@
 import { type DiffOptions, type ListOptions, PHASES, type PlanHandle, STATES } from '../../../index.ts'
 import type { CliCommand } from '../command.ts'
 import { count, flag, type Pairs, pairs } from '../flags.ts'
-import { descendants, heldStep } from '../lookups.ts'
+import { descendants, openRequest } from '../lookups.ts'
 import { artifactTable, patchLines } from '../render/changes.ts'
 import { checkpointTable, errorList, eventTable, stepTable } from '../render/history.ts'
 import { details, planTable } from '../render/plan.ts'
@@ -79,7 +79,11 @@ const status: CliCommand = {
   async run(session, { id }: { id: string }) {
     const plan = await session.plan(id)
     const data = await plan.status()
-    return { data, show: async () => details(data, await heldStep(plan, data), await descendants(session, data)) }
+    const show = async (): Promise<Text[]> => {
+      const { lines, nextCommands } = await openRequest(session, plan, data)
+      return details({ ...data, nextCommands }, lines, await descendants(session, data))
+    }
+    return { data, show }
   },
 }
 

@@ -1,12 +1,16 @@
 import { PlanchartError, type RollbackReport } from '../../../index.ts'
 import type { CliCommand } from '../command.ts'
-import { flag, message, yes } from '../flags.ts'
+import { flag, message, noUndo, reason, request, yes } from '../flags.ts'
 import { rollbackEffects } from '../render/changes.ts'
 import { summary } from '../render/plan.ts'
 import { done, indent, MARKS, next, type Text } from '../render/text.ts'
-import { moved, work, worked } from '../work.ts'
+import { moved, wentBack, work, worked } from '../work.ts'
 
-const reason = flag('--reason <text>', 'why, for the record')
+interface Leaving {
+  id: string
+  reason?: string
+  undo: boolean
+}
 
 function rollbackLines(opening: Text, report: RollbackReport): Text[] {
   const { label, checkpoint } = report.rollbackSummary
@@ -16,19 +20,23 @@ function rollbackLines(opening: Text, report: RollbackReport): Text[] {
 const rollback: CliCommand = {
   usage: 'rollback <id> <checkpoint>',
   summary: 'take files and state back to a checkpoint, or undo a rollback',
-  flags: [yes, flag('--dry-run', 'only show what would change')],
+  flags: [yes, flag('--dry-run', 'only show what would change'), noUndo],
   examples: ['plan rollback 7QX4 M2KD', 'plan rollback 7QX4 M2KD --dry-run'],
-  async run(session, { id, checkpoint, yes, dryRun }: { id: string; checkpoint: string; yes?: true; dryRun?: true }) {
+  async run(session, input: { id: string; checkpoint: string; yes?: true; dryRun?: true; undo: boolean }) {
+    const { id, checkpoint, yes, dryRun, undo } = input
     const plan = await session.planToMove(id)
     if (dryRun || !yes) {
-      const preview = await plan.rollback(checkpoint, { dryRun: true })
+      const preview = await plan.rollback(checkpoint, { dryRun: true, undo })
       const lines = rollbackLines([MARKS.idle, ' The plan would go back'], preview)
       if (dryRun) return moved(session, preview, lines)
       await session.confirm('Roll back?', async () => lines)
     }
-    const outcome = await plan.rollback(checkpoint)
+    const outcome = await work(session, plan, () => plan.rollback(checkpoint, { undo }))
     const lines = rollbackLines([MARKS.done, ' Rolled back'], outcome)
-    return moved(session, outcome, [...(yes ? lines : lines.slice(0, 1)), ...indent(next(outcome.nextCommands))])
+    return wentBack(session, plan, outcome, [
+      ...(yes ? lines : lines.slice(0, 1)),
+      ...indent(next(outcome.nextCommands)),
+    ])
   },
 }
 
@@ -53,10 +61,11 @@ const sync: CliCommand = {
 const replan: CliCommand = {
   usage: 'replan <id>',
   summary: 'set the steps and their results aside, to choose again',
-  flags: [reason],
+  flags: [reason, noUndo],
   examples: ['plan replan 7QX4 --reason "The API has changed"'],
-  async run(session, { id, ...options }: { id: string; reason?: string }) {
-    return moved(session, await (await session.planToMove(id)).replan(options))
+  async run(session, { id, ...options }: Leaving) {
+    const plan = await session.planToMove(id)
+    return wentBack(session, plan, await work(session, plan, () => plan.replan(options)))
   },
 }
 
@@ -78,23 +87,24 @@ const pause: CliCommand = {
 
 const cancel: CliCommand = {
   usage: 'cancel <id>',
-  summary: 'end a plan for good, and leave the project as it is',
-  flags: [reason],
+  summary: 'end a plan for good, undo its steps, and leave the project as it is',
+  flags: [reason, noUndo],
   examples: ['plan cancel 7QX4 --reason "No longer needed"'],
-  async run(session, { id, ...options }: { id: string; reason?: string }) {
-    return moved(session, await (await session.planToMove(id)).cancel(options))
+  async run(session, { id, ...options }: Leaving) {
+    const plan = await session.planToMove(id)
+    return wentBack(session, plan, await work(session, plan, () => plan.cancel(options)))
   },
 }
 
 const prompt: CliCommand = {
   usage: 'prompt <id> <text>',
   summary: 'give guidance, answer a question, or ask for more',
-  flags: [flag('--run', 'then go on; if no step is left, the text is the prompt of a new one')],
+  flags: [flag('--run', 'then go on; if no step is left, the text is the prompt of a new one'), request],
   examples: ['plan prompt 7QX4 "Keep the old names"', 'plan prompt 7QX4 "Now add tests" --run'],
-  async run(session, { id, text, run }: { id: string; text: string; run?: true }) {
+  async run(session, { id, text, ...options }: { id: string; text: string; run?: true; request?: string }) {
     const plan = await session.planToMove(id)
-    if (run) return worked(session, plan, await work(session, plan, () => plan.prompt(text, { run })))
-    const outcome = await plan.prompt(text)
+    if (options.run) return worked(session, plan, await work(session, plan, () => plan.prompt(text, options)))
+    const outcome = await plan.prompt(text, options)
     return moved(session, outcome, done('Noted. Steps that start from now on are told.', ...outcome.nextCommands))
   },
 }

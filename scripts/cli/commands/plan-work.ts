@@ -1,8 +1,22 @@
-import type { ApplyOptions, PlanHandle, Reach, RetryOptions } from '../../../index.ts'
+import type { ApplyOptions, PlanHandle, Reach, ResumeOptions, RetryOptions } from '../../../index.ts'
 import type { CliCommand, Result } from '../command.ts'
-import { automationProfile, detach, flag, landing, type NewPlanFlags, newPlan, yes } from '../flags.ts'
+import {
+  automationProfile,
+  by,
+  detach,
+  flag,
+  landing,
+  type NewPlanFlags,
+  newPlan,
+  noUndo,
+  request,
+  yes,
+} from '../flags.ts'
+import { undosOfRetry, userName } from '../lookups.ts'
+import { undoList } from '../render/changes.ts'
 import { position, standing } from '../render/plan.ts'
 import { fields } from '../render/table.ts'
+import { indent } from '../render/text.ts'
 import type { Session } from '../session.ts'
 import { consequences, moved, start } from '../work.ts'
 
@@ -59,8 +73,17 @@ const apply: CliCommand = {
 }
 
 /** What the person agrees to, when a command takes up work that has been started before. */
-function confirmRerun(session: Session, plan: PlanHandle, verb: string, stake: string): Promise<void> {
-  return session.confirm(`${verb} the plan?`, async () => [...standing(await plan.status()).slice(0, 1), `  ${stake}`])
+function confirmRerun(
+  session: Session,
+  plan: PlanHandle,
+  verb: string,
+  stake: string,
+  options: RetryOptions = {},
+): Promise<void> {
+  return session.confirm(`${verb} the plan?`, async () => [
+    ...standing(await plan.status()).slice(0, 1),
+    ...indent([stake, ...undoList(await undosOfRetry(plan, options), plan.id)]),
+  ])
 }
 
 const WRITES = 'Going on writes to your project.'
@@ -72,15 +95,20 @@ const retry: CliCommand = {
     yes,
     flag('--reload', 'take the action as it is now, from its file if it has one'),
     flag('--from-start', 'first roll back to before the first step'),
+    flag('--fresh', "drop the unfinished step's recorded calls, so that it makes them again"),
+    noUndo,
     detach,
   ],
   examples: ['plan retry 7QX4', 'plan retry 7QX4 --reload --yes'],
   async run(session, { id, yes, ...options }: RetryOptions & { id: string; yes?: true }) {
     const plan = await session.planToMove(id)
-    const { phase } = await plan.status()
+    const { phase, errorDetails } = await plan.status()
+    const onlyUndoes = errorDetails?.errorCategory === 'undo' && !options.fromStart
     if (!yes && phase !== 'strategize' && (await plan.check('retry', options))) {
       const reruns = `${options.fromStart ? 'Every step' : 'Unfinished work'} runs again, with any effects outside the sandbox.`
-      await confirmRerun(session, plan, 'Retry', phase === 'apply' && !options.fromStart ? WRITES : reruns)
+      const undoes = `The undos that are left ${options.undo ? 'run now' : 'are skipped'}.`
+      const stake = phase === 'apply' && !options.fromStart ? WRITES : reruns
+      await confirmRerun(session, plan, 'Retry', onlyUndoes ? undoes : stake, options)
     }
     return start(session, plan, options, () => plan.retry(options))
   },
@@ -103,16 +131,23 @@ async function resumeSummary(plan: PlanHandle): Promise<Result> {
 
 const resume: CliCommand = {
   usage: 'resume <id>',
-  summary: 'go on after a pause or a crash, or approve a held step',
-  flags: [yes, flag('--dry-run', 'only show where the plan would go on from').conflicts('detach'), detach],
+  summary: 'go on after a pause, a wait or a crash, or approve a held step',
+  flags: [
+    yes,
+    request,
+    by,
+    flag('--now', 'end a sleep early'),
+    flag('--dry-run', 'only show where the plan would go on from').conflicts(['detach', 'now', 'request', 'by']),
+    detach,
+  ],
   examples: ['plan resume 7QX4', 'plan resume 7QX4 --dry-run'],
-  async run(session, { id, yes, dryRun, ...reach }: Reach & { id: string; yes?: true; dryRun?: true }) {
+  async run(session, { id, yes, dryRun, ...options }: ResumeOptions & { id: string; yes?: true; dryRun?: true }) {
     const plan = await session.planToMove(id)
     if (dryRun) return resumeSummary(plan)
     if (!yes && (await plan.status()).phase === 'apply' && (await plan.check('resume'))) {
       await confirmRerun(session, plan, 'Resume', WRITES)
     }
-    return start(session, plan, reach, () => plan.resume(reach))
+    return start(session, plan, options, () => plan.resume({ by: userName(), ...options }))
   },
 }
 

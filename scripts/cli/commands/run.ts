@@ -74,22 +74,18 @@ export const run: CliCommand = {
     session.subject = plan
     const { action, project } = await plan.status()
     session.stderr.print([['Plan ', bold(plan.id), dim(`  ${action} on ${project}`)]])
-    if (input.detach) {
-      const reach = { detach: true, through: input.apply && 'apply' } as const
-      return start(session, plan, reach, () => plan.carryOn(reach))
-    }
+    const { detach, branch, message } = input
+    // As the plan's goal, the apply outlasts this command, should the plan have to wait.
+    const goal = input.apply && ({ through: 'apply', apply: { branch, message } } as const)
+    if (detach || goal) return start(session, plan, { detach }, () => plan.carryOn({ detach, ...goal }))
 
     const executed = await work(session, plan, () => plan.carryOn())
-    if (!isReadyToApply(executed)) return worked(session, plan, executed)
-    if (!input.apply) {
-      if (!session.canAsk || !session.isForPeople) return worked(session, plan, executed)
-      session.stderr.print(standing(executed, await consequences(plan)))
-      if (!(await session.ask('Apply it to your project?'))) {
-        const commands = [(await session.runtime()).commandLine('plan diff', plan.id), ...executed.nextCommands]
-        return { ...worked(session, plan, executed), show: () => indent(next(commands)) }
-      }
+    if (!isReadyToApply(executed) || !session.canAsk || !session.isForPeople) return worked(session, plan, executed)
+    session.stderr.print(standing(executed, await consequences(plan)))
+    if (!(await session.ask('Apply it to your project?'))) {
+      const commands = [(await session.runtime()).commandLine('plan diff', plan.id), ...executed.nextCommands]
+      return { ...worked(session, plan, executed), show: () => indent(next(commands)) }
     }
-    const { branch, message } = input
-    return worked(session, plan, await work(session, plan, () => plan.apply({ branch, message })))
+    return worked(session, plan, await work(session, plan, () => plan.apply()))
   },
 }

@@ -1,6 +1,7 @@
-import type { Artifact, FileChange, RollbackReport } from '../../../index.ts'
+import type { Artifact, FileChange, RollbackReport, UndoReport } from '../../../index.ts'
+import { verbatim } from './approval.ts'
 import { columns, table } from './table.ts'
-import { bold, cyan, dim, green, indent, red, type Text, yellow } from './text.ts'
+import { bold, cyan, dim, green, indent, red, type Text, visible, yellow } from './text.ts'
 import { brief, plural } from './words.ts'
 
 const MAX_FILES = 40
@@ -10,11 +11,6 @@ const TONES = { added: green, recreated: green, modified: yellow, restored: yell
 export function listed(changes: [change: keyof typeof TONES, path: string][]): Text[] {
   const rows = changes.slice(0, MAX_FILES).map(([change, path]) => [TONES[change](change), visible(path)])
   return indent([...columns(rows), changes.length > MAX_FILES && dim(`and ${changes.length - MAX_FILES} more`)])
-}
-
-/** In a change, a control character is part of what changed, so it is shown and not just dropped. */
-function visible(text: string): string {
-  return text.replaceAll('\x1b', '␛').replaceAll('\r', '␍').replaceAll('\n', '␊')
 }
 
 export function fileList(files: FileChange[]): Text[] {
@@ -31,11 +27,31 @@ export function artifactTable(artifacts: Artifact[]): Text[] {
   return table(['change', 'by', 'file'], rows, 'The plan has changed no files.')
 }
 
-export function rollbackEffects({ changesReverted, impact: { stepsUndone } }: RollbackReport): Text[] {
+/** In the order in which they run. None is left out, since each acts outside the sandbox. */
+export function undoList(undos: UndoReport[], ownId: string): Text[] {
+  if (undos.length === 0) return []
+  const lines = undos.flatMap(({ planId, step, command, actor, calls }) => [
+    [
+      bold(visible(step)),
+      dim([
+        planId !== ownId && ` of plan ${planId}`,
+        actor && ` by ${actor}`,
+        calls > 0 && `, ${plural(calls, 'call')}`,
+      ]),
+    ],
+    ...(command === null ? [] : verbatim(command)),
+  ])
+  return [`${plural(undos.length, 'undo')}, outside the sandbox:`, ...indent(lines)]
+}
+
+export function rollbackEffects(report: RollbackReport): Text[] {
+  const { changesReverted, undos, rollbackSummary } = report
+  const { stepsUndone } = report.impact
   return [
     stepsUndone.length > 0 && `${plural(stepsUndone.length, 'step')} to run again: ${brief(stepsUndone.join(', '))}`,
     changesReverted.length > 0 ? `${plural(changesReverted.length, 'file')} in the sandbox:` : 'No files differ.',
     ...listed(changesReverted.map(({ action, file }) => [action, file])),
+    ...undoList(undos, rollbackSummary.plan),
   ]
 }
 

@@ -1,5 +1,5 @@
 import type { CorrectionImpact, DecisionReport, Explanation } from '../../../index.ts'
-import { listed } from './changes.ts'
+import { listed, undoList } from './changes.ts'
 import { columns, fields } from './table.ts'
 import { bold, dim, indent, type Text } from './text.ts'
 import { outlineOf } from './tree.ts'
@@ -45,9 +45,10 @@ export function explanation(decision: Explanation): Text[] {
   })
 }
 
-export function correctionEffects({ decisionsSuperseded, stepsUndone, filesReverted }: CorrectionImpact): Text[] {
+export function correctionEffects(impact: CorrectionImpact, planId: string): Text[] {
+  const { decisionsSuperseded, stepsUndone, filesReverted, undos = [] } = impact
   const count = decisionsSuperseded.length
-  if (count + stepsUndone.length + filesReverted.length === 0) return ['Nothing is undone.']
+  if (count + stepsUndone.length + filesReverted.length + undos.length === 0) return ['Nothing is undone.']
   return [
     `${plural(count, 'decision')} superseded:`,
     ...indent(rows(decisionsSuperseded.slice(0, MAX_DECISIONS))),
@@ -55,5 +56,6 @@ export function correctionEffects({ decisionsSuperseded, stepsUndone, filesRever
     stepsUndone.length > 0 && `${plural(stepsUndone.length, 'step')} undone: ${brief(stepsUndone.join(', '))}`,
     filesReverted.length > 0 && `${plural(filesReverted.length, 'file')} in the sandbox:`,
     ...listed(filesReverted.map(({ status, path }) => [UNDOING[status], path])),
+    ...undoList(undos, planId),
   ]
 }

@@ -1,7 +1,7 @@
 import type { CheckpointReport, ErrorReport, ErrorsReport, JournalEvent, StepReport } from '../../../index.ts'
 import { table } from './table.ts'
 import { bold, cyan, dim, indent, linesOf, MARKS, quoted, type Text } from './text.ts'
-import { ago, brief, clock, duration, plural } from './words.ts'
+import { ago, awaited, brief, clock, duration, plural } from './words.ts'
 
 /** Keeps only the row of each item, so that the outputs are never all in memory. */
 async function rowsOf<Item>(items: AsyncIterable<Item>, rowOf: (item: Item) => Text[]): Promise<Text[][]> {
@@ -11,13 +11,14 @@ async function rowsOf<Item>(items: AsyncIterable<Item>, rowOf: (item: Item) => T
 }
 
 export async function stepTable(steps: AsyncIterable<StepReport>): Promise<Text[]> {
-  const rows = await rowsOf(steps, ({ index, name, run, prompt, checkpointId }) => [
+  const rows = await rowsOf(steps, ({ index, name, run, prompt, checkpointId, calls }) => [
     [checkpointId ? MARKS.done : MARKS.idle, ` ${index}`],
     brief(name, 40),
     checkpointId ?? dim('not yet'),
+    calls > 0 && String(calls),
     dim(brief(run ?? (prompt === name ? '' : (prompt ?? '')), 48)),
   ])
-  return table(['index', 'name', 'checkpoint', 'does'], rows, 'The plan has no steps yet.')
+  return table(['index', 'name', 'checkpoint', 'calls', 'does'], rows, 'The plan has no steps yet.')
 }
 
 export function checkpointTable(checkpoints: CheckpointReport[]): Text[] {
@@ -61,6 +62,35 @@ function gist(event: JournalEvent): string {
       return event.try > 1 ? `${event.name}, try ${event.try}` : event.name
     case 'step.discarded':
       return `step ${event.stepIndex + 1}, ${event.try === null ? 'undone' : `try ${event.try}`}`
+    case 'step.rejected':
+    case 'step.undoable':
+      return `step ${event.stepIndex + 1}`
+    case 'call.started':
+    case 'signal.received':
+      return event.name
+    case 'call.recorded':
+      return event.error ? `${event.callId} failed: ${event.error.message}` : event.callId
+    case 'call.voided':
+      return event.callId
+    case 'calls.dropped':
+      return event.from === null ? 'all' : `from ${event.from}`
+    case 'wait.opened': {
+      const { name, stepIndex, requestId, signal, until } = event
+      if (requestId !== null) return `request ${requestId}: ${name ?? `step ${stepIndex + 1}`}`
+      return awaited({ signal, until: until === undefined ? null : new Date(until).toISOString() })
+    }
+    case 'approval.decided':
+      return [
+        event.approved ? 'approved' : 'rejected',
+        event.by && ` by ${event.by}`,
+        event.reason && `: ${event.reason}`,
+      ]
+        .filter(Boolean)
+        .join('')
+    case 'undo.requested':
+      return event.reason
+    case 'undo.completed':
+      return event.skipped ? `${event.name}, skipped` : event.name
     case 'checkpoint.created':
       return `${event.checkpointId} ${event.kind}`
     case 'checkpoint.restored':

@@ -3,7 +3,7 @@ import { columns, fields, table } from './table.ts'
 import { bold, cyan, dim, green, indent, linesOf, MARKS, next, quoted, red, type Text, yellow } from './text.ts'
 import { outline, outlineOf } from './tree.ts'
 import { allowed, usageTable, used } from './usage.ts'
-import { ago, brief, pairsOf, plural } from './words.ts'
+import { ago, awaited, brief, pairsOf, plural } from './words.ts'
 
 const TAIL_LINES = 10
 /** The failures whose `traceback` is what a command printed. */
@@ -33,6 +33,7 @@ function stepAhead({ phase, lastCompletedStep, totalSteps }: PlanView, prepositi
 function work(plan: PlanView): string {
   const { phase, substate, activity, parentPlanId } = plan
   if (plan.waitingFor?.reason === 'children') return `is running child plans${stepAhead(plan, 'at')}`
+  if (plan.waitingFor?.reason === 'timer') return `sleeps${stepAhead(plan, 'at')} ${awaited(plan.waitingFor)}`
   if (substate === 'backoff') return `waits to try again in ${phase}${stepAhead(plan, 'at')}`
   const target = parentPlanId ? `plan ${parentPlanId}` : 'the project'
   switch (activity) {
@@ -59,6 +60,7 @@ function situation(plan: PlanView): string {
   const { phase, totalSteps, waitingFor } = plan
   switch (plan.state) {
     case 'queued':
+      if (plan.substate === 'undoing') return 'is undoing what its steps did outside the sandbox'
       if (plan.activity === 'restoring') return 'is restoring its sandbox'
       if (waitingFor?.reason === 'slot') return `waits for its turn to start ${phase}`
       if (waitingFor?.reason !== 'command') return `is starting ${phase}`
@@ -67,10 +69,13 @@ function situation(plan: PlanView): string {
       return work(plan)
     case 'paused':
       if (waitingFor?.reason === 'approval') return `waits for approval${stepAhead(plan, 'of')}`
+      if (waitingFor?.reason === 'timer') return `sleeps${stepAhead(plan, 'at')} ${awaited(waitingFor)}`
+      if (waitingFor?.reason === 'signal') return `waits${stepAhead(plan, 'at')} ${awaited(waitingFor)}`
       if (waitingFor?.reason === 'answer') return 'waits for an answer'
       if (waitingFor?.reason === 'children') return `waits for its children${stepAhead(plan, 'at')}`
       return `is paused in ${phase}${stepAhead(plan, 'before')}`
     case 'errored':
+      if (plan.errorDetails?.errorCategory === 'undo') return 'stopped while undoing'
       return `stopped in ${phase}${stepAhead(plan, 'at')}`
     case 'constrained':
       return 'could not be applied'
@@ -130,6 +135,7 @@ export function standing(plan: PlanView, more: Text[] = []): Text[] {
     ...indent([
       ...(errorMessage === null ? [] : failure(plan, errorMessage, errorDetails ?? {})),
       ...(waitingFor?.question ? linesOf(waitingFor.question).map(quoted) : []),
+      waitingFor?.reason === 'answer' && waitingFor.requestId && [dim('Request: '), waitingFor.requestId],
       state === 'paused' && whatIsSafe(plan),
       applied && landing(applied, plan.parentPlanId),
       ...more,

@@ -1,7 +1,7 @@
 import type { WatchEvent } from '../../../index.ts'
 import type { Screen } from './screen.ts'
 import { cyan, dim, hanging, MARKS, quoted, type Text } from './text.ts'
-import { brief, duration, plural } from './words.ts'
+import { brief, deadline, duration, plural } from './words.ts'
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏'
 const FRAME_MS = 80
@@ -27,6 +27,7 @@ export class Progress {
   /** Whose output is being shown. */
   #speaker: string | undefined
   #held = ''
+  #calls = 0
   #isStopping = false
 
   constructor(screen: Screen, totalSteps: number, child: string) {
@@ -73,6 +74,23 @@ export class Progress {
         this.#print([['  ', dim(notice)]])
         return this.#begin('Waiting to try again', event.at)
       }
+      case 'call.recorded':
+        // A step may make thousands, so only the line of status counts them.
+        this.#calls++
+        return
+      case 'wait.opened':
+        if (event.reason !== 'timer' || event.until === undefined) return
+        return this.#print([['  ', dim(`Sleeping until ${deadline(new Date(event.until).toISOString())}`)]])
+      case 'approval.decided':
+        return this.#print([['  ', dim([event.approved ? 'Approved' : 'Rejected', event.by && ` by ${event.by}`])]])
+      case 'undo.requested':
+        this.#step = null
+        this.#speaker = undefined
+        return this.#begin('Undoing', event.at)
+      case 'undo.completed':
+        // One that is skipped comes with a warning.
+        if (!event.skipped) this.#finish(MARKS.done, [dim('undo '), event.name], '')
+        return this.#begin('Undoing', event.at)
       case 'chunks.dropped':
         return this.#print([dim('  … output came too fast to show; `planchart plan logs` has it')])
       default:
@@ -95,6 +113,7 @@ export class Progress {
 
   #begin(activity: Text, at: string): void {
     this.#activity = activity
+    this.#calls = 0
     this.#since = Date.parse(at)
   }
 
@@ -127,7 +146,8 @@ export class Progress {
     const now = Date.now()
     const spinner = cyan(SPINNER.charAt(Math.floor(now / FRAME_MS) % SPINNER.length))
     const elapsed = now - this.#since >= 1000 && `  ${duration(now - this.#since)}`
-    const status = [this.#activity, dim([elapsed, this.#held && `  ${this.#held}`])]
+    const calls = this.#calls > 0 && `  ${plural(this.#calls, 'call')}`
+    const status = [this.#activity, dim([elapsed, calls, this.#held && `  ${this.#held}`])]
     this.#screen.setStatus([spinner, ' ', this.#isStopping ? 'Pausing. Press Ctrl-C again to leave at once' : status])
   }
 }

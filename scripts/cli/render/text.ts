@@ -34,6 +34,11 @@ export function plainly(text: Text): string {
   return render(text, (_tone, words) => words)
 }
 
+/** In a change or a request, a control character is part of the matter, so it is shown and not just dropped. */
+export function visible(text: string): string {
+  return text.replaceAll('\x1b', '␛').replaceAll('\r', '␍').replaceAll('\n', '␊')
+}
+
 export function linesOf(text: string): string[] {
   return printable(text).trimEnd().split('\n')
 }

@@ -22,6 +22,17 @@ export function ago(at: string): string {
   return ms < 10_000 ? 'just now' : `${duration(ms)} ago`
 }
 
+/** @example deadline('2026-03-01T09:30:00.000Z') // '2026-03-01T09:30:00Z (in 3d)' */
+export function deadline(at: string): string {
+  const ms = Date.parse(at) - Date.now()
+  return `${at.replace(/\.\d+Z$/, 'Z')} (${ms > 0 ? `in ${duration(ms)}` : 'now past'})`
+}
+
+/** What a wait is for, and until when. */
+export function awaited({ signal, until }: { signal?: string | null; until?: string | null }): string {
+  return [signal && `for the signal "${signal}"`, until && `until ${deadline(until)}`].filter(Boolean).join(' ')
+}
+
 /** The time of day, where the person is. */
 export function clock(at: string): string {
   return new Date(at).toTimeString().slice(0, 8)
