@@ -1,5 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs'
 import { delimiter, dirname, resolve } from 'node:path'
+import { WorkError } from '../../machines/model/errors.ts'
 import { withoutGitVariables } from '../../store/git/environment.ts'
 import { isWithin, repoint } from '../../store/git/sandbox/repoint.ts'
 import { argumentVariables } from '../input/arguments.ts'
@@ -18,6 +19,7 @@ export interface Roots {
 
 /** The user's own folders stay where they are, also in a project that is the home folder. */
 const PERSONAL = /^(HOME|TMPDIR|XDG_\w+|PLANCHART_\w+|GIT_CONFIG_\w+)$/
+const ACTIVATED = ['VIRTUAL_ENV', 'CONDA_PREFIX']
 /** The shell's and npm's notes on how this process was started, whose targets no command relies on. */
 const INCIDENTAL = /^(_|PATH|OLDPWD|PWD|npm_\w+)$/
 
@@ -61,6 +63,16 @@ function lostPlaces(value: string | undefined, { project, sandbox }: Roots): str
 function warnOfLostPlaces({ activity, task }: Try, env: Env, roots: Roots): void {
   // `setup` may be about to make them.
   if (task.label === 'setup') return
+  for (const name of task.step === undefined && activity.plan.activity === 'validating' ? ACTIVATED : []) {
+    const [place] = lostPlaces(env[name], roots)
+    if (place === undefined) continue
+    const hint = 'Deactivate it, and retry. Or have `setup` make it, and reload; or start a new run with --include.'
+    throw new WorkError(
+      'preflight',
+      `${place} is activated, and the sandbox has no copy, so another Python would be tested`,
+      { hint, output: '' },
+    )
+  }
   const known = activity.run.warned
   for (const [name, value] of Object.entries(env)) {
     const [place] = INCIDENTAL.test(name) || known.has(name) ? [] : lostPlaces(value, roots)

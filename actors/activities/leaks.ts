@@ -36,7 +36,7 @@ export async function findLeaks({ plan, run: { env }, services }: Activity, proj
   if (!install) return []
   return [
     `${python} has an editable install of the project (${install}), so commands would import the project and not the sandbox; ` +
-      'deactivate that environment and have `setup` make one, or keep it inside the project and --include it.',
+      'deactivate that environment and have `setup` make one, or keep it inside the project and start a new run with --include.',
   ]
 }
 

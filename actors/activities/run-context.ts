@@ -9,7 +9,7 @@ export class RunContext {
   hasReadSecrets = false
   /** The top of the project's working tree, once a command has needed it. */
   projectRoot: Promise<string | undefined> | undefined
-  /** The variables that have been warned of. */
+  /** The variables and commits that have been warned of. */
   readonly warned = new Set<string>()
   /** The commit on which `setup` last failed and was passed over. */
   setupFailedOn: string | undefined

@@ -1,14 +1,22 @@
+import { existsSync } from 'node:fs'
+import { readFile } from 'node:fs/promises'
+import { join } from 'node:path'
 import type { Setup } from '../../machines/model/action.ts'
 import { WorkError } from '../../machines/model/errors.ts'
 import type { Revision } from '../../machines/model/files.ts'
 import { listPaths } from '../../machines/model/paths.ts'
 import { classify } from '../agents/classify/index.ts'
+import { cwdOf } from '../plans/files.ts'
+import { MANIFESTS, matchPaths } from '../plans/patterns.ts'
 import { type Activity, TryFailed } from './activity.ts'
+import { digestOf } from './digest.ts'
 import { warn } from './owned-plan.ts'
 import { shell } from './shell.ts'
 import { Try } from './try.ts'
 
 type Files = Revision | null | undefined
+
+const INSTALLED = ['node_modules', '.venv', 'venv']
 
 /** Whether the sandbox lacks the dependencies of these files. */
 export async function needsSetup({ plan, history, workspace }: Activity, files: Files): Promise<boolean> {
@@ -16,6 +24,35 @@ export async function needsSetup({ plan, history, workspace }: Activity, files: 
   const { setUp, setUpOn } = plan.checkout
   if (!setUp || !files) return !setUp
   return setUpOn === undefined || workspace.changesSetupInputs(setUpOn, files.commit)
+}
+
+/** Many projects ignore their lock file, and no checkpoint shows a change to that. */
+async function ignoredInputsOf({ workspace, plan }: Activity, { inputs = MANIFESTS }: Setup): Promise<string> {
+  const { checkout } = workspace
+  const files = (await checkout.ignoredPaths()).filter((path) => !path.endsWith('/'))
+  const paths = await matchPaths(
+    files.map((path) => ({ path })),
+    inputs,
+    plan,
+  )
+  const contents = await Promise.all(
+    paths.map((path) => readFile(join(checkout.path, path), 'base64').catch(() => null)),
+  )
+  return digestOf(paths, contents)
+}
+
+/** With no `setup`, dependencies that were copied in stay as they were, whatever becomes of the manifests. */
+async function warnOfStaleCopies(activity: Activity, { commit }: Revision): Promise<void> {
+  const { plan, history, workspace, run } = activity
+  const start = history.checkpoints.get(plan.baseId ?? '')?.revision?.commit
+  if (run.warned.has(commit) || !start || start === commit) return
+  run.warned.add(commit)
+  const [copied] = INSTALLED.filter((name) => existsSync(join(cwdOf(activity.services.dataDir, plan), name)))
+  const changed = copied ? await matchPaths(await workspace.repository.changes(start, commit), MANIFESTS, plan) : []
+  if (changed.length === 0) return
+  warn(activity, [
+    `${listPaths(changed)} changed, and the action has no \`setup\`. Unless a step installed that, the checks run on the old ${copied}.`,
+  ])
 }
 
 async function refuseChanges({ workspace }: Activity, { commit }: Revision): Promise<void> {
@@ -34,13 +71,22 @@ async function run(activity: Activity, setup: Setup, files: Files): Promise<void
   const attempt = new Try(activity, { title: 'Setup', label: 'setup', mode: 'shell', timeoutMs: setup.timeoutMs })
   await attempt.run(() => shell(attempt, setup))
   if (files) await refuseChanges(activity, files)
-  activity.send({ type: 'SANDBOX', checkout: { ...activity.plan.checkout, setUp: true, setUpOn: files?.commit } })
+  const ignoredInputs = files ? await ignoredInputsOf(activity, setup) : undefined
+  activity.send({
+    type: 'SANDBOX',
+    checkout: { ...activity.plan.checkout, setUp: true, setUpOn: files?.commit, ignoredInputs },
+  })
 }
 
 /** Runs the action's `setup`, unless the sandbox has the dependencies of the files that it holds. */
 export async function setUp(activity: Activity, files: Files = activity.plan.head?.revision): Promise<void> {
   const { setup } = activity.history.definition.action
-  if (setup && (await needsSetup(activity, files))) await run(activity, setup, files)
+  const isChecking = files && activity.name === 'validating'
+  if (!setup) return isChecking ? warnOfStaleCopies(activity, files) : undefined
+  const isStale =
+    (await needsSetup(activity, files)) ||
+    (isChecking && (await ignoredInputsOf(activity, setup)) !== activity.plan.checkout.ignoredInputs)
+  if (isStale) await run(activity, setup, files)
 }
 
 /**

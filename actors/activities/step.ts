@@ -3,6 +3,7 @@ import { WorkError } from '../../machines/model/errors.ts'
 import type { Revision } from '../../machines/model/files.ts'
 import type { Json } from '../../machines/model/json.ts'
 import { LIMITS } from '../../machines/model/limits.ts'
+import { listPaths } from '../../machines/model/paths.ts'
 import type { PlannedStep } from '../../machines/model/records.ts'
 import type { EventOf, Report } from '../../machines/plan/events.ts'
 import { checkAddition } from '../../machines/plan/revise.ts'
@@ -140,6 +141,13 @@ async function capture(activity: Activity, name: string): Promise<Revision | nul
   const { commit, warnings } = await activity.workspace.checkout.capture(revision.commit, name)
   warn(activity, warnings)
   await activity.workspace.noteChange(activity, revision.commit, commit)
+  const isSnapshot = !activity.plan.project?.remote && commit !== revision.base
+  const lost = isSnapshot ? await activity.workspace.checkout.leftBehind({ ...revision, commit }) : []
+  if (lost.length > 0) {
+    const message = `Step "${name}" left the sandbox's branch, and with it your uncommitted work in ${listPaths(lost)}`
+    const hint = 'Have it branch from HEAD, and reload. Or commit that work, and `plan sync`.'
+    throw new WorkError('execution', message, { hint, remedy: { move: 'retry', reload: true }, output: '' })
+  }
   return { ...revision, commit }
 }
 

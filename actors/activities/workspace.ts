@@ -220,7 +220,7 @@ export class Workspace {
   }
 
   /**
-   * Gives the sandbox a new path. A plan that travels gets one whenever a sandbox is made or removed, so the
+   * Gives the sandbox a new path. A portable plan gets one whenever a sandbox is made or removed, so the
    * journal only ever names the latest, and the stale ones that other machines still have are never looked at.
    */
   async #moveOn(reporter: Reporter): Promise<void> {

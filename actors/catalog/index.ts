@@ -1,7 +1,7 @@
 import type { Store } from '../../store/store.ts'
 import { Actions } from './actions.ts'
 import { Actors } from './actors.ts'
-import { InvariantShelf } from './invariants.ts'
+import { StoredInvariants } from './invariants.ts'
 import { Profiles } from './profiles.ts'
 import { Projects } from './projects.ts'
 
@@ -11,7 +11,7 @@ export interface Catalog {
   actors: Actors
   projects: Projects
   profiles: Profiles
-  invariants: InvariantShelf
+  invariants: StoredInvariants
 }
 
 export function openCatalog(store: Store): Catalog {
@@ -21,6 +21,6 @@ export function openCatalog(store: Store): Catalog {
     actions: new Actions(store, profiles),
     actors: new Actors(store),
     projects: new Projects(store, profiles),
-    invariants: new InvariantShelf(store),
+    invariants: new StoredInvariants(store),
   }
 }

@@ -11,7 +11,7 @@ function keyOf(scope: InvariantScope, target: string | null): string {
 }
 
 /** Stored invariants, in one document for each thing that they belong to, so that the gate has nothing to search. */
-export class InvariantShelf {
+export class StoredInvariants {
   readonly #store: Store
 
   constructor(store: Store) {

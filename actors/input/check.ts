@@ -25,8 +25,8 @@ export function parse<T>(schema: z.ZodType<T>, input: unknown, name: string): T 
   throw refusal(checked.problems, ({ path, message }) => `${formatPath(name, path)} ${message}`)
 }
 
-/** Runs a schema, and puts what it finds into our words. `spell` gives a known key as the user would write it. */
-export function check<T>(schema: z.ZodType<T>, input: unknown, spell: (key: string) => string = String): Checked<T> {
+/** Runs a schema, and puts what it finds into our words. `format` gives a known key as the user would write it. */
+export function check<T>(schema: z.ZodType<T>, input: unknown, format: (key: string) => string = String): Checked<T> {
   const result = schema.safeParse(input, { reportInput: true })
   if (result.success) return { ok: true, value: result.data }
   return { ok: false, problems: result.error.issues.flatMap((issue) => problemsOf(issue, [])) }
@@ -34,8 +34,8 @@ export function check<T>(schema: z.ZodType<T>, input: unknown, spell: (key: stri
   function problemsOf(issue: Issue, parent: Path): Problem[] {
     const path = [...parent, ...issue.path]
     if (issue.code === 'unrecognized_keys') {
-      const known = knownKeys(shapeAt(schema, path)).map(spell)
-      return issue.keys.map((key) => ({ path: [...path, key], message: unknownKey(spell(key), known) }))
+      const known = knownKeys(shapeAt(schema, path)).map(format)
+      return issue.keys.map((key) => ({ path: [...path, key], message: unknownKey(format(key), known) }))
     }
     // Of a union's forms, the one whose type the value has is the one that was meant.
     const meant = issue.code === 'invalid_union' && issue.errors.find((form) => expectedTypes(form).length === 0)

@@ -185,8 +185,8 @@ export interface Plan {
   hasCheckpoint: boolean
   rootDecisionId: string
 
-  /** Which folder is the sandbox, whether it holds what `setup` installed, and the commit that `setup` ran on. */
-  checkout: { generation: number; setUp: boolean; setUpOn?: string }
+  /** Which folder is the sandbox, whether it holds what `setup` installed, and what that ran on: a commit, and a digest. */
+  checkout: { generation: number; setUp: boolean; setUpOn?: string; ignoredInputs?: string }
   /** Set while the sandbox may hold changes of our own making, which started from this checkpoint. */
   writing: { from: Head; stepIndex: number | null; keep: boolean } | null
   /** The checkpoint that last passed the validations. */

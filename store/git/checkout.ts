@@ -2,6 +2,7 @@ import { mkdir, rename } from 'node:fs/promises'
 import { dirname, join, resolve } from 'node:path'
 import { WorkError } from '../../machines/model/errors.ts'
 import type { ProjectFolder, Revision } from '../../machines/model/files.ts'
+import { discardedWork } from './apply/losses.ts'
 import { entryAt, onBehalfOf, removeTree } from './disk.ts'
 import type { ObjectStore } from './object-store.ts'
 import { toText } from './paths.ts'
@@ -26,6 +27,8 @@ export class Checkout {
   readonly #store: ObjectStore
   readonly #tracker: Tracker
   readonly #steps: StepsGit
+  /** The commit below a snapshot, if the two differ. */
+  #committed: { base: string; commit: string | undefined } | undefined
 
   /** `name` is that of the project's root folder, which tools such as Compose and npm take for the project's name. */
   constructor(repository: Repository, folder: string, name = '') {
@@ -82,6 +85,25 @@ export class Checkout {
         peek({ ...source, tracker: await this.#tracker.copyTo(scratch) }, parentCommit),
       )
     })
+  }
+
+  /**
+   * The snapshot has the user's uncommitted work as a commit, so git takes that off the disk when a step leaves it for
+   * one of the project's branches. Gives the paths that were lost in that way.
+   */
+  async leftBehind({ commit, base }: Revision): Promise<string[]> {
+    const store = this.#store
+    const unsaved = async (): Promise<string | undefined> => {
+      const [parent, tree, before] = await store.git.lines(
+        ['rev-parse', `${base}^`, `${base}^{tree}`, `${base}^^{tree}`],
+        { allow: [128] },
+      )
+      return before && tree !== before ? parent : undefined
+    }
+    if (this.#committed?.base !== base) this.#committed = { base, commit: await unsaved() }
+    const committed = this.#committed.commit
+    if (!committed || (await this.#steps.git.holds(['merge-base', '--is-ancestor', base, 'HEAD']))) return []
+    return (await discardedWork(store, committed, base, commit)).map(toText)
   }
 
   /** The ignored files, by their topmost folders, which end in a slash. Safe beside the owner. */

@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer'
 import type { Applied, ApplyIntent, FileChange, ProjectFolder, Revision } from '../../machines/model/files.ts'
+import { shellQuote } from '../../machines/model/shell-quote.ts'
 import { claimBranch, publishBranch } from './apply/branch.ts'
 import { type ApplyRequest, type PreparedApply, prepareApply, type RefusedApply } from './apply/prepare.ts'
 import { type Settled, settleApply } from './apply/settle.ts'
@@ -111,9 +112,13 @@ export class Repository {
     const commit = await commitContents(store, { tree, extras }, [revision.commit, base], 'Sync with the project')
     await this.hold([commit, base], revision.commit)
     const marked = new Set(await withMarkers(store, commit, conflicts))
-    const warnings = conflicts
-      .filter((path) => !marked.has(path))
-      .map((path) => `${path} conflicts in a way that markers cannot show. One side's version was kept: check it.`)
+    const unmarked = conflicts.filter((path) => !marked.has(path))
+    const notTheirs = new Set(unmarked.length > 0 ? (await this.changes(base, commit)).map(({ path }) => path) : [])
+    const warnings = unmarked.map((path) => {
+      const [kept, other] = notTheirs.has(path) ? ["plan's", base] : ["project's", revision.commit]
+      const way = `git restore --source ${other.slice(0, 12)} -- ${shellQuote(`:/${path}`)}`
+      return `${path} conflicts in a way that markers cannot show. The ${kept} version was kept. For the other, run in the sandbox: ${way}`
+    })
     return { revision: { commit, base }, conflicts, warnings }
   }
 

@@ -79,7 +79,7 @@ test('edits that the index hides are in the snapshot, and a sparse checkout dele
   const w = world(`mkdir far; echo f > far/f; ${COMMIT_FILES}; git sparse-checkout set --sparse-index near
     git update-index --assume-unchanged a.txt; echo mine > a.txt; git update-index --skip-worktree b.txt; echo own > b.txt`)
   const plan = await w.start()
-  expect(['a.txt', 'b.txt', 'far/f'].map(plan.read)).toEqual(['mine\n', 'own\n', 'f\n'])
+  expect(['a.txt', 'b.txt', 'far/f'].map(plan.read)).toEqual(['mine\n', 'own\n', null])
   await plan.step('echo 1 > one.txt')
   await plan.apply()
   expect([w.sh('git show --format= --name-only'), w.read('far/f')]).toEqual(['one.txt', null])

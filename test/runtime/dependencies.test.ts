@@ -118,3 +118,21 @@ test.each(['apply', 'cancel'] as const)('%s names the ignored files that go with
   expect(await plan.ignoredFiles()).toEqual({ paths: ['node_modules/'] })
   expect((await plan[move]()).warnings).toEqual(['Removed with the sandbox, as git ignores them: node_modules/.'])
 })
+
+test('a lock file that git ignores is an input all the same', async () => {
+  const { world, plan } = await start({ steps: steps('echo v2 > package-lock.json') })
+  world.git('rm', '-q', '--cached', 'package-lock.json')
+  world.write('.gitignore', 'node_modules\npackage-lock.json\n')
+  world.write('.worktreeinclude', 'package-lock.json\n')
+  expect([at(await plan.execute()), world.noted()]).toEqual(['execute/complete', ['setup v1', 'setup v2']])
+})
+
+test('copied dependencies that nothing reinstalls are warned of', async () => {
+  const validations = [{ name: 'tests', run: 'true' }]
+  const { world, plan } = await start({ setup: undefined, validations, steps: steps('echo v2 > package-lock.json') })
+  world.write('node_modules/installed', 'v1\n')
+  world.write('.worktreeinclude', 'node_modules\n')
+  expect((await plan.execute()).warnings).toEqual([
+    expect.stringMatching(/^package-lock.json changed.*old node_modules/),
+  ])
+})

@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs'
+import { chmodSync, rmSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { at, steps, World } from '../support/world.ts'
 
@@ -62,4 +62,27 @@ test("apply finishes the plan's own draft branch, unless someone has moved it", 
   world.write('a', '2\n', sandboxPath)
   expect(at(await plan.apply({ branch: 'review' }))).toBe('apply/applied')
   expect([world.git('show', 'review:a'), world.git('rev-parse', 'review^')]).toEqual(['2', draft.commit])
+})
+
+test("a step that checks out one of the project's branches does not take the uncommitted work with it", async () => {
+  const world = new World()
+  world.write('README.md', 'mine\n')
+  world.write('notes.txt', 'mine\n')
+  const runtime = world.open()
+  const plan = await world.plan(runtime, { steps: steps('git checkout -q -b upgrade main && touch a') })
+  expect((await plan.execute({ through: 'apply' })).errorMessage).toMatch(/uncommitted work in README.md, notes.txt$/)
+  await runtime.actions.create({ name: 'job', steps: steps('git checkout -q -b upgrade && touch a') }, { update: true })
+  expect(at(await plan.retry({ reload: true, through: 'apply' }))).toBe('apply/applied')
+  expect(['README.md', 'notes.txt', 'a'].map((file) => world.read(file))).toEqual(['mine\n', 'mine\n', ''])
+})
+
+test('apply says when it deletes a file that git never had, or opens up a private one', async () => {
+  const world = new World()
+  world.write('notes.txt', 'mine\n')
+  chmodSync(`${world.project}/README.md`, 0o600)
+  const plan = await world.plan(world.open(), { steps: steps('rm notes.txt && chmod 644 README.md') })
+  expect((await plan.execute({ through: 'apply' })).warnings.slice(0, 2)).toEqual([
+    expect.stringContaining('discards your uncommitted work in notes.txt. To get one back: planchart plan diff'),
+    'The plan lets other users read what was private: README.md.',
+  ])
 })

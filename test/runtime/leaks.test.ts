@@ -123,3 +123,24 @@ test.each([
 ])('a project at /app is told from other paths in %s', (text, expected) => {
   expect(repoint(text, '/app', '/box')).toBe(expected)
 })
+
+test('a validation does not fall back to another Python when the activated one is not in the sandbox', async () => {
+  const world = new World()
+  python(world, join(world.project, '.venv'))
+  vi.stubEnv('VIRTUAL_ENV', join(world.project, '.venv'))
+  const { errorMessage, plan } = await run(world, {
+    steps: steps('true'),
+    validations: [{ name: 'tests', run: 'true' }],
+  })
+  expect(errorMessage).toContain('.venv is activated, and the sandbox has no copy')
+  vi.stubEnv('VIRTUAL_ENV', undefined)
+  expect(at(await plan.retry())).toBe('execute/complete')
+})
+
+test('the token in an included .npmrc is masked', async () => {
+  const world = new World()
+  world.write('.git/info/exclude', '.npmrc\n')
+  world.write('.npmrc', '//registry.example.com/:_authToken=made-up-12345678\nsave-exact=true\n')
+  const { errorDetails } = await run(world, { steps: steps('cat .npmrc; exit 1') }, ['.npmrc'])
+  expect(errorDetails?.traceback).toBe('//registry.example.com/:_authToken=***\nsave-exact=true')
+})

@@ -8,7 +8,7 @@ import { onFreshGround } from './ground.ts'
 /** Has several processes each execute and apply some plans, all on one data folder and one repository. */
 export function crowd(processes: number, plansEach: number) {
   return onFreshGround(async ({ runtime, env, git, project, notes }) => {
-    const run = 'echo $PLAN_ID >> "$NOTES"; echo done > $PLAN_ID'
+    const run = 'echo $PLAN_ID >> "$NOTES" && echo done > $PLAN_ID'
     await runtime.actions.create({ name: 'job', steps: [{ name: 'only', run }] })
     const argv = [process.execPath, join(PACKAGE, 'test/soak/member.mjs'), String(plansEach)]
     const ends = await Promise.all(Array.from({ length: processes }, () => launch(argv, env).done))

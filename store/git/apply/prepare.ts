@@ -11,6 +11,7 @@ import { type Change, diffTrees, editIndex } from '../trees.ts'
 import { asBranchTaken, claimBranch, parentsOnDraft } from './branch.ts'
 import { commitAsUser, type RefMove } from './commit.ts'
 import { refuseOpenOperation, waitForIndex } from './locks.ts'
+import { warnOfLosses } from './losses.ts'
 import { findObstacles, overlapping } from './obstacles.ts'
 
 export interface ApplyRequest {
@@ -71,7 +72,8 @@ export async function prepareApply(
   const branch = head?.branch ?? null
   const files = { before, after: merged.commit }
   const intent = { token: randomUUID(), files, ref, branch, filesChanged: changes.length }
-  return { merged, sameTree, intent, branch, warnings: [...survey.warnings, ...warnings] }
+  const losses = await warnOfLosses(store, project.root, survey, { tree, extras, changes })
+  return { merged, sameTree, intent, branch, warnings: [...survey.warnings, ...losses, ...warnings] }
 }
 
 /** The commit is HEAD with exactly the changed paths replaced, so none of the user's own work slips in. */

@@ -1,7 +1,8 @@
+import { existsSync } from 'node:fs'
 import type { ProjectFolder, Revision } from '../../../machines/model/files.ts'
 import { borrowSubmodules } from '../borrow.ts'
 import { readContents } from '../extras.ts'
-import { listPaths } from '../paths.ts'
+import { listPaths, onDisk } from '../paths.ts'
 import type { Project } from '../project.ts'
 import { diffTrees, submodulesOf } from '../trees.ts'
 import { createDotGit } from './dot-git.ts'
@@ -40,7 +41,9 @@ export async function build(
   await tracker.ignore(spared)
   if (repo && mirrored?.isSparse) {
     const changed = new Set((await diffTrees(store, base, commit)).map(({ path }) => path))
-    const away = (await sparsePaths(repo.git)).filter((path) => !changed.has(path))
+    // `--skip-worktree` also marks files that are there, with edits of the user's own.
+    const isAway = (path: string): boolean => !changed.has(path) && !existsSync(onDisk(repo.git.cwd, path))
+    const away = (await sparsePaths(repo.git)).filter(isAway)
     await tracker.checkOutWithout(commit, away)
   } else await tracker.resetTo(commit, [])
   const submodules = await submodulesOf(store, commit)
