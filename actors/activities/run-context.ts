@@ -6,6 +6,8 @@ import type { Launch } from '../options.ts'
 export class RunContext {
   /** What the plan's commands inherit. */
   readonly env: Launch['env']
+  /** Fails the try that is under way. */
+  failTry: ((error: unknown) => void) | undefined
   hasReadSecrets = false
   /** The top of the project's working tree, once a command has needed it. */
   projectRoot: Promise<string | undefined> | undefined

@@ -120,10 +120,9 @@ export class Try implements Running {
   }
 
   fail(error: unknown): boolean {
-    const { onStop, isStopped } = this.activity
-    if (isStopped || !onStop) return false
-    onStop(error)
-    return true
+    const { failTry } = this.activity.run
+    failTry?.(error)
+    return failTry !== undefined
   }
 
   /** The try does not end before this does. */
@@ -208,7 +207,7 @@ export class Try implements Running {
           reject(reason)
           this.#abort(reason)
         }
-        activity.onStop = halt
+        activity.onStop = activity.run.failTry = halt
         if (task.timeoutMs) this.#startClock(task.timeoutMs, () => halt(this.#timeout()))
         outcome = (async () => (span ? span.around(body) : body()))()
         outcome.then(resolve, reject)
@@ -218,7 +217,7 @@ export class Try implements Running {
       throw new TryFailed(thrown, task.mode, task.retry)
     } finally {
       span?.end(failure)
-      activity.onStop = undefined
+      activity.onStop = activity.run.failTry = undefined
       if (this.#clock) clock.clearTimeout(this.#clock.timer)
       if (this.#isHalted || this.isBusy || this.calls?.isBusy)
         await this.#windDown(Promise.allSettled([outcome, this.calls?.landed]))

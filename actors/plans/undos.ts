@@ -55,7 +55,10 @@ export async function expand(
     if (!child || !(child.body.hasUndos || child.body.hasChildren)) continue
     const its = await services.journal.history(child)
     const left = its.line.deeds.slice().filter(({ name }) => !its.ledger.undone.has(name))
-    owed.push(...(await expand(services, child.body, its, left, undone)))
+    const ofChild = await expand(services, child.body, its, left, undone)
+    // The child is seen to when the last of its steps is.
+    ofChild.at(-1)?.deeds.push(undo)
+    owed.push(...ofChild)
   }
   return owed
 }

@@ -124,6 +124,18 @@ test('children are undone too, merged or not', async () => {
   expect([at(await plan.rollback('base')), world.noted()]).toEqual(['execute/queued', undone('bad', 'good', 'a')])
 })
 
+test("a child's undo that was skipped stays skipped, and one that has run bars the way forward", async () => {
+  const { world, runtime, plan } = await start([{ name: 'all', children: { plans: [{ name: 'one', action: 'kid' }] } }])
+  await runtime.actions.create({ name: 'kid', shell: 'bash', steps: [vm('kid')] })
+  await plan.execute()
+  await plan.rollback('base', { undo: false })
+  await plan.execute()
+  const last = await checkpointOf(plan, 0)
+  await plan.rollback('base')
+  expect(world.noted()).toEqual(undone('kid'))
+  await expect(plan.rollback(last)).rejects.toThrow('has been undone')
+})
+
 test('a fork undoes nothing that it inherited, and its source leaves that alone while the fork lives', async () => {
   const { world, runtime, plan } = await start([vm('a'), vm('b')])
   await plan.execute()

@@ -86,7 +86,7 @@ export class Replay {
         this.#waiting.delete(look)
         look()
       })
-      if (this.#cursor > before || this.#hasLeftOrder || this.#attempt.isBusy) continue
+      if (this.#cursor > before || this.#hasLeftOrder || this.#attempt.isBusy || this.#attempt.calls?.isBusy) continue
       this.#hasLeftOrder = true
       const message = `${task.title} asked for the call ${callId} where ${this.#order[before]} was recorded. Its recorded calls are now given in any order. If it has changed, retry with --fresh.`
       activity.send({ type: 'WARN', message })
