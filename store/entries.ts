@@ -7,16 +7,18 @@ import {
   forksTerm,
   IN_HAND,
   LEFT_BY_HOST,
+  SERVED,
   termsOf,
   WITH_WORKER,
 } from './journal.ts'
 import type { Owner } from './store.ts'
+import { wakeTerms } from './wake-index.ts'
 
 export type DatedRecord = JournalRecord & { at: string }
 
 /** The plan's next entry in the store, and the events that go with it. */
 export function nextEntry(
-  previous: Pick<Entry, 'revision' | 'sequence' | 'key'> & Partial<Pick<Entry, 'body'>>,
+  previous: Pick<Entry, 'revision' | 'sequence' | 'key'> & Partial<Pick<Entry, 'body' | 'terms'>>,
   plan: Plan,
   records: DatedRecord[],
   owner: Owner | null,
@@ -31,6 +33,11 @@ export function nextEntry(
   for (const { planId } of plan.forkedFrom ?? []) terms.push(forksTerm(planId))
   if (owner || !isAtRest(plan)) terms.push(IN_HAND)
   if (isLeftByHost(plan)) terms.push(LEFT_BY_HOST)
+  if (plan.wakeAt !== undefined) terms.push(...wakeTerms(plan.wakeAt))
+  // Whoever only settles a served plan's crash leaves it to the servers. Whoever starts it again has taken it over.
+  if (isLeftByHost(plan) || (owner && previous.body && !isAtRest(previous.body))) {
+    if (previous.terms?.includes(SERVED)) terms.push(SERVED)
+  }
   if (isDetached && (owner || !isAtRest(plan) || isRecoverable(plan))) {
     terms.push(!owner && plan.substate === 'starting' ? FOR_WORKERS : WITH_WORKER)
   }

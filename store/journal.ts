@@ -32,6 +32,9 @@ export const FOR_WORKERS = 'for-workers'
 /** Found on a detached plan that is, or was last seen, in some process's hands. */
 export const WITH_WORKER = 'with-worker'
 
+/** Found on a plan that a server has carried on, until it comes to rest other than by that server's going away. */
+export const SERVED = 'served'
+
 /** Whether it is for the workers to carry the plan on. */
 export function isDetached({ terms }: Entry): boolean {
   return terms.includes(FOR_WORKERS) || terms.includes(WITH_WORKER)
@@ -65,6 +68,8 @@ export class Journal {
   readonly #store: Store
   /** Least recently used first. */
   readonly #histories = new Map<string, History>()
+  /** The plans that this process is carrying on as their server. */
+  readonly #served = new Set<string>()
 
   constructor(store: Store) {
     this.#store = store
@@ -147,9 +152,18 @@ export class Journal {
   /** Resolves false if someone else wrote first. */
   async append(entry: Entry, events: JournalEvent[]): Promise<boolean> {
     const parts = events.flatMap((event) => (event.type === 'decision.created' ? [event.decisionId] : []))
-    if (!(await this.#store.append({ plan: entry, events, parts }))) return false
+    const isUnfinished = entry.terms.includes(IN_HAND) || entry.terms.includes(LEFT_BY_HOST)
+    const isServed = isUnfinished && this.#served.has(entry.id)
+    const plan = isServed ? { ...entry, terms: [...new Set([...entry.terms, SERVED])] } : entry
+    if (!(await this.#store.append({ plan, events, parts }))) return false
     this.#historyOf(entry.id).add(events)
     return true
+  }
+
+  /** What is appended to the plan during this work marks it as served. */
+  async serving<Result>(id: string, work: () => Promise<Result>): Promise<Result> {
+    this.#served.add(id)
+    return work().finally(() => this.#served.delete(id))
   }
 
   async remove(id: string): Promise<void> {

@@ -22,6 +22,7 @@ import type * as Upkeep from '../upkeep/index.ts'
 import { Invariants } from './invariants.ts'
 import { Plans } from './plans.ts'
 import { type Recovery, recover } from './recover.ts'
+import { type ServeOptions, serve } from './serve.ts'
 
 export interface Runtime {
   /** The data folder, as an absolute path. */
@@ -37,6 +38,12 @@ export interface Runtime {
   commandLine(...words: string[]): string
   /** Resumes the plans that a crash interrupted or `close` paused, and resolves when they are at rest. */
   recover(): Promise<Recovery>
+  /**
+   * Carries on each plan whose time, signal or verdict has come, and those that a crash or a `close` has left, now and
+   * later. It leaves alone those that need an actor, a validation function or files that are not here.
+   * Resolves at `close`, or when its signal aborts, and keeps the process alive until then.
+   */
+  serve(options?: ServeOptions): Promise<void>
   /** Checks the store, checkpoints, sandboxes and projects, and says what to do. It changes nothing. */
   doctor(): Promise<Upkeep.DoctorReport>
   /** Removes old finished plans with all that they hold, and what crashes have left over. */
@@ -102,12 +109,15 @@ export function assemble(options: RuntimeOptions, internals: Partial<Internals> 
 export function openRuntime(options: RuntimeOptions, internals: Partial<Internals> = {}): Runtime {
   checkOptions(options)
   const services = assemble(options, internals)
-  const router = new PlanRouter(services, options.concurrency ?? defaultConcurrency())
+  const { concurrency = defaultConcurrency() } = options
+  const router = new PlanRouter(services, concurrency)
+  const closed = new AbortController()
   let closing: Promise<void> | undefined
 
   const upkeep = (): Promise<typeof Upkeep> => import('../upkeep/index.ts')
 
   async function close(): Promise<void> {
+    closed.abort()
     await router.close()
     services.feed.close()
     await services.store.close()
@@ -123,6 +133,7 @@ export function openRuntime(options: RuntimeOptions, internals: Partial<Internal
     plans: new Plans(services, router),
     commandLine: services.commandLine,
     recover: () => recover(services, router),
+    serve: (request) => serve(services, router, { concurrency, closed: closed.signal }, request),
     doctor: async () => (await upkeep()).doctor(services, router),
     gc: async (request) => (await upkeep()).gc(services, router, request),
     export: async (file, request) => (await upkeep()).exportPlans(services, router, file, request),

@@ -1,10 +1,13 @@
 import type { Step } from '../../machines/model/action.ts'
 import { type History, LISTED_STEPS } from '../../machines/model/history.ts'
-import type { Plan } from '../../machines/model/plan.ts'
+import { isFinal, type Plan } from '../../machines/model/plan.ts'
 import type { Role } from '../../machines/plan/gate.ts'
+import type { Entry } from '../../store/journal.ts'
 import { actorOf } from '../agents/registry.ts'
 import { stepsOf } from '../input/arguments.ts'
 import type { Services } from '../services.ts'
+import { findProject, recognize, repositoryOf } from './files.ts'
+import { expand } from './undos.ts'
 
 /** The actors that the plan has yet to call on, each with its part. */
 export function neededActors(plan: Plan, history: History): [string, Role][] {
@@ -24,4 +27,33 @@ export async function canRunHere({ registry, validators }: Services, plan: Plan,
     if (!(await registry.describe(name)).roles?.includes(role)) return false
   }
   return history.definition.action.validations.every(({ name, run }) => run !== undefined || validators.has(name))
+}
+
+/** A project that is a folder keeps its checkpoints in one data folder, on one machine. A remote's are for all. */
+async function hasFiles(services: Services, plan: Plan): Promise<boolean> {
+  const { project: link, head } = plan
+  if (!link || link.remote) return true
+  const project = await findProject(services, plan)
+  if (!project || (await recognize(link, project)) !== 'same') return false
+  return !head?.revision || repositoryOf(services, plan).canRestore(head.revision)
+}
+
+async function canUndoHere(services: Services, plan: Plan, history: History): Promise<boolean> {
+  for (const { actor } of await expand(services, plan, history, history.ledger.owed, history.ledger.undone)) {
+    if (actor === undefined) continue
+    if (!(await services.registry.describe(actor)).roles || !(await services.registry.find(actor))?.undo) return false
+  }
+  return true
+}
+
+/** Whether this process may carry the plan on unasked: it would not fail for want of what another process has. */
+export async function canServe(services: Services, entry: Entry): Promise<boolean> {
+  const { body: plan } = entry
+  if (isFinal(plan)) return true
+  const history = await services.journal.history(entry)
+  const { undoing } = plan
+  if (undoing && !undoing.skip && !(await canUndoHere(services, plan, history))) return false
+  // Any other move back ends at rest, and so needs nothing more than its undos do.
+  const goesOn = !undoing || undoing.reason === 'retry' || undoing.reason === 'dropped calls'
+  return (!goesOn || (await canRunHere(services, plan, history))) && hasFiles(services, plan)
 }

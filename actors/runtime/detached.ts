@@ -10,10 +10,14 @@ export async function queueOf({ queue }: Store): Promise<Queue> {
   throw new PlanchartError('INVALID_INPUT', `Workers need a shared store, and this is the embedded one. ${remedy}`)
 }
 
+export function wasLeftByWorker({ terms, body }: Entry): boolean {
+  return !terms.includes(FOR_WORKERS) || body.error?.category === 'interrupted'
+}
+
 /** What a lost worker left goes first, then what has been begun or has a parent waiting for it, then new work. */
-function priorityOf({ terms, body }: Entry): number {
-  if (!terms.includes(FOR_WORKERS) || body.error?.category === 'interrupted') return 0
-  return body.hasCheckpoint || body.parent ? 1 : 2
+function priorityOf(entry: Entry): number {
+  if (wasLeftByWorker(entry)) return 0
+  return entry.body.hasCheckpoint || entry.body.parent ? 1 : 2
 }
 
 export function ticketFor(entry: Entry): Ticket {

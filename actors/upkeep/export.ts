@@ -20,6 +20,7 @@ import type { Services } from '../services.ts'
 import { lostCheckpoints } from './checkpoints.ts'
 import { type ExportOptions, parseExportOptions, parseFile } from './options.ts'
 import { isDamage, survey } from './survey.ts'
+import { readUnfinishedOutputs } from './unfinished-outputs.ts'
 
 export interface PlanSummary {
   planId: string
@@ -109,9 +110,10 @@ class Exporter {
   }
 
   async *#recordsOf(entry: Entry): AsyncGenerator<ArchiveRecord> {
-    const { journal, logs, fault } = this.#services
+    const { journal, logs, fault, dataDir } = this.#services
     const { key, sequence, body } = entry
-    yield ['plan', { key, sequence, body }]
+    const outputs = body.hasUndos && (await readUnfinishedOutputs(dataDir, body, await journal.history(entry)))
+    yield ['plan', { key, sequence, body, outputs }]
     let applied: Revision | undefined
     for await (const page of journal.pages(entry)) {
       for (const event of page) {

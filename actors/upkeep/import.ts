@@ -17,6 +17,7 @@ import { type PlanSummary, summaryOf } from './export.ts'
 import { type Additions, mergeCatalog } from './merge-catalog.ts'
 import { type ImportOptions, parseFile, parseImportOptions } from './options.ts'
 import { fits, type Placement, placeProjects } from './placement.ts'
+import { writeUnfinishedOutputs } from './unfinished-outputs.ts'
 
 export interface ImportReport {
   file: string
@@ -93,7 +94,7 @@ async function refuseSharedSandbox(services: Services, planId: string): Promise<
 /** The journal is written last, and at once. Until then no one sees the plan, and its files are only leftovers. */
 async function admit(
   services: Services,
-  { key, body, events, pack, log }: ArchivedPlan,
+  { key, body, events, pack, log, outputs = {} }: ArchivedPlan,
   placement: Placement | undefined,
   warnings: string[],
 ): Promise<Plan> {
@@ -105,6 +106,7 @@ async function admit(
   await logs.restore(plan.id, log)
   if (!isFinal(plan)) {
     warnings.push(...(await furnish(services, plan, home)), ...missingFile(plan))
+    await writeUnfinishedOutputs(services.dataDir, plan, outputs)
   }
   await fault('import.stored-files')
 

@@ -9,7 +9,8 @@ import type { LogEntry } from '../logs/index.ts'
 
 /** What each kind of record holds. A `plan` is followed by its events, pack and log, and the catalog comes last. */
 export interface Contents {
-  plan: { key: string | null; sequence: number; body: Plan }
+  /** `outputs` has what unfinished steps that have an undo wrote to `PLAN_OUTPUT`, by idempotency key. */
+  plan: { key: string | null; sequence: number; body: Plan; outputs?: Record<string, string> }
   event: JournalEvent
   /** A piece of the git pack that holds the plan's checkpoints, in base64. */
   pack: string
@@ -47,6 +48,7 @@ export const SHAPES: Record<Kind, z.ZodType> = {
   plan: z.object({
     key: z.string().nullable(),
     sequence: z.int().min(1),
+    outputs: z.record(z.string().regex(/^[^/\0]+$/), z.string()).optional(),
     body: z.object({
       id: ulid,
       action: z.string(),

@@ -2,12 +2,10 @@ import { expect, test } from 'vitest'
 import { steps } from '../support/world.ts'
 import { Shell } from './shell.ts'
 
-test('what needs workers is refused on the embedded store, before anything is stored', async () => {
+test('`--detach` is refused on the embedded store, before anything is stored', async () => {
   const shell = new Shell()
-  for (const argv of [shell.job({ steps: steps('true') }, '--detach'), ['worker']]) {
-    const { messages } = await shell.json(2, ...argv)
-    expect(messages[0].text).toMatch(/needs a PostgreSQL store.*--store or PLANCHART_STORE/)
-  }
+  const { messages } = await shell.json(2, ...shell.job({ steps: steps('true') }, '--detach'))
+  expect(messages[0].text).toMatch(/needs a PostgreSQL store.*--store or PLANCHART_STORE/)
   expect((await shell.json(0, 'plan', 'list')).data.plans).toEqual([])
 })
 

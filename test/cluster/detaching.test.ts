@@ -102,10 +102,9 @@ test('a plan that keeps losing workers runs alone, and is given up after three m
   expect(team.noted()).toEqual([...Array(5).fill('suspect'), 'bystander', 'suspect'])
 })
 
-test('a worker needs a shared store, and functions to tell', async () => {
+test('detaching needs a shared store, and a worker functions to tell', async () => {
   const team = await Team.gather()
   const refusal = { code: 'INVALID_INPUT', message: expect.stringContaining('Workers need a shared store') }
-  await expect(startWorker({ dataDir: team.dataDir })).rejects.toMatchObject(refusal)
   await expect(startWorker({ onRest: 1 as never })).rejects.toThrow('options.onRest')
   const plan = await team.plan(team.open(), {}, { projects: [] })
   await expect(plan.execute({ detach: true })).rejects.toMatchObject(refusal)

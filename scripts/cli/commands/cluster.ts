@@ -21,12 +21,11 @@ export const wait: CliCommand = {
 
 export const worker: CliCommand = {
   usage: 'worker',
-  summary: 'run detached plans from a PostgreSQL store, until it is stopped',
+  summary: 'carry on plans that are due or detached, until it is stopped',
   flags: [count('--concurrency <n>', 'how many plans to run at once (default: 4)')],
-  examples: ['worker --store postgres://planchart@db.internal/plans', 'worker --concurrency 16'],
+  examples: ['worker', 'worker --store postgres://planchart@db.internal/plans', 'worker --concurrency 16'],
   async run(session, { concurrency }: { concurrency?: number }) {
     const { stderr, interruption } = session
-    session.needCluster('A worker')
     const { startWorker } = await import('../../../actors/cluster/public.ts')
     const data = { plansRun: 0 }
     const running = await startWorker({
