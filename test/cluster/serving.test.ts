@@ -33,7 +33,7 @@ test("a worker's slot is free while its plan sleeps in place or backs off", asyn
   const clock = manualClock(Date.now())
   const busy = Object.assign(new Error('busy'), { status: 503 })
   let calls = 0
-  const execute = (_, ctx) => ctx.call('ask', async () => (calls++ === 0 ? Promise.reject(busy) : 'answer'))
+  const execute = (_, ctx) => ctx.call(async () => (calls++ === 0 ? Promise.reject(busy) : 'answer'))
   await team.worker({ clock, concurrency: 1, actors: { bot: { execute } } })
   const plans: PlanHandle[] = []
   for (const step of [{ sleep: '30s' }, { actor: 'bot' }, { run: 'true' }]) {
