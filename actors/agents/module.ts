@@ -17,12 +17,17 @@ export async function moduleActor({ name, path }: RegisteredModule): Promise<Act
       throw new Error('its default export has no strategize and no execute function')
     }
     const { kind, unpriced } = actor
-    const [strategize, execute] = [actor.strategize?.bind(actor), actor.execute?.bind(actor)]
+    const [strategize, execute, undo] = [
+      actor.strategize?.bind(actor),
+      actor.execute?.bind(actor),
+      actor.undo?.bind(actor),
+    ]
     return {
       kind,
       unpriced,
       strategize: strategize && ((ctx) => traced(name, ctx, () => strategize(ctx))),
       execute: execute && ((step, ctx) => traced(name, ctx, () => execute(step, ctx))),
+      undo: undo && ((step, ctx) => traced(name, ctx, () => undo(step, ctx))),
     }
   } catch (error) {
     throw new WorkError('execution', `Actor ${name} cannot be loaded from ${path}: ${masked(messageOf(error))}`)

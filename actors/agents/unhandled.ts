@@ -19,7 +19,11 @@ const origin = new AsyncLocalStorage<Call>()
 const calls = new Set<Call>()
 
 /** Calls a module actor, such that an error which it leaves unhandled can be traced to its try. */
-export async function traced<Value>(actor: string, { signal }: Context, body: () => Value): Promise<Awaited<Value>> {
+export async function traced<Value>(
+  actor: string,
+  { signal }: Pick<Context, 'signal'>,
+  body: () => Value,
+): Promise<Awaited<Value>> {
   const call = { actor, signal }
   calls.add(call)
   try {
