@@ -37,6 +37,10 @@ async function progress(ctx: Context, index: number): Promise<string[]> {
 
 /** What a model or an agent CLI is told about the plan, and about its step if it has one. */
 export async function briefing(ctx: Context, step?: ActiveStep): Promise<string> {
+  return (await briefingSections(ctx, step)).join('\n\n')
+}
+
+export async function briefingSections(ctx: Context, step?: ActiveStep): Promise<string[]> {
   const { action, args, invariants, guidance, lastError } = ctx
   const isRepeated = action.longDescription?.startsWith(action.description.replace(/…$/, ''))
   const rules = invariants.map(
@@ -55,9 +59,7 @@ export async function briefing(ctx: Context, step?: ActiveStep): Promise<string>
       lastError?.traceback !== lastError?.message && lastError?.traceback,
     ),
     section('Your step', step?.name, step?.prompt, step?.input !== undefined && `Input: ${JSON.stringify(step.input)}`),
-  ]
-    .flat()
-    .join('\n\n')
+  ].flat()
 }
 
 /** Records an agent's last words as the step's decision, and gives the step's output. */

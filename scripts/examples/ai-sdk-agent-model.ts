@@ -11,8 +11,8 @@ const script = [
   { name: 'notes.md', text: '# 1.2.0\nSearch is faster.' },
   refusal(529, 'Overloaded'),
   'I wrote the notes.',
-  refusal(401, 'The key has been revoked'),
   { name: 'announcement.md', text: '1.2.0 is out!' },
+  refusal(401, 'The key has been revoked'),
   'I wrote the announcement.',
 ]
 

@@ -6,28 +6,33 @@
 import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { basename, join } from 'node:path'
-import { type LanguageModel, ToolLoopAgent, tool } from 'ai'
+import { ToolLoopAgent, type ToolSet, tool } from 'ai'
 import { type Actor, createRuntime } from 'planchart'
-import { meteredModel } from 'planchart/ai'
+import { durableModel, durableTools } from 'planchart/ai'
 import { z } from 'zod'
 import { answerCount, scriptedModel } from './ai-sdk-agent-model.ts'
 
-/** The agent as it was before. It knows nothing of plans. */
-function createWriter(model: LanguageModel, folder: string) {
+/** The agent's tools as they were before. They know nothing of plans. */
+function toolsIn(folder: string): ToolSet {
   const save = tool({
     description: 'Save a page',
     inputSchema: z.object({ name: z.string(), text: z.string() }),
     execute: ({ name, text }) => writeFile(join(folder, basename(name)), text).then(() => 'Saved'),
   })
-  return new ToolLoopAgent({ model, instructions: 'You write release pages.', tools: { save }, maxRetries: 0 })
+  return { save }
 }
 
-/** All that it takes: a metered model, and the sandbox as the agent's folder. */
+/** All that it takes: a durable model, durable tools, and the sandbox as the agent's folder. */
 const writer: Actor = {
   kind: 'llm',
   async execute(step, ctx) {
-    const model = meteredModel(scriptedModel, ctx, { prices: { input: 3, output: 15 } })
-    const { text } = await createWriter(model, ctx.cwd).generate({ prompt: step.prompt ?? step.name })
+    const agent = new ToolLoopAgent({
+      model: durableModel(scriptedModel, ctx, { prices: { input: 3, output: 15 } }),
+      tools: durableTools(toolsIn(ctx.cwd), ctx),
+      instructions: 'You write release pages.',
+      maxRetries: 0,
+    })
+    const { text } = await agent.generate({ prompt: step.prompt ?? step.name })
     return { summary: text }
   },
 }
@@ -46,10 +51,11 @@ try {
   })
   const plan = await runtime.plans.use('release', { projects: ['site'] })
 
-  // The first step rides out an overloaded server. The second finds that the key has been revoked.
+  // The first step rides out an overloaded server. The second saves its page, and then the key is revoked.
   const stopped = await plan.execute()
   console.log(`${stopped.phase}/${stopped.state}: ${stopped.errorDetails?.errorCategory}`)
 
+  // The reply and the save that it has had are replayed, so only the last answer is asked for.
   await plan.retry()
   const { phase, state, usage } = await plan.apply()
   console.log(`${phase}/${state}: ${answerCount()} answers, ${usage.tokens} tokens, cost ${usage.cost}`)

@@ -13,7 +13,7 @@ import { priced } from '../prices.ts'
 
 /** What a provider of the AI SDK makes, such as `anthropic('claude-sonnet-5-5')`. */
 export type Model = ReturnType<typeof wrapLanguageModel>
-type Reply = Awaited<ReturnType<Model['doGenerate']>>
+export type Reply = Awaited<ReturnType<Model['doGenerate']>>
 
 export interface MeterOptions {
   /** Without them, tokens are counted and the cost is not. */
@@ -43,12 +43,18 @@ async function inTime<Value>(
   }
 }
 
-function middleware(ctx: Context & Partial<StepContext>, timeoutMs: number, prices?: Prices): LanguageModelMiddleware {
+function middleware(
+  ctx: Context & Partial<StepContext>,
+  options: MeterOptions,
+  send: Context['call'],
+): LanguageModelMiddleware {
+  const { timeout: timeoutMs, prices } = parse(meterOptions, options, 'options')
+
   function call<Value>(
     signal: AbortSignal | undefined,
     request: (signal: AbortSignal) => PromiseLike<Value>,
   ): Promise<Value> {
-    return ctx.call(() => inTime(timeoutMs, [ctx.signal, signal], request))
+    return send(() => inTime(timeoutMs, [ctx.signal, signal], request))
   }
 
   function count({ inputTokens: { total: inputTokens }, outputTokens: { total: outputTokens } }: Reply['usage']): void {
@@ -100,6 +106,10 @@ function middleware(ctx: Context & Partial<StepContext>, timeoutMs: number, pric
  * @example await generateText({ model: meteredModel(model, ctx), maxRetries: 0, prompt: step.prompt })
  */
 export function meteredModel(model: Model, ctx: Context, options: MeterOptions = {}): Model {
-  const { timeout: timeoutMs, prices } = parse(meterOptions, options, 'options')
-  return wrapLanguageModel({ model, middleware: middleware(ctx, timeoutMs, prices) })
+  return wrapLanguageModel({ model, middleware: middleware(ctx, options, (request) => ctx.call(request)) })
+}
+
+/** For use inside `ctx.once`, which checks the budget and repeats the call itself. */
+export function meterInCall(model: Model, ctx: Context, options: MeterOptions): Model {
+  return wrapLanguageModel({ model, middleware: middleware(ctx, options, async (request) => request()) })
 }

@@ -15,27 +15,17 @@ async function runShell(ctx: Context, command: string): Promise<string> {
   return `${ending}\n${clip(stdout + stderr, MAX_RESULT_LENGTH)}`
 }
 
+function define<Input>(
+  description: string,
+  inputSchema: z.ZodType<Input>,
+  run: (input: Input) => Promise<string>,
+): Tool {
+  return tool<unknown, string>({ description, inputSchema, execute: (input) => run(input as Input) })
+}
+
 /** The named tools, on the files in `ctx.cwd`. What one throws goes back to the model. */
 export function sandboxTools(ctx: Context, names: readonly ToolName[]): ToolSet {
   const files = new Files(ctx.cwd)
-  let queue: Promise<unknown> = Promise.resolve()
-
-  /** The SDK starts all the calls of a reply at once, and two edits to one file would lose one. So they take turns. */
-  function define<Input>(
-    description: string,
-    inputSchema: z.ZodType<Input>,
-    run: (input: Input) => Promise<string>,
-  ): Tool {
-    const execute = (input: unknown): Promise<string> => {
-      const result = queue.then(() => {
-        ctx.signal.throwIfAborted()
-        return run(input as Input)
-      })
-      queue = result.catch(() => {})
-      return result
-    }
-    return tool<unknown, string>({ description, inputSchema, execute })
-  }
 
   const all: Record<ToolName, Tool> = {
     list: define(

@@ -1,0 +1,119 @@
+import { generateText, type LanguageModelMiddleware, type ModelMessage, type ToolSet, wrapLanguageModel } from 'ai'
+import { WorkError } from '../../../machines/model/errors.ts'
+import type { ModelSettings } from '../../../store/catalog/actor-types.ts'
+import { Secrets } from '../../../store/secrets.ts'
+import type { ActiveStep, Context } from '../actor.ts'
+import { briefingSections } from '../briefing.ts'
+import { messageOf } from '../classify/describe.ts'
+import { secretsOf } from '../running.ts'
+import { recordedModel } from './durable-model.ts'
+import { durableTools } from './durable-tools.ts'
+import { withMaskedRecords } from './masking.ts'
+import { type MeterOptions, type Model, meterInCall } from './meter.ts'
+
+export interface Setting extends Omit<ModelSettings, 'tools'>, MeterOptions {
+  model: Model
+  role: string
+  tools: ToolSet
+  readOnly: string[]
+  /** Absent for a strategist. */
+  step?: ActiveStep
+}
+
+const DEFAULT_MAX_TURNS = 50
+const CUT_SHORT = new Set(['length', 'content-filter', 'error'])
+const GO_ON = 'The work was stopped after that reply. Go on, and end as you were asked to.'
+
+/** Sees only the calls that are not replayed. It puts the news where the replay ended, and counts the turns. */
+function liveCalls(news: string, onTurn: () => void): LanguageModelMiddleware {
+  let place: number | undefined
+  return {
+    specificationVersion: 'v3',
+    async transformParams({ params }) {
+      if (news === '') return params
+      place ??= params.prompt.length
+      const prompt = params.prompt.toSpliced(place, 0, { role: 'user', content: [{ type: 'text', text: news }] })
+      return { ...params, prompt }
+    },
+    async wrapGenerate({ doGenerate }) {
+      const reply = await doGenerate()
+      const reason = reply.finishReason.unified
+      // Thrown inside the call, so that the reply is not recorded and a retry asks again.
+      if (CUT_SHORT.has(reason)) {
+        const output = reply.content.map((part) => (part.type === 'text' ? part.text : '')).join('')
+        throw new WorkError('provider', `The model's reply was cut short (${reason})`, { output })
+      }
+      onTurn()
+      return reply
+    },
+  }
+}
+
+/** The briefing that the conversation began with, and the sections of it that have changed since. */
+async function brief(ctx: Context, setting: Setting): Promise<{ opening: string; news: string }> {
+  const { model, tools, systemPrompt, maxTurns, prices, timeout, step } = setting
+  const input = {
+    provider: model.provider,
+    model: model.modelId,
+    tools: Object.keys(tools),
+    systemPrompt,
+    maxTurns,
+    prices,
+    timeout,
+  }
+  const sections = await briefingSections(ctx, step)
+  const first = await ctx.once('briefing', () => sections, { files: false, input })
+  return { opening: first.join('\n\n'), news: sections.filter((section) => !first.includes(section)).join('\n\n') }
+}
+
+function unfinished(isOutOfTurns: boolean, maxTurns: number): WorkError {
+  if (!isOutOfTurns) return new WorkError('execution', 'The model called a tool that has no execute function')
+  return new WorkError('execution', `The model was still calling tools after ${maxTurns} turns`, {
+    hint: `Retry, and it goes on for up to ${maxTurns} more. \`plan prompt\` can narrow the work first.`,
+  })
+}
+
+/**
+ * One conversation of recorded calls, which a strategist takes up again for a repair. The function that it gives sends
+ * a message, by default the briefing, and gives the reply.
+ */
+export async function converse(ctx: Context, setting: Setting): Promise<(content?: string) => Promise<string>> {
+  const { role, systemPrompt, maxTurns = DEFAULT_MAX_TURNS, prices, timeout, readOnly, step } = setting
+  const { opening, news } = await brief(ctx, setting)
+  let turns = 0
+  let isReplaying = true
+  const middleware = liveCalls(news, () => {
+    turns++
+    isReplaying = false
+  })
+  const live = wrapLanguageModel({ model: meterInCall(setting.model, ctx, { prices, timeout }), middleware })
+  // A strategy's steps and a tool's input are acted on after a replay, so they keep the values that they may need.
+  const secrets = step ? secretsOf(ctx) : new Secrets(process.env)
+  const replies = withMaskedRecords(ctx, secrets, (key, { type }) => type === 'text' && key === 'text')
+  const results = withMaskedRecords(ctx, secretsOf(ctx), () => true)
+  const model = recordedModel(live, replies, 'model', () => null)
+  const tools = durableTools(setting.tools, results, { readOnly })
+  const messages: ModelMessage[] = []
+
+  return async function say(content = opening): Promise<string> {
+    messages.push({ role: 'user', content })
+    turns = 0
+    const { text, toolCalls, response } = await generateText({
+      model,
+      system: [role, systemPrompt].filter(Boolean).join('\n\n'),
+      messages,
+      tools,
+      stopWhen: () => turns >= maxTurns,
+      maxRetries: 0,
+      abortSignal: ctx.signal,
+      onStepFinish({ content: parts }) {
+        for (const part of ctx.signal.aborted ? [] : parts)
+          if (part.type === 'tool-error') ctx.log(`✗ ${part.toolName}: ${messageOf(part.error)}`)
+      },
+    })
+    if (toolCalls.some(({ providerExecuted }) => !providerExecuted)) throw unfinished(turns >= maxTurns, maxTurns)
+    messages.push(...response.messages)
+    // A closing reply that was replayed knows nothing of the news, which may be that this very reply was refused.
+    return isReplaying && news !== '' ? say(GO_ON) : text
+  }
+}
