@@ -13,12 +13,12 @@ export function wakeTerms(wakeAtMs: number): string[] {
   return BLOCK_SIZES.map((size) => termOf(size, secondOf(wakeAtMs)))
 }
 
-/** Each plan that wakes from the second of `fromMs` through that of `toMs` has just one of these. Earliest first. */
-export function* wakeTermsBetween(fromMs: number, toMs: number): Generator<string> {
+/** Each plan that wakes from the second of `fromMs` through that of `toMs` is in just one of these. Earliest first. */
+export function* wakeBlocks(fromMs: number, toMs: number): Generator<{ term: string; startMs: number }> {
   const end = secondOf(toMs) + 1
   for (let second = secondOf(fromMs); second < end; ) {
     const size = BLOCK_SIZES.findLast((each) => second % each === 0 && second + each <= end) ?? 1
-    yield termOf(size, second)
+    yield { term: termOf(size, second), startMs: second * 1000 }
     second += size
   }
 }

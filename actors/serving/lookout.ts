@@ -1,5 +1,5 @@
 import { type Entry, isDetached } from '../../store/journal.ts'
-import { wakeTermsBetween } from '../../store/wake-index.ts'
+import { wakeBlocks } from '../../store/wake-index.ts'
 import type { Notice } from '../live/feed.ts'
 import { entriesWith } from '../plans/listing.ts'
 import { isDue } from '../runtime/consent.ts'
@@ -11,16 +11,21 @@ const MAX_READS = 32
 const LATE_MS = 5000
 /** How often all that is due is read again, for what landed later still, or could not be run here at the time. */
 const REVIEW_MS = 30_000
+const LOOK_AHEAD_MS = 2 * REVIEW_MS
 const CRASH_SWEEP_MS = 1000
 /** Many plans at work are swept less often, so that the sweep's load stays the same. */
 const CRASH_SWEEP_MS_PER_PLAN = 2
 
-/** Finds the plans that may need a server. It neither reads nor remembers one that is still waiting. */
+/** Finds the plans that may need a server. Of all that are still waiting, it keeps only the earliest time. */
 export class Lookout {
   readonly #services: Services
   readonly #crashTerms: string[]
   /** Wake times up to this one, by the runtime's clock, have been looked at. */
   #seenUntil = -Infinity
+  /** No wake time after `#seenUntil` comes before this one. */
+  #quietUntil = -Infinity
+  /** False while no live process is known to have a plan, and nothing has been written since. */
+  #mayCrash = true
   #reviewAt = 0
   #sweepAt = 0
   /** Written by other processes, to what effect is not known. */
@@ -36,9 +41,10 @@ export class Lookout {
   }
 
   hear(planId: string | null, notice: Notice): void {
+    this.#mayCrash = true
     if (planId === null) this.review()
     else if (notice.kind === 'stale' && this.#changed.size <= MAX_READS) this.#changed.add(planId)
-    else if (notice.kind === 'commit' && isDue(notice.entry.body, this.#services.clock.now())) this.remind(planId)
+    else if (notice.kind === 'commit' && this.#takeNote(notice.entry)) this.remind(planId)
   }
 
   /** The next round reads this plan. */
@@ -51,40 +57,59 @@ export class Lookout {
     this.#reviewAt = 0
   }
 
-  /** What has turned up since the last round. A plan may come twice. */
+  /** What has turned up since the last round. A plan may come twice. With no news and nothing due, it reads nothing. */
   async *round(): AsyncGenerator<Entry> {
     if (performance.now() >= this.#reviewAt) {
       this.#reviewAt = performance.now() + REVIEW_MS
-      this.#seenUntil = -Infinity
+      this.#seenUntil = this.#quietUntil = -Infinity
+      this.#mayCrash = true
       this.#left.clear()
     }
-    if (performance.now() >= this.#sweepAt) yield* await this.#crashed()
-    yield* this.#written()
-    yield* this.#timed()
-  }
-
-  async *#written(): AsyncGenerator<Entry> {
-    const { journal, clock } = this.#services
+    if (this.#mayCrash && performance.now() >= this.#sweepAt) yield* await this.#crashed()
     const isFlood = this.#changed.size > MAX_READS
-    if (isFlood) this.#seenUntil -= LATE_MS
     const ids = new Set([...this.#reminders, ...(isFlood ? [] : this.#changed)])
     this.#changed.clear()
     this.#reminders.clear()
     for (const planId of ids) {
-      const entry = await journal.find(planId)
-      if (entry && isDue(entry.body, clock.now())) yield entry
+      const entry = await this.#services.journal.find(planId)
+      if (entry && this.#takeNote(entry)) yield entry
+    }
+
+    const now = this.#services.clock.now()
+    if (!isFlood && now < this.#quietUntil) return
+    this.#quietUntil = isFlood ? now : now + LOOK_AHEAD_MS
+    yield* this.#dueBetween(Math.min(now, this.#seenUntil) - (isFlood ? LATE_MS : 0), now)
+    this.#seenUntil = now
+    if (!isFlood) await this.#lookAhead(now)
+  }
+
+  /** Gives whether the plan is due. If it will be later, the index is read then. */
+  #takeNote({ body }: Entry): boolean {
+    if (isDue(body, this.#services.clock.now())) return true
+    this.#expect(body.wakeAt)
+    return false
+  }
+
+  #expect(wakeAt = Infinity): void {
+    this.#quietUntil = Math.min(this.#quietUntil, wakeAt)
+  }
+
+  async *#dueBetween(since: number, now: number): AsyncGenerator<Entry> {
+    for (const { term } of wakeBlocks(since, now)) {
+      for await (const entry of entriesWith(this.#services.store, [term])) {
+        const { wakeAt = Infinity } = entry.body
+        if (wakeAt > now) this.#expect(wakeAt)
+        else if (wakeAt > since) yield entry
+      }
     }
   }
 
-  async *#timed(): AsyncGenerator<Entry> {
-    const [since, now] = [this.#seenUntil, this.#services.clock.now()]
-    for (const term of now > since ? wakeTermsBetween(since, now) : []) {
-      for await (const entry of entriesWith(this.#services.store, [term])) {
-        const { wakeAt = Infinity } = entry.body
-        if (wakeAt > since && wakeAt <= now) yield entry
-      }
+  /** Finds the first block after this second that has a plan in it. */
+  async #lookAhead(now: number): Promise<void> {
+    for (const { term, startMs } of wakeBlocks(now + 1000, now + LOOK_AHEAD_MS)) {
+      const { plans, damaged } = await this.#services.store.list({ terms: [term], limit: 1 })
+      if (plans.length + damaged.length > 0) return this.#expect(startMs)
     }
-    this.#seenUntil = now
   }
 
   /** Oldest first. No notice tells of a death, so the plans at work have to be listed. */
@@ -93,6 +118,7 @@ export class Lookout {
     const isAlive = new Map([[store.self.token, true]])
     const left = new Map<string, Entry>()
     let count = 0
+    this.#mayCrash = false
     for (const term of this.#crashTerms) {
       for await (const entry of entriesWith(store, [term])) {
         const { owner } = entry
@@ -101,6 +127,7 @@ export class Lookout {
         if (isDetached(entry)) continue
         if (owner && !isAlive.has(owner.token)) isAlive.set(owner.token, await store.isAlive(owner))
         if (!owner || !isAlive.get(owner.token)) left.set(entry.id, entry)
+        else this.#mayCrash = true
       }
     }
     const news = [...left.values()].filter(({ id, revision }) => this.#left.get(id) !== revision)

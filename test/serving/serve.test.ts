@@ -4,7 +4,7 @@ import { startWorker, type WorkerOptions } from '../../actors/cluster/public.ts'
 import { manualClock } from '../../actors/manual-clock.ts'
 import type { PlanHandle } from '../../index.ts'
 import { levelStore } from '../../store/level/index.ts'
-import { wakeTerms, wakeTermsBetween } from '../../store/wake-index.ts'
+import { wakeBlocks, wakeTerms } from '../../store/wake-index.ts'
 import { at, eventsOf, latch, until, World } from '../support/world.ts'
 
 const DAY_MS = 24 * 3_600_000
@@ -25,7 +25,7 @@ test('a span of time is a few terms, of which a wake time within it has one, and
   const times = offsets.flatMap((offset) => [now - offset, now + offset])
   for (const from of [-Infinity, ...times]) {
     for (const to of times) {
-      const terms = new Set(wakeTermsBetween(from, to))
+      const terms = new Set([...wakeBlocks(from, to)].map(({ term }) => term))
       expect(terms.size).toBeLessThan(200)
       const found = times.map((time) => wakeTerms(time).filter((term) => terms.has(term)).length)
       expect(found).toEqual(times.map((time) => Number(from <= time && time <= to)))
@@ -66,7 +66,7 @@ test('a server carries a plan through a sleep, a signal, a timeout and a verdict
   await expect(host.serve()).rejects.toMatchObject({ code: 'CLOSED' })
 })
 
-test('plans that wait are never read, and those that are due are taken up no faster than there is room', async () => {
+test('plans that wait are not polled, and those that are due are taken up no faster than there is room', async () => {
   const world = new World({ git: false })
   const clock = manualClock()
   const [begun, end] = [latch(), latch()]
@@ -76,7 +76,7 @@ test('plans that wait are never read, and those that are due are taken up no fas
   const due = [await world.plan(client, BOT, { ...BARE, labels: { nap: '1d' } })]
   due.push(await client.plans.use('job', { labels: { nap: '1d' } }))
   const later = await Promise.all(
-    Array.from({ length: 40 }, (_, n) => client.plans.use('job', { labels: { nap: `${86_401 + n ** 4}s` } })),
+    Array.from({ length: 40 }, (_, n) => client.plans.use('job', { labels: { nap: `${86_500 + n ** 4}s` } })),
   )
   await Promise.all([...due, ...later].map((plan) => plan.execute()))
 
@@ -94,7 +94,13 @@ test('plans that wait are never read, and those that are due are taken up no fas
   const listed = (await Promise.all(list.mock.results.map(({ value }) => value))).flatMap(({ plans }) => plans)
   const seen = new Set([...listed.map(({ id }) => id), ...read.mock.calls.map(([id]) => id)])
   expect(seen).toEqual(new Set(due.map(({ id }) => id)))
-  expect(list.mock.calls.length).toBeLessThan(200)
+  expect(list.mock.calls.length).toBeLessThan(250)
+  // Once the last sweep for crashes is over, an idle server asks the store nothing.
+  await until(async () => {
+    const before = list.mock.calls.length + read.mock.calls.length
+    await sleep(1100)
+    return list.mock.calls.length + read.mock.calls.length === before
+  })
 })
 
 test('a plan is left alone by a server that lacks its actor, its validation or its files', async () => {
