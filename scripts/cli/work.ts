@@ -14,8 +14,11 @@ export async function work<Report extends Outcome>(
   session: Session,
   plan: PlanHandle,
   move: () => Promise<Report>,
+  { isBack = false } = {},
 ): Promise<Report> {
   const follower = await Follower.start(session, plan)
+  // Most moves back have nothing to undo, and so nothing to show.
+  if (isBack) follower.progress.hush()
   const { signal } = session.interruption
   const onStop = (): void => follower.progress.stopping()
   signal.addEventListener('abort', onStop)
@@ -77,6 +80,24 @@ export async function start(
   const wait = (await session.runtime()).commandLine('plan wait', plan.id)
   const handedOver = { ...outcome, nextCommands: [wait, ...outcome.nextCommands] }
   return moved(session, handedOver, [...standing(outcome), ...indent(next([wait]))])
+}
+
+/** A plan that has failed takes guidance, unless it has undos left. */
+export async function owesUndos(plan: PlanHandle): Promise<boolean> {
+  const { retry, prompt } = await plan.moves()
+  return retry !== undefined && prompt === undefined
+}
+
+/** `start` for a retry or a resume, which has succeeded if it finishes a move back whose undos had stopped. */
+export async function goOn(
+  session: Session,
+  plan: PlanHandle,
+  reach: Reach,
+  move: () => Promise<Outcome>,
+): Promise<Result> {
+  if (reach.detach || !(await owesUndos(plan))) return start(session, plan, reach, move)
+  const outcome = await work(session, plan, move)
+  return ['queued', 'cancelled'].includes(outcome.state) ? moved(session, outcome) : worked(session, plan, outcome)
 }
 
 export function isReadyToApply({ phase, state }: Outcome): boolean {

@@ -4,12 +4,12 @@ import { Shell, start, WAITS_UNTIL_FIXED } from './shell.ts'
 
 const TWO_FILES = { steps: steps('echo a > a', 'echo b > b') }
 
-test('a held step is shown in full, and only resume approves it', async () => {
+test('a held step is shown in full, and only a person approves it', async () => {
   const shell = new Shell()
   const id = await shell.unstarted({ steps: [{ name: 'deploy', run: 'echo one\necho two', approval: true }] })
   const held = await shell.run('plan', 'execute', id)
   expect(held.code).toBe(5)
-  expect(held.stdout).toContain('  The step is deploy:\n    │ echo one\n    │ echo two\n  Next: planchart plan resume')
+  expect(held.stdout).toContain('  The step is deploy:\n    │ echo one\n    │ echo two\n  Next: planchart plan approve')
   expect((await shell.json(5, 'plan', 'prompt', id, 'Go on', '--run')).data.waiting_for.reason).toBe('approval')
   expect(await shell.text('plan', 'status', id)).toContain('The step is deploy')
   expect(at((await shell.json(0, 'plan', 'resume', id)).data)).toBe('execute/complete')

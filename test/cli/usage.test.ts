@@ -94,7 +94,11 @@ test('the format comes from the last flag, else from the environment', async () 
 })
 
 test('a value that looks like an outer option stays a value', () => {
-  expect(parse(['plan', 'cancel', 'x', '--reason', '--version']).input).toEqual({ id: 'x', reason: '--version' })
+  expect(parse(['plan', 'cancel', 'x', '--reason', '--version']).input).toEqual({
+    id: 'x',
+    reason: '--version',
+    undo: true,
+  })
 })
 
 test('suggested commands end with --data-dir only if it was given', async () => {

@@ -60,7 +60,7 @@ export const correct: CliCommand = {
       if (dryRun) return moved(session, preview, lines)
       await session.confirm('Correct it?', async () => lines)
     }
-    const outcome = await work(session, plan, () => plan.correct(decision, how))
+    const outcome = await work(session, plan, () => plan.correct(decision, how), { isBack: true })
     const lines = [...(yes ? correctionEffects(outcome.impact, plan.id) : []), ...next(outcome.nextCommands)]
     return wentBack(session, plan, outcome, [[MARKS.done, ` Corrected plan ${plan.id}`], ...indent(lines)])
   },

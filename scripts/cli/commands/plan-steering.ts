@@ -31,7 +31,7 @@ const rollback: CliCommand = {
       if (dryRun) return moved(session, preview, lines)
       await session.confirm('Roll back?', async () => lines)
     }
-    const outcome = await work(session, plan, () => plan.rollback(checkpoint, { undo }))
+    const outcome = await work(session, plan, () => plan.rollback(checkpoint, { undo }), { isBack: true })
     const lines = rollbackLines([MARKS.done, ' Rolled back'], outcome)
     return wentBack(session, plan, outcome, [
       ...(yes ? lines : lines.slice(0, 1)),
@@ -65,7 +65,7 @@ const replan: CliCommand = {
   examples: ['plan replan 7QX4 --reason "The API has changed"'],
   async run(session, { id, ...options }: Leaving) {
     const plan = await session.planToMove(id)
-    return wentBack(session, plan, await work(session, plan, () => plan.replan(options)))
+    return wentBack(session, plan, await work(session, plan, () => plan.replan(options), { isBack: true }))
   },
 }
 
@@ -92,7 +92,7 @@ const cancel: CliCommand = {
   examples: ['plan cancel 7QX4 --reason "No longer needed"'],
   async run(session, { id, ...options }: Leaving) {
     const plan = await session.planToMove(id)
-    return wentBack(session, plan, await work(session, plan, () => plan.cancel(options)))
+    return wentBack(session, plan, await work(session, plan, () => plan.cancel(options), { isBack: true }))
   },
 }
 

@@ -18,7 +18,7 @@ import { position, standing } from '../render/plan.ts'
 import { fields } from '../render/table.ts'
 import { indent } from '../render/text.ts'
 import type { Session } from '../session.ts'
-import { consequences, moved, start } from '../work.ts'
+import { consequences, goOn, moved, owesUndos, start } from '../work.ts'
 
 const use: CliCommand = {
   usage: 'use <action> [project]',
@@ -102,15 +102,15 @@ const retry: CliCommand = {
   examples: ['plan retry 7QX4', 'plan retry 7QX4 --reload --yes'],
   async run(session, { id, yes, ...options }: RetryOptions & { id: string; yes?: true }) {
     const plan = await session.planToMove(id)
-    const { phase, errorDetails } = await plan.status()
-    const onlyUndoes = errorDetails?.errorCategory === 'undo' && !options.fromStart
+    const { phase } = await plan.status()
     if (!yes && phase !== 'strategize' && (await plan.check('retry', options))) {
       const reruns = `${options.fromStart ? 'Every step' : 'Unfinished work'} runs again, with any effects outside the sandbox.`
+      const onlyUndoes = !options.fromStart && (await owesUndos(plan))
       const undoes = `The undos that are left ${options.undo ? 'run now' : 'are skipped'}.`
       const stake = phase === 'apply' && !options.fromStart ? WRITES : reruns
       await confirmRerun(session, plan, 'Retry', onlyUndoes ? undoes : stake, options)
     }
-    return start(session, plan, options, () => plan.retry(options))
+    return goOn(session, plan, options, () => plan.retry(options))
   },
 }
 
@@ -147,7 +147,7 @@ const resume: CliCommand = {
     if (!yes && (await plan.status()).phase === 'apply' && (await plan.check('resume'))) {
       await confirmRerun(session, plan, 'Resume', WRITES)
     }
-    return start(session, plan, options, () => plan.resume({ by: userName(), ...options }))
+    return goOn(session, plan, options, () => plan.resume({ by: userName(), ...options }))
   },
 }
 

@@ -97,6 +97,11 @@ export class Progress {
     }
   }
 
+  /** Shows no line of status until something begins. */
+  hush(): void {
+    this.#activity = null
+  }
+
   stopping(): void {
     this.#isStopping = true
   }
@@ -143,6 +148,7 @@ export class Progress {
   }
 
   #draw(): void {
+    if (this.#activity === null) return
     const now = Date.now()
     const spinner = cyan(SPINNER.charAt(Math.floor(now / FRAME_MS) % SPINNER.length))
     const elapsed = now - this.#since >= 1000 && `  ${duration(now - this.#since)}`
