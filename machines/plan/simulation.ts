@@ -32,6 +32,7 @@ const DEFINITION = { action: ACTION } as Definition
 const STEPS = [{ name: 'draft' }, { name: 'polish' }]
 const HEAD = { id: 'base', revision: null, conflicts: [] }
 const BASE = { kind: 'base', stepIndex: null, label: 'base', parentId: null, revision: null, conflicts: [] } as const
+const DEATH: Sample = ['The process dies', { type: 'INTERRUPT', message: 'Its owner died' }]
 
 function requests({ phase, state }: Plan): Sample[] {
   const onward = state === 'complete' && phase === 'execute' ? 'apply' : 'execute'
@@ -58,7 +59,7 @@ function failure(category: ErrorCategory): Unstamped {
   return { type: 'FAILED', cause, policy: { maxRetries: 3, initialDelayMs: 1000, maxDelayMs: 1000 }, jitter: 0 }
 }
 
-function reports({ phase, substate, head }: Plan): Sample[] {
+function reports({ phase, substate, head, hasUndos }: Plan): Sample[] {
   const facts: Facts = {
     action: 'active',
     argumentProblem: null,
@@ -75,6 +76,10 @@ function reports({ phase, substate, head }: Plan): Sample[] {
   }
   const choice = { decisionType: 'strategy_choice', question: 'How?', chosenOption: 'In two steps' } as const
   const intent = { token: '', files: null, ref: null, branch: null, filesChanged: 1 }
+  if (substate === 'undoing') {
+    return [['The undos finish', { type: 'UNDONE' }], ['An undo fails', failure('undo')], DEATH]
+  }
+  const deeds: Sample[] = hasUndos ? [] : [['It makes something to undo', { type: 'UNDOABLE', idempotencyKey: '' }]]
   const failures: Sample[] = [
     ['The work fails', failure('execution')],
     ['The network drops', failure('transient')],
@@ -86,6 +91,7 @@ function reports({ phase, substate, head }: Plan): Sample[] {
     ['A tool is missing', { type: 'CHECKED', facts: { ...facts, programs: [{ name: 'make', found: false }] } }],
     ['Two steps are chosen', { type: 'STRATEGIZED', steps: STEPS, listed: true, choice }],
     ['A step starts', { type: 'STEP_START', name: 'step' }],
+    ...deeds,
     ['The step finishes', { type: 'STEP_DONE', name: 'step', output: null, revision: null, added: [] }],
     ['The validations pass', { type: 'EXECUTED', validated: true }],
     ['No other plan is applying', { type: 'LOCKED' }],
@@ -95,7 +101,7 @@ function reports({ phase, substate, head }: Plan): Sample[] {
     ['The result is on disk', { type: 'APPLIED', applied: { branch: 'main', commit: null, filesChanged: 1 } }],
     ['The wait is over', { type: 'WAKE' }],
     ...(substate === 'checking' || substate === 'committing' ? [] : failures),
-    ['The process dies', { type: 'INTERRUPT', message: 'Its owner died' }],
+    DEATH,
   ]
 }
 

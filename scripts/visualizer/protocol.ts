@@ -25,7 +25,7 @@ export interface RowChanges extends Omit<PlanChanges, 'plans'> {
 export interface Detail extends Pick<ErrorsReport, 'errors' | 'recoveryHints'> {
   view: Status
   moves: LegalMoves
-  /** The step that waits for approval. */
+  /** The step that waits for approval, or that asks for one. */
   held?: Pick<StepReport, 'index' | 'name' | 'run' | 'prompt'>
   /** Those after the sequence number that was asked for. */
   events: JournalEvent[]

@@ -166,7 +166,12 @@ test('pause and cancel carry through the whole tree', async () => {
   const unsubscribe = plan.$view.subscribe(() => {})
   await until(() => plan.$view.get().childPlans.length > 0)
   unsubscribe()
-  expect((await plan.status()).waitingFor).toEqual({ reason: 'children', step: 0, question: null })
+  expect((await plan.status()).waitingFor).toMatchObject({
+    reason: 'children',
+    step: 0,
+    question: null,
+    requestId: null,
+  })
   await Promise.all([plan.pause({ now: true }), running])
   expect(await tree()).toEqual(Array(3).fill('paused -1'))
   await plan.cancel()

@@ -177,6 +177,10 @@ test('a step that needs approval waits across a restart, and resume approves tha
     reason: 'approval',
     step: 1,
     question: null,
+    requestId: expect.any(String),
+    until: null,
+    signal: null,
+    details: expect.objectContaining({ name: gated[1].name, run: gated[1].run }),
   })
   await first.close()
 

@@ -65,7 +65,8 @@ test('the simulator can reach every state of the chart', () => {
   const seen = new Map<string, Simulation>([['', simulate()]])
   for (const now of seen.values()) {
     for (const next of now.choices.map((choice) => choice.send())) {
-      const key = JSON.stringify([idOf(next), next.nextStep, next.choices.map(({ type }) => type)])
+      const hasUndos = next.records.some(({ type }) => type === 'step.undoable')
+      const key = JSON.stringify([idOf(next), hasUndos, next.nextStep, next.choices.map(({ type }) => type)])
       if (next.totalSteps <= 2 && !seen.has(key)) seen.set(key, next)
     }
   }

@@ -48,8 +48,9 @@ function boxesOf({ states, transitions }: Outline): Box[] {
     const inner = leaves.filter((leaf) => leaf.id.startsWith(`${id}/`))
     const substates = inner.map((leaf, index) => ({
       name: leaf.id.slice(id.length + 1),
+      // Undoing is a detour, so no arrow says that it comes next.
       event:
-        nameOf(id) === 'queued'
+        nameOf(id) === 'queued' && !leaf.id.endsWith('/undoing')
           ? transitions.findLast(({ from, to }) => from === inner[index - 1]?.id && to === leaf.id)?.event
           : undefined,
     }))

@@ -23,10 +23,12 @@ const INLINE = { 'elk.edgeLabels.inline': 'true' }
 /** The way through a phase when all goes well, which is drawn as one straight line. */
 const SPINE = ['queued', 'gate', 'processing', 'complete', 'applied']
 /** How far to the left or right of that line the other outcomes are. */
-const SIDES: Record<string, number> = { paused: -2, constrained: -1, errored: 1 }
+const SIDES: Record<string, number> = { paused: -2, constrained: -1, cancelled: 0.1, errored: 1 }
 
 const sideOf = (id: string): number => SIDES[nameOf(id)] ?? 0
 const isOnSpine = ({ from, to }: Arrow): boolean => SPINE.includes(nameOf(from)) && SPINE.includes(nameOf(to))
+/** Work that has to undo goes back to `queued`, beside the spine. */
+const isDetour = ({ from, to }: Arrow): boolean => nameOf(from) === 'processing' && nameOf(to) === 'queued'
 const keyOf = ({ from, to }: Arrow): string => `${from} ${to}`
 
 export function sizeOf(box: Box): Pick<Rect, 'width' | 'height'> {
@@ -45,7 +47,7 @@ export function labelSizeOf({ labels }: Arrow): Pick<Rect, 'width' | 'height'> {
 /** The spine meets each box in the middle. Other arrows keep to their outcome's side, and those going back stay outermost. */
 function portOf(box: Box, arrow: Arrow, end: 'from' | 'to'): ElkPort {
   const { width, height } = sizeOf(box)
-  const side = sideOf(arrow.from) + sideOf(arrow.to)
+  const side = isDetour(arrow) ? -1 : sideOf(arrow.from) + sideOf(arrow.to)
   const isReturn = nameOf(arrow.to) === 'queued'
   const isBelow = (end === 'from') !== isReturn
   const outward = isReturn ? 1 : nameOf(arrow.from) === 'gate' ? 0 : -1
@@ -71,7 +73,7 @@ export function graphOf(boxes: Box[], arrows: Arrow[]): ElkNode {
     sources: [`${keyOf(arrow)} from`],
     targets: [`${keyOf(arrow)} to`],
     labels: [{ text: arrow.labels.join(), ...labelSizeOf(arrow), layoutOptions: INLINE }],
-    layoutOptions: { 'elk.layered.priority.straightness': isOnSpine(arrow) ? '100' : '0' },
+    layoutOptions: { 'elk.layered.priority.straightness': isOnSpine(arrow) && !isDetour(arrow) ? '100' : '0' },
   }))
   return { id: 'phase', layoutOptions: OPTIONS, children: children.filter(({ ports }) => ports.length > 0), edges }
 }

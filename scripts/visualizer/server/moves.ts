@@ -7,6 +7,7 @@ type Body = Record<string, unknown>
 const MOVES: Record<string, (plan: PlanHandle, body: Body) => Promise<Outcome>> = {
   execute: (plan) => plan.execute(),
   resume: (plan) => plan.resume(),
+  approve: (plan, options) => plan.approve({ by: 'visualizer', ...options }),
   sync: (plan) => plan.sync(),
   retry: (plan, options) => plan.retry(options),
   pause: (plan, options) => plan.pause(options),
@@ -17,7 +18,7 @@ const MOVES: Record<string, (plan: PlanHandle, body: Body) => Promise<Outcome>> 
 }
 
 function isWorking({ substate }: PlanView): boolean {
-  return substate === 'working' || substate === 'finishing'
+  return substate === 'working' || substate === 'finishing' || substate === 'undoing'
 }
 
 /**

@@ -15,9 +15,11 @@ export async function* rows(runtime: Runtime, signal: AbortSignal): AsyncGenerat
   for await (const { plans, ...rest } of runtime.plans.watch({ signal })) yield { rows: plans.map(rowOf), ...rest }
 }
 
-/** The page shows neither outputs nor the steps' text, and either may run to megabytes. */
+/** The page shows no outputs, results, payloads or steps' text, and each may run to megabytes. */
 function lighten(event: JournalEvent): JournalEvent {
   if (event.type === 'step.completed') return { ...event, output: null }
+  if (event.type === 'call.recorded') return { ...event, result: undefined }
+  if (event.type === 'signal.received') return { ...event, payload: null }
   return event.type === 'steps.planned' ? { ...event, steps: [] } : event
 }
 

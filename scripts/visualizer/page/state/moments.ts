@@ -66,6 +66,10 @@ function lineOf(event: JournalEvent): Line | undefined {
       }
     case 'input.requested':
       return { mark: 'person', title: 'Asked', note: event.question }
+    case 'signal.received':
+      return { mark: 'decision', title: 'Signal', note: event.name }
+    case 'undo.completed':
+      return { mark: 'back', title: event.skipped ? 'Undo skipped' : 'Undone', note: event.name }
     case 'plan.warning':
       return { mark: 'constrained', title: 'Warning', note: event.message }
     case 'plan.applied':
@@ -85,6 +89,7 @@ export function momentsOf(events: JournalEvent[], superseded: Set<string>): Mome
     const { sequence, at } = event
     const last = moments.at(-1)
     if (event.type === 'checkpoint.restored') headId = event.checkpointId
+    if (event.type === 'calls.dropped') headId = event.checkpointId ?? headId
     if (event.type === 'plan.replanned') headId = null
     if (event.type === 'checkpoint.created' && !event.superseded) headId = event.checkpointId
     if (event.type === 'step.discarded' && event.try !== null && running?.mark === 'processing') {

@@ -1,4 +1,5 @@
 import type { VNode } from 'preact'
+import { useState } from 'preact/hooks'
 import type { Move, PlanView, RollbackReport } from '../../../../index.ts'
 import type { Changes } from '../../protocol.ts'
 import { Dialog } from '../parts/dialog.tsx'
@@ -7,7 +8,7 @@ import { get, post } from '../state/api.ts'
 import { useRequest } from '../state/use-request.ts'
 import { bare, plural } from '../words.ts'
 
-export type Send = (move: Move, body?: object) => void
+export type Send = (move: Move | 'approve', body?: object) => void
 
 export interface Asking {
   view: PlanView
@@ -57,8 +58,11 @@ export function ResumeDialog({ view, send, onClose }: Asking): VNode {
 }
 
 export function PromptDialog({ view, send, onClose }: Asking): VNode {
-  const question = view.waitingFor?.question
-  const run = (form: FormData): void => send('prompt', { text: form.get('text'), run: form.has('run') })
+  // The answer is to the question that was open when the person began to write.
+  const [asked] = useState(view.waitingFor)
+  const question = asked?.question
+  const request = question ? asked.requestId : undefined
+  const run = (form: FormData): void => send('prompt', { text: form.get('text'), run: form.has('run'), request })
   return (
     <Dialog
       title={question ? 'Answer the plan' : 'Give guidance'}
@@ -82,7 +86,7 @@ export function CancelDialog({ view, send, onClose }: Asking): VNode {
   return (
     <Dialog title="Cancel this plan for good?" onClose={onClose} action={action}>
       <p>
-        Running work stops and the sandbox is removed. The project stays as it is.
+        Running work stops, any step that has an undo is undone, and the sandbox is removed. The project stays as it is.
         {Boolean(value?.files.length) && ' These changes will not be applied:'}
       </p>
       {value ? <Patch changes={value} isFolded /> : <Waiting problem={problem} />}
@@ -124,16 +128,25 @@ export function ApplyDialog({ view, send, onClose }: Asking): VNode {
   )
 }
 
-function Impact({ report: { rollbackSummary, changesReverted, impact } }: { report: RollbackReport }): VNode {
+function Impact({ report: { rollbackSummary, changesReverted, impact, undos } }: { report: RollbackReport }): VNode {
   const { stepsUndone } = impact
   return (
     <>
       <p>
         Files and state go back to <strong>{rollbackSummary.label}</strong>. What came after is kept as a superseded
-        branch, so this can be undone.
+        branch
+        {undos.length > 0
+          ? ', but no rollback leads forward over a step whose undo has run.'
+          : ', so this can be undone.'}
       </p>
       <h3>{stepsUndone.length > 0 ? `Undoes ${plural(stepsUndone.length, 'step')}` : 'Undoes no step'}</h3>
       {stepsUndone.length > 0 && <p>{stepsUndone.slice(0, MAX_LISTED).join(', ')}</p>}
+      {undos.length > 0 && <h3>Runs {plural(undos.length, 'undo')} outside the sandbox</h3>}
+      {undos.map(({ planId, step, command, actor }) => (
+        <p key={`${planId} ${step}`}>
+          <strong>{step}</strong>: <code>{command ?? actor}</code>
+        </p>
+      ))}
       <h3>Changes {changesReverted.length > 0 ? plural(changesReverted.length, 'file') : 'no file'} in the sandbox</h3>
       <ul class="files">
         {changesReverted.slice(0, MAX_LISTED).map(({ file, action }) => (

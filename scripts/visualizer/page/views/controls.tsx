@@ -13,7 +13,7 @@ import {
 } from './confirmations.tsx'
 
 interface Control {
-  move: Move
+  move: Move | 'approve'
   label: string
   body?: object
   /** What is shown first. */
@@ -23,6 +23,14 @@ interface Control {
 function groupsOf({ view, recoveryHints }: Detail): Control[][] {
   const { waitingFor, substate, errorMessage } = view
   const isSyncAdvised = recoveryHints.some(({ action }) => action === 'sync')
+  const onward: Control =
+    waitingFor?.reason === 'approval'
+      ? { move: 'approve', label: 'Approve', body: { request: waitingFor.requestId } }
+      : {
+          move: 'resume',
+          label: 'Resume',
+          Ask: errorMessage !== null || view.phase === 'apply' ? ResumeDialog : undefined,
+        }
   return [
     [
       { move: 'prompt', label: waitingFor?.question ? 'Answer' : 'Prompt', Ask: PromptDialog },
@@ -35,11 +43,7 @@ function groupsOf({ view, recoveryHints }: Detail): Control[][] {
         move: 'pause',
         ...(substate === 'finishing' ? { label: 'Stop now', body: { now: true } } : { label: 'Pause' }),
       },
-      {
-        move: 'resume',
-        label: waitingFor?.reason === 'approval' ? 'Approve' : 'Resume',
-        Ask: errorMessage !== null || view.phase === 'apply' ? ResumeDialog : undefined,
-      },
+      onward,
       { move: 'retry', label: 'Retry', Ask: RetryDialog },
       { move: 'apply', label: 'Apply', Ask: ApplyDialog },
     ],
@@ -60,8 +64,8 @@ export function Controls({ detail, send }: { detail: Detail; send: Send }): VNod
             <button
               type="button"
               key={control.move}
-              class={control.move === likeliest ? 'primary' : undefined}
-              disabled={!moves[control.move]}
+              class={control.move === likeliest || control.move === 'approve' ? 'primary' : undefined}
+              disabled={control.move !== 'approve' && !moves[control.move]}
               onClick={() => (control.Ask ? setAsking(control) : send(control.move, control.body))}
             >
               {control.label}

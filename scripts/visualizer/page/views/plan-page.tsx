@@ -17,17 +17,29 @@ import { RollbackDialog, type Send } from './confirmations.tsx'
 import { Controls } from './controls.tsx'
 import { Timeline } from './timeline.tsx'
 
-function waitOf({ view: { waitingFor }, held }: Detail): ComponentChildren {
+function waitOf({ view: { waitingFor }, held, events }: Detail): ComponentChildren {
   if (waitingFor?.question) return `It asks: ${waitingFor.question}`
   if (waitingFor?.reason === 'shutdown') return 'It paused because the process that ran it stopped.'
+  const until = waitingFor?.until ? ` until ${new Date(waitingFor.until).toLocaleString()}` : ''
+  if (waitingFor?.reason === 'timer') return `It sleeps${until}.`
+  if (waitingFor?.reason === 'signal') return `It waits for the signal "${waitingFor.signal}"${until}.`
+  if (!held) return null
+  const asked = events.findLast((event) => event.type === 'wait.opened')?.name
+  const details = waitingFor?.details ?? held.run ?? held.prompt
   return (
-    held && (
-      <>
-        Step {held.index + 1}, <strong>{held.name}</strong>, waits for your approval
-        {(held.run ?? held.prompt) ? ': ' : '.'}
-        <code>{held.run ?? held.prompt}</code>
-      </>
-    )
+    <>
+      Step {held.index + 1}, <strong>{held.name}</strong>, waits for your approval
+      {asked && (
+        <>
+          {' '}
+          of <strong>{asked}</strong>
+        </>
+      )}
+      {details === null ? '.' : ':'}
+      {details !== null && (
+        <code class="details">{typeof details === 'string' ? details : JSON.stringify(details, null, 2)}</code>
+      )}
+    </>
   )
 }
 
