@@ -60,7 +60,7 @@ test('`chart` writes each format, and traces a plan on it', async () => {
   const id = await shell.unstarted({ steps: steps('false') })
   await shell.json(1, 'plan', 'execute', id)
   const traced = async (as: string) => (await shell.json(0, 'chart', '--as', as, '--plan', id)).data.text
-  expect(await traced('mermaid')).toMatch(/execute_errored: FAILED ✓\n[^]*class execute_errored current$/)
+  expect(await traced('mermaid')).toMatch(/execute_errored: INTERRUPT, FAILED ✓\n[^]*class execute_errored current$/)
   expect(await traced('svg')).toContain('data-state="execute/errored" aria-current="true"')
   const { path } = JSON.parse(await traced('json')).plan
   expect(path.slice(-4)).toEqual(['execute/queued', 'execute/gate', 'execute/processing', 'execute/errored'])
