@@ -193,6 +193,16 @@ const TROUBLES: Record<string, Trouble> = {
     told: /remote refuses this checkpoint/,
     mend: rewrite(fine),
   },
+  'an undo fails': {
+    category: 'undo',
+    arrange: async (shell) => {
+      const id = await run(shell, { steps: [{ name: 'make', run: 'echo x > fine', undo: FAILS_UNTIL_FIXED }] })
+      await attempt(shell, 'plan', 'rollback', id, 'base', '--yes')
+      return id
+    },
+    told: /The undo of "make"/,
+    mend: fix,
+  },
   'two children conflict': {
     category: 'merge_conflict',
     arrange: withChildren({ steps: steps('echo $PLAN_ID > same') }, 2),
