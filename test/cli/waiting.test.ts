@@ -65,7 +65,7 @@ test('a plan that was run with --apply is applied after its waits, in the way la
 
 test("a step's own request is shown by name, and only recorded where its actor is missing", async () => {
   const shell = new Shell()
-  const runtime = await shell.open({
+  const runtime = shell.open({
     actors: {
       bot: {
         async execute(_step, ctx) {
