@@ -1,12 +1,13 @@
 import { describe, expect, test } from 'vitest'
+import type { Unstamped } from '../../machines/plan/events.ts'
 import type { Facts } from '../../machines/plan/gate.ts'
-import { next } from '../../machines/plan/snapshot.ts'
+import { next, snapshotOf } from '../../machines/plan/snapshot.ts'
 import { EXPECTATIONS } from './expectations.ts'
-import { Graph, nameOf, placeOf, STAMP, STATE_NODES, TRANSITIONS } from './graph.ts'
+import { graphOf, nameOf, placeOf, STAMP, STATE_NODES, TRANSITIONS } from './graph.ts'
 import { Model } from './model.ts'
 import { goodFacts, isExplored, isSpent, LABELS, VARIANTS } from './samples.ts'
 
-const graphs = Object.entries(VARIANTS).map(([name, variant]) => ({ name, graph: new Graph(variant) }))
+const graphs = Object.entries(VARIANTS).map(([name, variant]) => ({ name, graph: graphOf(variant) }))
 const nodes = graphs.flatMap(({ graph }) => graph.nodes)
 const edges = nodes.flatMap((node) => node.edges)
 
@@ -56,11 +57,40 @@ test.for<[string, Partial<Facts>]>([
   expect(new Set(outcomes)).toEqual(new Set([`errored preflight ${guard}`]))
 })
 
+describe('a program that drives the chart itself can still send', () => {
+  const working = (phase: string) => nodes.filter(({ plan }) => plan.phase === phase && plan.substate === 'working')
+  const outcomes = (from: typeof nodes, event: Unstamped) =>
+    new Set(from.map(({ plan }) => JSON.stringify(snapshotOf(next(plan, { ...event, ...STAMP }).plan).value)))
+  const just = (...values: object[]) => new Set(values.map((value) => JSON.stringify(value)))
+
+  test('STEP_START, whenever no step is running and one is left', () => {
+    const ready = working('execute').filter(({ plan }) => !plan.running && plan.nextStep < plan.totalSteps)
+    expect(outcomes(ready, { type: 'STEP_START', name: 'step' })).toEqual(
+      just({ execute: { processing: { working: 'stepping' } } }, { execute: 'paused' }),
+    )
+  })
+
+  test('INTEND, anywhere in the work of apply', () => {
+    expect(outcomes(working('apply'), { type: 'INTEND', intent: {} as never })).toEqual(
+      just({ apply: { processing: 'committing' } }),
+    )
+  })
+
+  test('APPLIED, anywhere in the work of an apply that writes no project', () => {
+    const from = working('apply').filter(({ plan }) => !plan.project || plan.parent)
+    const applied = { branch: null, commit: null, filesChanged: 0 }
+    expect(outcomes(from, { type: 'APPLIED', applied })).toEqual(just({ apply: 'applied' }))
+  })
+})
+
 describe.for(graphs)('for a $name plan', ({ graph }) => {
   test('no state is a dead end, even for one who will not discard work', () => {
     const canApply = new Set(graph.nodes.filter(({ plan }) => plan.state === 'applied'))
-    const forward = graph.edges.filter(({ label }) => !/^(rollback|replan|correct --mode revert)/.test(label))
-    for (const node of canApply) for (const { from, to } of forward) if (to === node) canApply.add(from)
+    const sources = new Map(graph.nodes.map((node) => [node, [] as typeof graph.nodes]))
+    for (const { from, label, to } of graph.edges) {
+      if (!/^(rollback|replan|correct --mode revert)/.test(label)) sources.get(to)!.push(from)
+    }
+    for (const node of canApply) for (const from of sources.get(node)!) canApply.add(from)
     const stuck = graph.nodes.filter((node) => !canApply.has(node) && node.plan.state !== 'cancelled')
     expect(stuck.map(({ place }) => place)).toEqual([])
   })
@@ -73,11 +103,17 @@ describe.for(graphs)('for a $name plan', ({ graph }) => {
         return m
       }
       const m = after()
-      const allowed = LABELS.filter((label) => isExplored(node.plan, label) && EXPECTATIONS[label].from(m))
+      const allowed = LABELS.filter(
+        (label) => isExplored(node.plan, label, graph.variant) && EXPECTATIONS[label].from(m),
+      )
       expect(
-        Object.fromEntries(node.edges.map(({ label, to }) => [label, to.place])),
+        node.edges.map(({ label, to }) => `${label}: ${to.place} ${to.plan.activity}`),
         `After ${path.join(' → ')}`,
-      ).toEqual(Object.fromEntries(allowed.map((label) => [label, after(label).place])))
+      ).toEqual(
+        allowed
+          .map((label) => [label, after(label)] as const)
+          .map(([label, to]) => `${label}: ${to.place} ${to.activity}`),
+      )
     }
   })
 })

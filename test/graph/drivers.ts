@@ -20,7 +20,12 @@ const stops = (call: Call): Driver => ({ call, drive: (rig, m) => rig.intervene(
 const notes = (call: Call): Driver => ({ call, drive: call })
 
 const httpError = (status: number) => Object.assign(new Error(`The service said ${status}`), { status })
-const editProject = ({ world }: Rig, m: Model) => world.write('theirs.txt', `edit ${m.edits + 1}`)
+
+/** A child sees the edit once its parent has. */
+async function editProject({ world, parent }: Rig, m: Model) {
+  world.write('theirs.txt', `edit ${m.edits + 1}`)
+  await parent?.sync()
+}
 
 async function rollBack({ plan }: Rig, m: Model, kind: 'base' | 'step') {
   const { checkpoints } = await plan.checkpoints()
@@ -50,10 +55,9 @@ function finishStep(rig: Rig, tokens = 0) {
   return rig.proceed()
 }
 
-/** An apply that has withdrawn is held in a validation, where whatever is thrown would only fail that. */
-async function passValidation(rig: Rig) {
-  if (rig.heldAt === 'validation') await rig.proceedTo('apply.locked')
-}
+const proceeds: Driver = { drive: (rig) => rig.proceed() }
+
+const failsForAModel: Driver = { drive: (rig) => rig.asModel(() => rig.proceed(new Error('Tests fail'))) }
 
 const followUp: Call = ({ plan }, m) => plan.prompt(m.words, { run: true })
 
@@ -71,6 +75,7 @@ export const DRIVERS: Record<Label, Driver> = {
     },
   },
   resume: starts(({ plan }) => plan.resume()),
+  recover: { drive: (rig) => rig.start(() => rig.runtime.recover()) },
   pause: stops(({ plan }) => plan.pause()),
   'pause --now': stops(({ plan }) => plan.pause({ now: true })),
   rollback: stops((rig, m) => rollBack(rig, m, 'base')),
@@ -98,8 +103,8 @@ export const DRIVERS: Record<Label, Driver> = {
   },
   sync: {
     call: ({ plan }) => plan.sync(),
-    drive(rig, m) {
-      editProject(rig, m)
+    async drive(rig, m) {
+      await editProject(rig, m)
       return rig.plan.sync()
     },
   },
@@ -112,7 +117,7 @@ export const DRIVERS: Record<Label, Driver> = {
       return rig.settle()
     },
   },
-  CHECKED: { drive: (rig) => rig.proceed() },
+  CHECKED: { drive: (rig) => rig.proceed(undefined, 'backoff') },
   'CHECKED and refused': {
     async drive(rig) {
       await rig.runtime.actions.archive(rig.action)
@@ -120,8 +125,8 @@ export const DRIVERS: Record<Label, Driver> = {
       await rig.runtime.actions.restore(rig.action)
     },
   },
-  STRATEGIZED: { drive: (rig) => rig.proceed() },
-  STEP_START: { drive: (rig) => rig.proceed() },
+  STRATEGIZED: proceeds,
+  PREPARED: proceeds,
   STEP_DONE: { drive: (rig) => finishStep(rig) },
   'STEP_DONE with a question': {
     drive(rig) {
@@ -137,21 +142,27 @@ export const DRIVERS: Record<Label, Driver> = {
     },
   },
   HOLD: {
-    async drive(rig) {
-      const steps = [{ name: 'risky', run: 'true', approval: true }]
-      const { name } = await rig.runtime.actions.create({ name: 'careful', steps }, { update: true })
+    async drive(rig, m) {
+      const child = { name: `child-${m.runs.length}`, action: await rig.defineHeldAction() }
       // The child passes the same points as its parent.
-      await rig.freely(() => rig.inStep(() => rig.ctx.spawn([{ name: 'child', action: name }])))
+      await rig.freely(() => rig.inStep(() => rig.ctx.spawn([child])))
     },
   },
-  FIX: {
-    drive: (rig) => rig.proceedTo('validation').then(() => rig.asModel(() => rig.proceed(new Error('Tests fail')))),
+  CHILD_DONE: {
+    async drive(rig) {
+      const { childPlans } = await rig.plan.status()
+      const child = await rig.runtime.plans.get(childPlans.findLast(({ state }) => state === 'paused')!.planId)
+      await rig.freely(() => child.resume())
+    },
   },
-  EXECUTED: { drive: (rig) => rig.proceedTo('validation').then(() => rig.proceed()) },
-  FAILED: { drive: (rig) => passValidation(rig).then(() => rig.proceed(httpError(401))) },
-  'FAILED for now': { drive: (rig) => passValidation(rig).then(() => rig.proceed(httpError(503), 'backoff')) },
+  FIX: failsForAModel,
+  'FIX with no attempt left': failsForAModel,
+  EXECUTED: proceeds,
+  FAILED: { drive: (rig) => rig.proceed(httpError(401)) },
+  'FAILED for now': { drive: (rig) => rig.proceed(httpError(503), 'backoff') },
   'FAILED in one call': {
-    drive(rig) {
+    async drive(rig) {
+      if (rig.heldAt === 'validating') await rig.proceed()
       let calls = 0
       const failOnce = () => (calls++ === 0 ? Promise.reject(httpError(503)) : undefined)
       return rig.inStep(() => rig.ctx.call(failOnce).then(() => assert.equal(calls, 2)), 'backoff')
@@ -161,9 +172,9 @@ export const DRIVERS: Record<Label, Driver> = {
     drive: (rig) => rig.proceedTo('validation').then(() => rig.proceed(new Error('Tests fail'))),
   },
   'FAILED to merge': {
-    async drive(rig, m) {
-      if (!m.variant.hasProject) return rig.proceed(new WorkError('merge_conflict', 'Both changed a file'))
-      await passValidation(rig)
+    async drive(rig, { variant }) {
+      if (!variant.hasProject || variant.isChild)
+        return rig.proceed(new WorkError('merge_conflict', 'Both changed a file'))
       const rival = rig.world.write('step-0.txt', 'not what the plan wrote')
       await rig.proceed()
       rmSync(rival)
@@ -175,14 +186,17 @@ export const DRIVERS: Record<Label, Driver> = {
       await rig.settle()
     },
   },
-  INTEND: { drive: (rig) => rig.proceedTo('apply.locked') },
-  WITHDRAW: {
-    drive(rig, m) {
-      editProject(rig, m)
-      return rig.proceed()
+  LOCKED: proceeds,
+  MERGED: proceeds,
+  PASSED: {
+    async drive(rig) {
+      await rig.proceed()
+      if (rig.heldAt === 'validation') await rig.proceed()
     },
   },
-  APPLIED: { drive: (rig) => rig.proceed() },
+  WITHDRAW: { drive: (rig, m) => editProject(rig, m).then(() => rig.proceed()) },
+  APPLIED: proceeds,
+  RESTORED: proceeds,
   INTERRUPT: {
     async drive(rig) {
       const before = await rig.stored()

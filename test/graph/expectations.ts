@@ -16,8 +16,9 @@ const among =
 
 const isOpen = (m: Model) => !m.isFinal && !m.is('committing')
 const isStoppable = (m: Model) => m.isAtWork && !m.is('committing')
-const validates = (m: Model) => m.is('execute/working') && m.finished === m.steps
-const canFail = (m: Model) => m.is('checking', 'working', 'finishing') && !m.isBackingOff && !validates(m)
+const validates = among('execute/validating')
+const isInValidation = (m: Model) => validates(m) || (m.is('validating') && m.variant.validations === 'at apply')
+const canFail = (m: Model) => m.isAtWork && m.activity !== null && !m.isBackingOff && !isInValidation(m)
 const isInStep = (m: Model) => m.isRunning && !m.isBackingOff
 const isHeld = (m: Model) => m.is('paused') && m.approval === 'asked'
 const needsPerson = (m: Model) => isHeld(m) || m.awaits === 'answer'
@@ -64,6 +65,13 @@ export const EXPECTATIONS: Record<Label, Row> = {
     },
   },
   resume: { from: among('waiting', 'paused', 'errored'), does: (m) => m.start('resume') },
+  recover: {
+    from: (m) => m.is('errored') && m.owesBackoff && m.errors.at(-1)?.errorCategory === 'interrupted',
+    does(m) {
+      m.retries = 0
+      m.go('starting')
+    },
+  },
   pause: { from: isStoppable, does: (m) => m.go(m.isRunning ? 'finishing' : 'paused') },
   'pause --now': { from: isStoppable, does: (m) => m.go('paused') },
   rollback: {
@@ -89,7 +97,9 @@ export const EXPECTATIONS: Record<Label, Row> = {
       m.guidance.push(m.words)
       m.interventions.push('correct')
       if (m.approval === 'asked') m.approval = 'none'
+      const { isWriting } = m
       m.go('waiting', 'strategize')
+      if (isWriting) m.activity = 'restoring'
     },
   },
   extend: { from: canExtend, does: (m) => m.extend() },
@@ -120,7 +130,14 @@ export const EXPECTATIONS: Record<Label, Row> = {
   annotate: { from: () => true, does: (m) => (m.hostKeys[`note${Object.keys(m.hostKeys).length}`] = 1) },
 
   ADMIT: { from: among('starting'), does: (m) => m.go('checking') },
-  CHECKED: { from: among('checking'), does: (m) => (m.isSpent ? m.fail('preflight') : m.go('working')) },
+  CHECKED: {
+    from: among('checking'),
+    does(m) {
+      if (m.isSpent) return m.fail('preflight')
+      m.go(m.owesBackoff ? 'backoff' : 'working')
+      Object.assign(m, { isBackingOff: m.owesBackoff, owesBackoff: false })
+    },
+  },
   'CHECKED and refused': { from: among('checking'), does: (m) => m.fail('preflight') },
   STRATEGIZED: {
     from: among('strategize/working'),
@@ -131,11 +148,12 @@ export const EXPECTATIONS: Record<Label, Row> = {
       if (m.goesOn) m.go('checking', 'execute')
     },
   },
-  STEP_START: {
-    from: (m) => m.is('execute/working') && !m.isRunning && m.finished < m.steps,
+  PREPARED: {
+    from: among('preparing'),
     does(m) {
       if (!m.head) m.save('base', m.project)
-      m.startStep()
+      m.isWriting = m.variant.hasProject
+      m.carryOn()
     },
   },
   STEP_DONE: {
@@ -143,7 +161,8 @@ export const EXPECTATIONS: Record<Label, Row> = {
     does(m) {
       m.finishStep()
       if (m.is('finishing')) m.go('paused')
-      else if (m.finished < m.steps) m.startStep()
+      else if (m.variant.hasSetup && m.finished < m.steps) m.activity = 'preparing'
+      else m.carryOn()
     },
   },
   'STEP_DONE with a question': {
@@ -159,7 +178,7 @@ export const EXPECTATIONS: Record<Label, Row> = {
     does(m) {
       m.tokens += ALLOWANCE
       m.finishStep()
-      m.startStep()
+      m.carryOn()
     },
   },
   HOLD: {
@@ -170,17 +189,26 @@ export const EXPECTATIONS: Record<Label, Row> = {
       if (m.variant.hasProject) m.save('partial', m.written)
       m.isRunning = false
       m.go('paused')
+      m.hasHeldChild = true
       if (!wasPausing) m.awaits = 'children'
     },
   },
-  FIX: {
-    from: validates,
+  CHILD_DONE: {
+    from: (m) => m.awaits === 'children' && m.hasHeldChild,
     does(m) {
-      m.steps++
-      m.startStep()
+      m.hasHeldChild = false
+      m.save('child', m.variant.hasProject ? { 'child.txt': 'done' } : {})
     },
   },
-  EXECUTED: { from: validates, does: (m) => m.go('complete') },
+  FIX: {
+    from: (m) => validates(m) && m.fixes < m.variant.fixAttempts,
+    does: (m) => Object.assign(m, { steps: m.steps + 1, fixes: m.fixes + 1, isWriting: false, activity: 'preparing' }),
+  },
+  'FIX with no attempt left': {
+    from: (m) => validates(m) && m.fixes >= m.variant.fixAttempts,
+    does: (m) => m.fail('validation'),
+  },
+  EXECUTED: { from: validates, does: (m) => m.finishExecute() },
   FAILED: { from: canFail, does: (m) => m.fail('authentication') },
   'FAILED for now': {
     from: canFail,
@@ -189,31 +217,62 @@ export const EXPECTATIONS: Record<Label, Row> = {
       failForNow(m)
     },
   },
-  'FAILED in one call': { from: isInStep, does: failForNow },
-  'FAILED to validate': { from: validates, does: (m) => m.fail('validation') },
-  'FAILED to merge': { from: among('apply/working'), does: (m) => m.fail('merge_conflict', 'constrained') },
+  'FAILED in one call': {
+    from: (m) => isInStep(m) || (isInValidation(m) && m.retries === 0),
+    does(m) {
+      const { activity } = m
+      failForNow(m)
+      if (m.isBackingOff) m.activity = activity
+      m.holdsMerge = m.phase === 'apply' && m.project['theirs.txt'] !== m.head?.files['theirs.txt']
+    },
+  },
+  'FAILED to validate': {
+    from: isInValidation,
+    does: (m) => m.fail('validation', m.phase === 'apply' ? 'constrained' : 'errored'),
+  },
+  'FAILED to merge': {
+    from: (m) => m.is(m.variant.hasProject ? 'merging' : 'apply/validating'),
+    does: (m) => m.fail('merge_conflict', 'constrained'),
+  },
   WAKE: {
     from: (m) => m.isBackingOff,
     does(m) {
       m.isBackingOff = false
-      if (m.is('backoff')) m.go('working')
+      // What waited in one of its calls goes on, and other work starts again from the top.
+      if (!m.activity) m.go('working')
+      else if (m.is('backoff')) m.spot = 'working'
     },
   },
-  INTEND: { from: (m) => m.is('apply/working') && m.variant.hasProject, does: (m) => m.go('committing') },
+  LOCKED: { from: among('locking'), does: (m) => (m.activity = 'merging') },
+  MERGED: { from: among('merging'), does: (m) => (m.activity = 'validating') },
+  PASSED: {
+    from: among('apply/validating'),
+    does(m) {
+      if (m.variant.isChild) m.activity = 'offering'
+      else m.go(m.variant.hasProject ? 'committing' : 'applied')
+    },
+  },
   WITHDRAW: {
-    from: among('committing'),
+    from: among('committing', 'offering'),
     does(m) {
       m.editProject()
       m.go('working')
-      m.holdsMerge = true
+      m.activity = 'merging'
     },
   },
   APPLIED: {
-    from: (m) => m.is(m.variant.hasProject ? 'committing' : 'apply/working'),
+    from: among('committing', 'offering'),
     does(m) {
       m.project = { ...m.head?.files, ...m.project }
       m.go('applied')
     },
   },
-  INTERRUPT: { from: (m) => m.isAtWork, does: (m) => m.fail('interrupted') },
+  RESTORED: { from: among('restoring'), does: (m) => (m.activity = null) },
+  INTERRUPT: {
+    from: (m) => m.isAtWork,
+    does(m) {
+      m.owesBackoff ||= m.isBackingOff
+      m.fail('interrupted')
+    },
+  },
 }

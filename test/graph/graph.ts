@@ -1,17 +1,23 @@
-import { getAdjacencyMap, getShortestPaths, getSimplePaths } from '@xstate/graph'
-import { type AnyStateNode, type AnyTransitionDefinition, fromTransition, transition } from 'xstate'
+import assert from 'node:assert/strict'
+import { getSimplePaths } from '@xstate/graph'
+import {
+  type AnyStateNode,
+  type AnyTransitionDefinition,
+  createActor,
+  fromTransition,
+  type InspectionEvent,
+} from 'xstate'
+import type { ParentLink } from '../../machines/model/family.ts'
 import { isAtRest, type Plan, type ProjectLink, positionOf } from '../../machines/model/plan.ts'
-import { BUILTIN_PROFILES } from '../../machines/model/profiles.ts'
 import { planMachine } from '../../machines/plan/chart.ts'
 import { createPlan } from '../../machines/plan/create.ts'
 import type { Unstamped } from '../../machines/plan/events.ts'
-import { type PlanSnapshot, snapshotOf } from '../../machines/plan/snapshot.ts'
+import { type PlanSnapshot, snapshotOf, storedPlanLogic } from '../../machines/plan/snapshot.ts'
 import { classOf, definitionAfter, isExplored, LABELS, type Label, SAMPLES, type Variant } from './samples.ts'
 
 export type Path = Label[]
 
 export interface Node {
-  key: string
   /** Such as `execute/queued.checking`. */
   place: string
   /** The first plan of its class that was met. */
@@ -23,7 +29,7 @@ export interface Edge {
   from: Node
   label: Label
   to: Node
-  /** The chart's own transitions that the sample's events took. */
+  /** The chart's own transitions that the sample's events took, and those of the events that it raised. */
   transitions: AnyTransitionDefinition[]
 }
 
@@ -47,95 +53,96 @@ export function nameOf(each: AnyTransitionDefinition) {
 const pathOf = (value: unknown): string[] =>
   typeof value === 'string' ? [value] : Object.entries(value as object).flatMap(([key, rest]) => [key, ...pathOf(rest)])
 
-const keyOf = ({ value, context }: PlanSnapshot) => JSON.stringify([value, classOf(context.plan)])
-
-/** Runs a sample through the chart. Gives undefined if the chart does not take it. */
-function take(from: PlanSnapshot, label: Label) {
-  const events = isExplored(from.context.plan, label) && SAMPLES[label](from.context.plan)
-  if (!events) return undefined
-  const transitions: AnyTransitionDefinition[] = []
-  let snapshot = from
-  const send = (unstamped: Unstamped) => {
-    // An id of its own, so that the context holds the records of one event only.
-    const event = { ...unstamped, ...STAMP, id: `${snapshot.context.cause}+` }
-    const taken = planMachine.getTransitionData(snapshot, event)
-    transitions.push(...taken)
-    if (taken.length > 0) snapshot = transition(planMachine, snapshot, event)[0]
-    return taken.length > 0
+/** Gives the node of a plan's class, and makes it if the plan is the first of that. */
+function nodeOf(nodes: Map<string, Node>, { value, context: { plan } }: PlanSnapshot) {
+  const place = placeOf({ path: pathOf(value) })
+  const key = JSON.stringify([place, plan.phase, plan.state, plan.substate, classOf(plan)])
+  if (!nodes.has(key)) {
+    assert.deepEqual(snapshotOf(plan).value, value, 'A stored plan comes back in the state that it was in')
+    nodes.set(key, { place, plan, edges: [] })
   }
-  if (!events.every(send)) return undefined
-  // A plan that goes from one phase to the next by itself keeps its slot.
-  const [before, after] = [from.context.plan, snapshot.context.plan]
-  if (!isAtRest(before) && before.phase !== after.phase && after.substate === 'starting') send({ type: 'ADMIT' })
-  return { snapshot, transitions }
+  return nodes.get(key)!
 }
 
-/** A graph in the form that @xstate/graph walks. */
-function walkable<State, Event extends { type: string }>(
-  start: State,
-  serialize: (state: State) => string,
-  events: (state: State) => Event[],
-  step: (state: State, event: Event) => State,
-) {
-  const options = {
-    serializeState: ({ context }: { context: State }) => serialize(context),
-    serializeEvent: ({ type }: Event) => type,
-    events: ({ context }: { context: State }) => events(context),
+/** Runs a sample through the chart. Gives undefined if the chart does not take it. */
+function take(from: PlanSnapshot, label: Label, variant: Variant) {
+  const before = from.context.plan
+  const events = isExplored(before, label, variant) && SAMPLES[label](before, variant)
+  if (!events || !from.can({ ...events[0]!, ...STAMP })) return undefined
+  const transitions: AnyTransitionDefinition[] = []
+  const inspect = (event: InspectionEvent) =>
+    event.type === '@xstate.microstep' && transitions.push(...event._transitions)
+  const actor = createActor(storedPlanLogic, { input: before, inspect }).start()
+  const now = () => actor.getSnapshot() as PlanSnapshot
+  const send = (unstamped: Unstamped) => {
+    const count = transitions.length
+    // An id of its own, so that the context holds the records of one event only.
+    actor.send({ at: STAMP.at, id: `${STAMP.id}${count}`, ...unstamped })
+    assert.ifError(now().error)
+    return transitions.length > count
   }
-  return [fromTransition(step, () => start), options] as const
+  if (!events.every(send)) return undefined
+  const after = now().context.plan
+  // A plan that goes from one phase to the next by itself keeps its slot.
+  if (!isAtRest(before) && before.phase !== after.phase && after.substate === 'starting') send({ type: 'ADMIT' })
+  // The owner puts the sandbox in order before it lets go.
+  if (isAtRest(after) && !after.activity && after.writing) send({ type: 'SANDBOX', writing: false })
+  return { snapshot: now(), transitions }
 }
 
 /** The production chart, unfolded for one kind of plan. */
-export class Graph {
+class Graph {
   readonly variant: Variant
   readonly nodes: Node[]
   readonly edges: Edge[]
   readonly start: Node
-  readonly #routes = new Map<Node, Map<Node, Path>>()
 
   constructor(variant: Variant) {
     this.variant = variant
-    const profile = BUILTIN_PROFILES.find(({ name }) => name === variant.profile)!
+    const asks = (isAsked: boolean) => (isAsked ? 'ask' : 'auto')
+    const name = variant.profile
+    const profile = {
+      name,
+      execute: asks(name === 'manual'),
+      step: asks(name === 'review'),
+      apply: asks(name !== 'auto'),
+    } as const
     const project = variant.hasProject ? ({ name: 'local/app' } as ProjectLink) : null
-    const given = { id: 'plan', actionFile: null, project, parent: null, labels: {}, profile }
+    const parent = variant.isChild ? ({ planId: 'parent' } as ParentLink) : null
+    const given = { id: 'plan', actionFile: null, project, parent, labels: {}, profile }
     const { plan } = createPlan({ ...given, definition: definitionAfter(0) }, STAMP)
 
-    const outcomes = (snapshot: PlanSnapshot) =>
-      LABELS.flatMap((type) => [take(snapshot, type) ?? []].flat().map((outcome) => ({ type, ...outcome })))
-    const adjacency = getAdjacencyMap(...walkable(snapshotOf(plan), keyOf, outcomes, (_, { snapshot }) => snapshot))
-
     const nodes = new Map<string, Node>()
-    for (const [key, { state }] of Object.entries(adjacency)) {
-      const { value, context } = state.context
-      nodes.set(key, { key, place: placeOf({ path: pathOf(value) }), plan: context.plan, edges: [] })
-    }
-    for (const [key, { transitions }] of Object.entries(adjacency)) {
-      const from = nodes.get(key)!
-      from.edges = Object.values(transitions).map(({ event, state }) => {
-        return { from, label: event.type, to: nodes.get(keyOf(state.context))!, transitions: event.transitions }
-      })
+    nodeOf(nodes, snapshotOf(plan))
+    // The loop also visits the nodes that it adds.
+    for (const from of nodes.values()) {
+      const snapshot = snapshotOf(from.plan)
+      for (const label of LABELS) {
+        const taken = take(snapshot, label, variant)
+        if (taken) from.edges.push({ from, label, to: nodeOf(nodes, taken.snapshot), transitions: taken.transitions })
+      }
     }
     this.nodes = [...nodes.values()]
     this.edges = this.nodes.flatMap(({ edges }) => edges)
     this.start = this.nodes[0]!
   }
 
-  /** The shortest path to every node that can be reached, the nearest first. */
-  routes(from = this.start): Map<Node, Path> {
-    if (!this.#routes.has(from)) {
-      const events = ({ edges }: Node) => edges.map(({ label, to }) => ({ type: label, to }))
-      const paths = getShortestPaths(
-        ...walkable(
-          from,
-          ({ key }) => key,
-          events,
-          (_, { to }) => to,
-        ),
-      )
-      const routes = paths.map(({ state, steps }) => [state.context, steps.slice(1).map(({ event }) => event.type)])
-      this.#routes.set(from, new Map(routes as [Node, Path][]))
+  /** The shortest path to every node that can be reached, the nearest first. It searches only as far as it is read. */
+  *routes(from = this.start): Generator<[Node, Path]> {
+    const found = new Map<Node, Path>([[from, []]])
+    for (const [node, path] of found) {
+      yield [node, path]
+      for (const { label, to } of node.edges) if (!found.has(to)) found.set(to, [...path, label])
     }
-    return this.#routes.get(from)!
+  }
+
+  /** The shortest path that ends with such an edge. */
+  nearest(from: Node, fits: (edge: Edge) => boolean) {
+    for (const [{ edges }, path] of this.routes(from)) {
+      const edge = edges.find(fits)
+      if (edge) return { path: [...path, edge.label], to: edge.to }
+    }
+    return undefined
   }
 
   /** The shortest path that takes such an edge, then one of the next kind, and so on, and ends in `applied`. */
@@ -143,31 +150,47 @@ export class Graph {
     const path: Path = []
     let node = this.start
     for (const fits of [...kinds, ({ to }: Edge) => to.plan.state === 'applied']) {
-      const routes = this.routes(node)
-      const edge = [...routes.keys()].find(({ edges }) => edges.some(fits))?.edges.find(fits)
-      if (!edge) throw new Error(`There is no way on from ${node.place}, after: ${path.join(', ')}`)
-      path.push(...routes.get(edge.from)!, edge.label)
-      node = edge.to
+      const leg = this.nearest(node, fits)
+      if (!leg) throw new Error(`There is no way on from ${node.place}, after: ${path.join(', ')}`)
+      path.push(...leg.path)
+      node = leg.to
     }
     return path
   }
 
   /** Every path that is in no phase and state twice. Within one, it takes the shortest way to each exit. */
   simplePaths(): Path[] {
-    const paths = getSimplePaths(
-      ...walkable(
-        this.start,
-        ({ plan }) => positionOf(plan),
-        exitsOf,
-        (_, { to }) => to,
-      ),
+    const logic = fromTransition(
+      (_: Node, { to }: Exit) => to,
+      () => this.start,
     )
+    const paths = getSimplePaths(logic, {
+      serializeState: ({ context }) => positionOf(context.plan),
+      serializeEvent: ({ type }) => type,
+      events: ({ context }) => exitsOf(context),
+    })
     return paths.map(({ steps }) => steps.slice(1).flatMap(({ event }) => event.path))
   }
 }
 
+export type { Graph }
+
+const graphs = new Map<Variant, Graph>()
+
+/** Builds each graph once in a process. */
+export function graphOf(variant: Variant) {
+  if (!graphs.has(variant)) graphs.set(variant, new Graph(variant))
+  return graphs.get(variant)!
+}
+
+interface Exit {
+  type: string
+  path: Path
+  to: Node
+}
+
 function exitsOf(entrance: Node) {
-  const exits = new Map<string, { type: string; path: Path; to: Node }>()
+  const exits = new Map<string, Exit>()
   const inside = new Map<Node, Path>([[entrance, []]])
   for (const [node, before] of inside) {
     for (const { label, to } of node.edges) {

@@ -22,8 +22,8 @@ export async function observe(rig: Rig, m: Model, known: JournalEvent[] = []) {
     rig.eventsAfter(known.length),
   ])
   const disk = m.variant.hasProject && {
-    sandbox: view.sandboxPath === null ? null : filesIn(view.sandboxPath),
-    project: filesIn(world.project),
+    sandbox: view.sandboxPath === null || m.is('restoring') ? null : filesIn(view.sandboxPath),
+    project: filesIn(rig.target),
     git: ['HEAD', 'config', 'index', 'refs/heads/main'].map((file) => world.read(join('.git', file))),
     refs: readdirSync(join(world.project, '.git/refs'), { recursive: true }),
   }
@@ -44,7 +44,7 @@ const only = <Type extends string>(events: JournalEvent[], type: Type) =>
 const pattern = (values: string[]) => values.map((value) => values.indexOf(value))
 
 function isWhereItShouldBe({ view, stored: { body } }: Sight, m: Model) {
-  assert.equal(`${body.phase}/${body.state}${body.substate ? `.${body.substate}` : ''}`, m.place)
+  assert.deepEqual([body.phase, body.substate ?? body.state, view.activity], [m.phase, m.spot, m.activity])
   const { phase, state, attempt, totalSteps, lastCompletedStep } = view
   assert.deepEqual(
     { phase, state, attempt, totalSteps, lastCompletedStep },
@@ -68,8 +68,8 @@ function givesNothingBack({ view: { usage, budget } }: Sight, m: Model) {
 function offersALegalWayOn(view: PlanView, { recoveryHints }: ErrorsReport, m: Model) {
   const { planId, childPlans } = view
   const nextCommands = [...view.nextCommands]
-  if (m.awaits === 'children') {
-    const held = childPlans.find(({ state }) => state === 'paused')
+  const held = childPlans.find(({ state }) => state === 'paused')
+  if (m.awaits === 'children' && (m.hasHeldChild || held)) {
     assert.deepEqual(nextCommands.shift()?.split(' ').slice(2, 4), ['resume', held?.planId], 'The child comes first')
   }
   assert.equal(nextCommands.length > 0, !m.isFinal && !m.is('committing'), 'Only a plan that can move has commands')
@@ -148,17 +148,19 @@ function keepsEveryCheckpoint({ checkpoints, events, view }: Sight, m: Model) {
     })),
   )
   assert.equal(view.lastCheckpointId, m.head && whole[m.checkpoints.indexOf(m.head)]?.checkpointId)
-  if (!m.isAtWork) assert.equal(checkpoints.length - whole.length, m.partials, 'What a stopped step left is saved')
+  if (!m.isAtWork && !m.activity)
+    assert.equal(checkpoints.length - whole.length, m.partials, 'What a stopped step left is saved')
 }
 
 function hasTheRightFiles({ disk }: Sight, before: Sight, m: Model) {
   if (!disk || !before.disk) return
   assert.deepEqual(disk.project, m.project)
-  if (!m.is('applied')) assert.deepEqual([disk.git, disk.refs], [before.disk.git, before.disk.refs])
+  if (!m.is('applied') || m.variant.isChild)
+    assert.deepEqual([disk.git, disk.refs], [before.disk.git, before.disk.refs])
 
   if (m.isFinal) assert.ok(!existsSync(before.view.sandboxPath ?? ''), 'The sandbox outlives the plan')
   else if (m.isRunning) assert.deepEqual(disk.sandbox, { ...m.head?.files, ...m.written })
-  else if (!m.isAtWork) assert.deepEqual(disk.sandbox, m.head?.files ?? null)
+  else if (!m.isAtWork && !m.activity) assert.deepEqual(disk.sandbox, m.head?.files ?? null)
 }
 
 export function checkGuarantees(now: Sight, before: Sight, m: Model) {

@@ -19,8 +19,9 @@ interface Checkpoint {
 export class Model {
   readonly variant: Variant
   phase: Phase = 'strategize'
-  /** The innermost state. */
+  /** The state, or the substate of one that is queued or processing. */
   spot = 'waiting'
+  activity: string | null = null
   attempt = 1
   /** Whether execute is to follow strategize unasked. */
   goesOn = false
@@ -33,6 +34,10 @@ export class Model {
   retries = 0
   /** A retry has been granted, and is not yet due. */
   isBackingOff = false
+  /** Its owner died in a backoff, which recovery has to wait out. */
+  owesBackoff = false
+  fixes = 0
+  hasHeldChild = false
   tokens = 0
   maxTokens = ALLOWANCE
   cost = 0
@@ -50,7 +55,10 @@ export class Model {
   partials = 0
   /** Apply is validating a merge with the project, which it has put in the sandbox. */
   holdsMerge = false
+  /** Execute has opened the sandbox, which may differ from the last checkpoint. */
+  isWriting = false
   head: Checkpoint | null = null
+  /** The files that it applies to, which for a child are its parent's. */
   project: Files = { 'README.md': 'hello\n' }
   edits = 0
 
@@ -68,7 +76,13 @@ export class Model {
   }
 
   get place() {
-    return `${this.phase}/${this.state}${this.state === this.spot ? '' : `.${this.spot}`}`
+    const inner =
+      this.spot === 'waiting'
+        ? [this.activity ?? 'idle']
+        : this.is('execute/working', 'apply/working')
+          ? [this.activity]
+          : []
+    return `${this.phase}/${[...new Set([this.state, this.spot]), ...inner].join('.')}`
   }
 
   get isAtWork() {
@@ -83,18 +97,31 @@ export class Model {
     return this.tokens >= this.maxTokens
   }
 
-  /** Takes innermost states, such as `paused`, or ones of a certain phase, such as `apply/paused`. */
-  is(...spots: string[]) {
-    return spots.includes(this.spot) || spots.includes(`${this.phase}/${this.spot}`)
+  /** Takes spots and activities, such as `paused`, or ones of a certain phase, such as `apply/validating`. */
+  is(...names: string[]) {
+    const own = this.isBackingOff || !this.activity ? [this.spot] : [this.spot, this.activity]
+    return own.some((name) => names.includes(name) || names.includes(`${this.phase}/${name}`))
+  }
+
+  /** What work begins with in a spot. */
+  #firstActivity(spot: string, phase: Phase) {
+    if (spot === 'checking' || spot === 'committing') return spot
+    if (spot === 'finishing') return 'stepping'
+    if (spot !== 'working') return null
+    const apply = this.variant.hasProject ? 'locking' : 'validating'
+    return { strategize: 'strategizing', execute: 'preparing', apply }[phase]
   }
 
   go(spot: string, phase = this.phase) {
     if (this.spot === 'errored' && this.phase !== 'strategize') this.warnings++
-    if (!PROCESSING.includes(spot)) this.dropTry()
+    if (!PROCESSING.includes(spot)) {
+      this.dropTry()
+      this.isWriting = false
+    }
     if (this.holdsMerge && spot !== 'committing') this.partials++
     this.holdsMerge = false
     if (spot !== 'finishing') this.isBackingOff = false
-    Object.assign(this, { spot, phase, awaits: null })
+    Object.assign(this, { spot, phase, awaits: null, activity: this.#firstActivity(spot, phase) })
     const position = `${phase}/${this.state}`
     if (position !== this.positions.at(-1)) this.positions.push(position)
   }
@@ -109,8 +136,10 @@ export class Model {
     if (INTERVENTIONS.includes(command)) this.interventions.push(command)
     else if (this.is('paused')) this.interventions.push('resume')
     if (command === 'retry') this.attempt++
+    if (command === 'retry' && this.errors.at(-1)?.errorCategory === 'validation') this.fixes = 0
+    this.owesBackoff = false
     if (this.approval === 'asked') this.approval = 'given'
-    this.goesOn = command === 'execute' || (command !== 'strategize' && this.variant.profile === 'review')
+    this.goesOn = command === 'execute' || (command !== 'strategize' && this.variant.profile !== 'manual')
     this.retries = 0
     this.go('starting', phase)
   }
@@ -122,7 +151,19 @@ export class Model {
     this.go(spot)
   }
 
-  startStep() {
+  /** Goes on to what is left of execute, with the sandbox ready. */
+  carryOn() {
+    if (this.finished < this.steps) this.#startStep()
+    else if (this.variant.validations === 'in execute') this.activity = 'validating'
+    else this.finishExecute()
+  }
+
+  finishExecute() {
+    this.go('complete')
+    if (this.variant.profile === 'auto') this.go('checking', 'apply')
+  }
+
+  #startStep() {
     if (this.isSpent) return this.fail('budget')
     const isGated = this.variant.profile === 'review' || this.variant.gatedStep === this.finished
     if (isGated && this.approval !== 'given') {
@@ -131,6 +172,7 @@ export class Model {
     }
     this.runs.push({ step: this.finished, era: this.era, guidance: [...this.guidance] })
     this.isRunning = true
+    this.activity = 'stepping'
   }
 
   /** Each run writes something of its own, so a file shows which run it came from. */
@@ -158,6 +200,8 @@ export class Model {
   goBack(command: string, phase: Phase, head: Checkpoint | null) {
     this.interventions.push(command)
     this.go('waiting', phase)
+    if (this.variant.hasProject && (this.head ?? head)) this.activity = 'restoring'
+    this.fixes = 0
     Object.assign(this, { head, finished: head?.finished ?? 0, steps: head?.steps ?? 0, approval: 'none', retries: 0 })
     this.era++
   }
@@ -176,6 +220,8 @@ export class Model {
   extend() {
     this.interventions.push('extend')
     this.steps++
+    this.fixes = 0
+    this.retries = 0
     this.go('waiting', 'execute')
   }
 

@@ -1,6 +1,6 @@
 import { afterAll, describe, expect, test } from 'vitest'
 import { positionOf } from '../../machines/model/plan.ts'
-import { type Edge, Graph, nameOf, type Path, TRANSITIONS } from './graph.ts'
+import { type Edge, graphOf, nameOf, type Path, TRANSITIONS } from './graph.ts'
 import { replayAll } from './replay.ts'
 import { VARIANTS } from './samples.ts'
 
@@ -8,7 +8,7 @@ import { VARIANTS } from './samples.ts'
 const RECOVERY = ['RETRY', 'RESUME', 'ROLLBACK']
 const STARTS_OVER = ['REPLAN', 'CORRECT', 'EXTEND']
 
-const graph = new Graph(VARIANTS.bare)
+const graph = graphOf(VARIANTS.bare)
 const { edges } = graph
 const recoveries = TRANSITIONS.filter(({ eventType }) => [...RECOVERY, ...STARTS_OVER].includes(eventType))
 
@@ -51,6 +51,6 @@ describe('a plan goes on to applied', () => {
         (e) => second.has(e),
       ),
     )
-    await replayAll(paths)
+    await replayAll(paths, { inMemory: true })
   })
 })

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict'
+import { memoryStore } from '../simulator/memory-store.ts'
 import { World } from '../support/world.ts'
 import { DRIVERS } from './drivers.ts'
 import { EXPECTATIONS } from './expectations.ts'
@@ -52,11 +53,11 @@ export function replay(variant: Variant, path: Path, epilogue?: Epilogue) {
   return replayOn(new Rig(new World({ git: variant.hasProject })), variant, path, epilogue)
 }
 
-/** Replays paths with no project. Each lane has a database of its own, and works while the others wait on the disk. */
-export async function replayAll(paths: Path[]) {
+/** Replays paths with no project. Each lane has a store of its own, and works while the others wait on the disk. */
+export async function replayAll(paths: Path[], { inMemory = false } = {}) {
   const queue = paths.values()
-  const lanes = Array.from({ length: paths.length > 10 ? 3 : 1 }, async () => {
-    const rig = new Rig(new World({ git: false }))
+  const lanes = Array.from({ length: paths.length > 10 && !inMemory ? 3 : 1 }, async () => {
+    const rig = new Rig(new World({ git: false }), inMemory ? memoryStore()() : undefined)
     for (const path of queue) await replayOn(rig, VARIANTS.bare, path)
   })
   for (const lane of await Promise.allSettled(lanes)) if (lane.status === 'rejected') throw lane.reason

@@ -2,10 +2,12 @@ import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { isDeepStrictEqual } from 'node:util'
-import type { Actor, StepContext } from '../../actors/agents/actor.ts'
+import { ACTIVITIES } from '../../actors/activities/index.ts'
+import type { Actor, Context, StepContext } from '../../actors/agents/actor.ts'
+import type { Clock } from '../../actors/clock.ts'
 import { manualClock } from '../../actors/manual-clock.ts'
 import type { ActionInput, PlanHandle, Runtime } from '../../index.ts'
-import { isAtRest, type Plan, type Substate } from '../../machines/model/plan.ts'
+import { type ActivityName, isAtRest, type Plan, type Substate } from '../../machines/model/plan.ts'
 import type { JournalEvent } from '../../machines/model/records.ts'
 import { levelStore } from '../../store/level/index.ts'
 import type { Store, StoredPlan } from '../../store/store.ts'
@@ -15,7 +17,19 @@ import { ALLOWANCE, STEPS, type Variant } from './samples.ts'
 /** Finds a plan that has a project. Each of those has a world to itself. */
 export const KEY = 'the plan'
 
-const HELD_POINTS = ['gate.checking', 'strategize.working', 'execute.working', 'apply.working', 'apply.locked']
+/** These are held further in: in the step, in the validation, and with the project's index locked. */
+const HELD_INSIDE = ['execute/stepping', 'execute/validating', 'apply/committing']
+
+/** How each rig holds an activity, by its clock. The work of any other runtime passes through. */
+const holders = new WeakMap<Clock, (name: ActivityName) => Promise<void>>()
+
+for (const name of Object.keys(ACTIVITIES) as ActivityName[]) {
+  const perform = ACTIVITIES[name]
+  ACTIVITIES[name] = (activity) => {
+    const hold = !HELD_INSIDE.includes(`${activity.phase}/${name}`) && holders.get(activity.services.clock)
+    return hold ? hold(name).then(() => perform(activity)) : perform(activity)
+  }
+}
 
 interface Hold {
   point: string
@@ -27,6 +41,7 @@ interface Hold {
 interface Wording {
   steps: typeof STEPS
   maxTokens: number
+  variant: Variant
 }
 
 let rigs = 0
@@ -38,9 +53,12 @@ export class Rig {
   readonly clock = manualClock()
   readonly action = `local/job-${rigs++}`
   plan!: PlanHandle
+  parent: PlanHandle | undefined
+  /** The folder that the plan's work lands in. */
+  target: string
   /** Every start of a step. */
   runs: { step: number; key: string; guidance: string[] }[] = []
-  /** What the latest step was given. */
+  /** What the latest step or validation was given. */
   ctx!: StepContext
   /** Whether a plan that is started has to wait for its slot. */
   isCrowded = true
@@ -58,10 +76,12 @@ export class Rig {
   #isFree = false
   #news = latch()
 
-  constructor(world: World) {
+  constructor(world: World, store: Store = levelStore(world.dataDir, { thread: false })) {
     this.world = world
-    this.#store = levelStore(world.dataDir, { thread: false })
-    const validations = { tests: () => this.#stopAt('validation'), style: () => false }
+    this.target = world.project
+    this.#store = store
+    holders.set(this.clock, (name) => this.#stopAt(name))
+    const validations = { tests: (ctx: Context) => this.#stayAt('validation', ctx as StepContext), style: () => false }
     this.runtime = world.open(
       { store: this.#store, clock: this.clock, concurrency: 1, actors: { worker: this.#worker }, validations },
       { fault: (point) => this.#reach(point) },
@@ -72,26 +92,55 @@ export class Rig {
     const wording = { ...this.#wording, ...changes }
     if (isDeepStrictEqual(wording, this.#wording)) return
     this.#wording = wording
+    const { validations, fixAttempts, hasSetup } = wording.variant!
     const action: ActionInput = {
       name: this.action,
       steps: wording.steps,
       budget: { maxTokens: wording.maxTokens },
       executionActor: 'local/worker',
-      validations: [{ name: 'tests' }, { name: 'style', mode: 'informational' }],
+      validations: validations === 'none' ? [] : [{ name: 'tests' }, { name: 'style', mode: 'informational' }],
+      validateAt: validations === 'at apply' ? 'apply' : 'execute',
+      fixAttempts,
+      ...(hasSetup && { setup: { run: 'true', inputs: ['step-*.txt'] } }),
       retry: { maxRetries: 1, initialDelay: '1h', maxDelay: '1h' },
     }
     await this.runtime.actions.create(action, { update: true })
   }
 
-  async open({ hasProject, profile, gatedStep }: Variant) {
+  /** Registers an action whose one step waits for approval. */
+  async defineHeldAction() {
+    const steps = [{ name: 'risky', run: 'printf done > child.txt', approval: true }]
+    return (await this.runtime.actions.create({ name: 'careful', steps }, { update: true })).name
+  }
+
+  async open(variant: Variant) {
+    const { hasProject, profile, gatedStep, isChild } = variant
     const { projects, plans } = this.runtime
     const steps = STEPS.map((step, index) => (index === gatedStep ? { ...step, approval: true } : step))
-    await this.define({ steps, maxTokens: ALLOWANCE })
+    await this.define({ steps, maxTokens: ALLOWANCE, variant })
     if (hasProject) await projects.create({ name: 'app', path: this.world.project })
     const where = hasProject ? { projects: ['app'], key: KEY } : {}
-    this.plan = await plans.use(this.action, { ...where, automationProfile: profile })
+    this.plan = isChild ? await this.#spawn() : await plans.use(this.action, { ...where, automationProfile: profile })
     this.runs = []
     this.#hasProject = hasProject
+  }
+
+  /** Gives a child that has not started, because its parent has paused for the one before it. */
+  async #spawn() {
+    const { actions, plans } = this.runtime
+    const children = [
+      { name: 'held', action: await this.defineHeldAction() },
+      { name: 'own', action: this.action },
+    ]
+    await actions.create({
+      name: 'parent',
+      steps: [{ name: 'spawn', children: { mode: 'sequential', plans: children } }],
+    })
+    const parent = (this.parent = await plans.use('parent', { projects: ['app'] }))
+    await this.freely(() => parent.execute())
+    const { childPlans, sandboxPath } = await parent.status()
+    this.target = sandboxPath!
+    return plans.get(childPlans.find(({ state }) => state === 'queued')!.planId)
   }
 
   /** Lets whatever is held run out, so that the rig can take another plan or be closed. */
@@ -160,7 +209,7 @@ export class Rig {
     await this.settle(...substates)
   }
 
-  /** Has the held step do something, after which it is held again. */
+  /** Has the held step or validation do something, after which it is held again. */
   inStep(errand: () => Promise<unknown>, ...substates: Substate[]) {
     this.#errand = errand
     return this.proceed(undefined, ...substates)
@@ -189,9 +238,15 @@ export class Rig {
   /** Makes a call that may stop work. What was held is let go only afterwards, and so reports too late. */
   async intervene(command: () => Promise<unknown>) {
     const { revision } = await this.stored()
+    const held = this.#hold
     const call = this.call(command())
     await this.#until(async () => !this.#calls.has(call) || (await this.stored()).revision > revision)
-    if (isAtRest((await this.stored()).body)) await this.#drain()
+    if (!isAtRest((await this.stored()).body)) return
+    // The restore that the command began may be held already.
+    if (this.#hold === held) this.#hold = undefined
+    held?.release()
+    this.freeSlot()
+    await this.settle()
   }
 
   /** From its next commit on, nothing that the owner does reaches the store. */
@@ -207,22 +262,26 @@ export class Rig {
     this.freeSlot()
   }
 
-  async #runStep(index: number, ctx: StepContext) {
-    this.ctx = ctx
+  #runStep(index: number, ctx: StepContext) {
     this.runs.push({ step: index, key: ctx.idempotencyKey, guidance: ctx.guidance })
     if (this.#hasProject) writeFileSync(join(ctx.cwd, `step-${index}.txt`), `run ${this.runs.length}`)
-    await this.#stopAt('step')
+    return this.#stayAt('step', ctx)
+  }
+
+  async #stayAt(point: string, ctx: StepContext) {
+    this.ctx = ctx
+    await this.#stopAt(point)
     for (let errand = this.#errand; errand; errand = this.#errand) {
       this.#errand = undefined
       await errand()
-      await this.#stopAt('step')
+      await this.#stopAt(point)
     }
   }
 
-  async #drain(error?: Error) {
+  async #drain(error: Error) {
     this.#release(error)
     this.freeSlot()
-    await (error ? Promise.all(this.#calls) : this.settle())
+    await Promise.all(this.#calls)
   }
 
   #release(error?: Error) {
@@ -241,7 +300,7 @@ export class Rig {
   }
 
   #reach(point: string) {
-    if (HELD_POINTS.includes(point)) return this.#stopAt(point)
+    if (point === 'apply.locked') return this.#stopAt(point)
     if (point === 'commit.after') this.#news.open()
     if (point !== 'commit.before' || this.#death === 'none') return undefined
     this.#death = 'done'

@@ -1,16 +1,18 @@
 import type { Pool } from '../../machines/model/budget.ts'
 import type { ErrorCategory } from '../../machines/model/errors.ts'
+import type { ParentLink } from '../../machines/model/family.ts'
 import { isAtRest, isFinal, type Plan } from '../../machines/model/plan.ts'
 import type { Definition } from '../../machines/model/records.ts'
-import type { Reversion, StepsFrom, Unstamped } from '../../machines/plan/events.ts'
+import type { Outlook, Reversion, StepsFrom, Unstamped } from '../../machines/plan/events.ts'
 import type { Facts } from '../../machines/plan/gate.ts'
 import { accepts } from '../../machines/plan/snapshot.ts'
 
 /**
  * The chart's events for one thing that can happen to a plan, or false where it cannot happen. Events that the
  * runtime sends with no stop between them share a sample, so that it can be held and checked after every sample.
+ * Events that the chart raises itself are left out. Each sample has a row in expectations.ts and one in drivers.ts.
  */
-type Sample = (plan: Plan) => Unstamped[] | false
+type Sample = (plan: Plan, variant: Variant) => Unstamped[] | false
 
 export const STEPS = [{ name: 'first' }, { name: 'second' }]
 export const EXTRA_STEP = { name: 'third' }
@@ -27,7 +29,8 @@ export const definitionAfter = (tokens: number) =>
     },
   }) as Definition
 
-const head = { id: 'checkpoint', revision: null, conflicts: [] }
+const filesOf = ({ project }: Plan) => project && { commit: 'commit', base: 'base' }
+const headOf = (plan: Plan) => ({ id: 'checkpoint', revision: filesOf(plan), conflicts: [] })
 
 export const isSpent = ({ usage, budget }: Plan) => usage.tokens >= budget.maxTokens!
 const isHeld = (plan: Plan) => plan.state === 'paused' && plan.pausedFor === 'approval'
@@ -58,7 +61,8 @@ function goOn(plan: Plan, phase: 'strategize' | 'execute'): Unstamped[] {
   return [{ type, goal: { phase, stop: phase === 'strategize' } }]
 }
 
-function rollback(nextStep: number): Unstamped[] {
+function rollback(plan: Plan, nextStep: number): Unstamped[] {
+  const head = headOf(plan)
   const line = { nextStep, totalSteps: STEPS.length, firstUndone: nextStep, revised: null }
   return [{ type: 'ROLLBACK', to: { head, baseId: head.id, label: 'a checkpoint', ...line } }]
 }
@@ -71,40 +75,70 @@ function correct(to: Reversion | null): Unstamped[] {
   return [{ type: 'CORRECT', decisionId: 'decision', guidance: 'Do it the other way', to }]
 }
 
+const policy = { maxRetries: 1, initialDelayMs: 1, maxDelayMs: 1 }
+
+function causeOf(category: ErrorCategory) {
+  return { category, message: 'No', exceptionType: 'Error', traceback: 'No', mode: 'function' }
+}
+
 function failed(category: ErrorCategory, inPlace = false): Unstamped[] {
-  const cause = { category, message: 'No', exceptionType: 'Error', traceback: 'No', mode: 'function' }
-  return [{ type: 'FAILED', cause, policy: { maxRetries: 1, initialDelayMs: 1, maxDelayMs: 1 }, jitter: 0, inPlace }]
+  return [{ type: 'FAILED', cause: causeOf(category), policy, jitter: 0, inPlace }]
 }
 
 function validated(mode: 'required' | 'informational'): Unstamped {
   return { type: 'VALIDATED', result: { name: mode, mode, passed: false, message: 'No' } }
 }
 
-const startStep: Unstamped = { type: 'STEP_START', name: 'step' }
-const takeBase: Unstamped = {
-  type: 'CHECKPOINT',
-  checkpoint: { kind: 'base', stepIndex: null, label: 'base', parentId: null, revision: null, conflicts: [] },
+function takeBase(plan: Plan): Unstamped {
+  const place = { kind: 'base', stepIndex: null, label: 'base', parentId: null } as const
+  return { type: 'CHECKPOINT', checkpoint: { ...place, revision: filesOf(plan), conflicts: [] } }
 }
+
+function outlookOf(plan: Plan, { validations, hasSetup = false }: Variant, tokens = 0): Outlook {
+  const hasNext = plan.nextStep + Number(plan.running) < plan.totalSteps
+  const step = hasNext ? { name: 'step', pools: poolsOf(plan, tokens) } : undefined
+  return { step, needsSetup: hasNext && hasSetup && plan.running, validations }
+}
+
+function fix({ fixAttempts }: Variant): Unstamped[] {
+  const limit = { attempts: fixAttempts, cause: causeOf('validation'), policy }
+  return [
+    validated('required'),
+    { type: 'SANDBOX', writing: false },
+    { type: 'FIX', step: EXTRA_STEP, problem: 'No', limit },
+  ]
+}
+
 const choice = { decisionType: 'strategy_choice', question: 'How?', chosenOption: 'In two steps' } as const
 
 const extend: Unstamped = { type: 'EXTEND', steps: [EXTRA_STEP] }
 const prompt: Unstamped = { type: 'PROMPT', text: 'Mind the tests' }
 
 /** Every step says why it did what it did, and what that cost. */
-function stepDone({ tokens = 0, question }: { tokens?: number; question?: string } = {}): Unstamped[] {
+function stepDone(
+  plan: Plan,
+  variant: Variant,
+  { tokens = 0, question }: { tokens?: number; question?: string } = {},
+): Unstamped[] {
+  const outlook = outlookOf(plan, variant, tokens)
   return [
     { type: 'DECIDE', decisionId: 'decision', parentId: 'strategy', choice },
     { type: 'USAGE', step: 'step', usage: { tokens, cost: 1 } },
-    { type: 'STEP_DONE', name: 'step', output: null, revision: null, added: [], question },
+    { type: 'STEP_DONE', name: 'step', output: null, revision: filesOf(plan), added: [], question, outlook },
   ]
 }
 
-const works = (plan: Plan, phase: Plan['phase']) => plan.phase === phase && plan.substate === 'working'
-const validates = (plan: Plan) => works(plan, 'execute') && plan.nextStep === plan.totalSteps
-const isInStep = (plan: Plan) => plan.running && plan.retryAt === null
+const isDoing = (plan: Plan, activity: Plan['activity']) => plan.activity === activity && plan.retryAt === null
+const validates = (plan: Plan) => plan.phase === 'execute' && isDoing(plan, 'validating')
+const isInValidation = (plan: Plan, { validations }: Variant) =>
+  isDoing(plan, 'validating') && (plan.phase === 'execute' || validations === 'at apply')
+const isInStep = (plan: Plan) => isDoing(plan, 'stepping')
 const hasNextStep = (plan: Plan) => plan.substate === 'working' && plan.nextStep + 1 < plan.totalSteps
-const canFail = (plan: Plan) =>
-  ['checking', 'working', 'finishing'].includes(`${plan.substate}`) && plan.retryAt === null && !validates(plan)
+const canFail = (plan: Plan, variant: Variant) =>
+  !isAtRest(plan) && Boolean(plan.activity) && plan.retryAt === null && !isInValidation(plan, variant)
+const owesBackoff = ({ notBefore, state, substate, error }: Plan) =>
+  notBefore !== undefined &&
+  (state === 'errored' ? error?.category === 'interrupted' : substate === 'starting' || substate === 'checking')
 
 /** Commands are in lower case, and spelt as on the command line. What workers report is in capitals. */
 export const SAMPLES = {
@@ -125,14 +159,19 @@ export const SAMPLES = {
       { type: 'RESUME', as: 'retry' },
     ],
   resume: () => [{ type: 'RESUME' }],
+  recover: (plan) => plan.state === 'errored' && owesBackoff(plan) && [{ type: 'RESUME', as: 'recovery' }],
   pause: () => [{ type: 'PAUSE', now: false, reason: 'command' }],
   'pause --now': () => [{ type: 'PAUSE', now: true, reason: 'command' }],
-  rollback: () => rollback(0),
-  'rollback to a step': (plan) => plan.nextStep > 0 && rollback(1),
+  rollback: (plan) => rollback(plan, 0),
+  'rollback to a step': (plan) => plan.nextStep > 0 && rollback(plan, 1),
   replan: () => [{ type: 'REPLAN' }],
   // Of the decision in the last finished step, or else of the plan's first.
-  'correct --mode revert': ({ nextStep }) =>
-    correct(nextStep > 0 ? { head, baseId: head.id, nextStep: nextStep - 1 } : { head: null, baseId: null, nextStep }),
+  'correct --mode revert'(plan) {
+    const [head, { nextStep }] = [headOf(plan), plan]
+    return correct(
+      nextStep > 0 ? { head, baseId: head.id, nextStep: nextStep - 1 } : { head: null, baseId: null, nextStep },
+    )
+  },
   'correct --mode append': () => correct(null),
   extend: () => [extend],
   prompt: () => [prompt],
@@ -160,54 +199,80 @@ export const SAMPLES = {
       choice,
     },
   ],
-  STEP_START: (plan) =>
-    works(plan, 'execute') &&
-    !plan.running &&
-    !validates(plan) && [...(plan.head ? [] : [takeBase]), { type: 'SANDBOX', writing: true }, startStep],
-  STEP_DONE: (plan) => isInStep(plan) && [...stepDone(), ...(hasNextStep(plan) ? [startStep] : [])],
-  'STEP_DONE with a question': (plan) => isInStep(plan) && stepDone({ question: 'Which one?' }),
-  'STEP_DONE over budget': (plan) =>
-    hasNextStep(plan) && [
-      ...stepDone({ tokens: ALLOWANCE }),
-      { type: 'STEP_START', name: 'step', pools: poolsOf(plan, ALLOWANCE) },
-    ],
+  PREPARED: (plan, variant) => [
+    ...(plan.head ? [] : [takeBase(plan)]),
+    { type: 'SANDBOX', writing: true },
+    { type: 'PREPARED', outlook: outlookOf(plan, variant) },
+  ],
+  STEP_DONE: (plan, variant) => isInStep(plan) && stepDone(plan, variant),
+  'STEP_DONE with a question': (plan, variant) => isInStep(plan) && stepDone(plan, variant, { question: 'Which one?' }),
+  'STEP_DONE over budget': (plan, variant) =>
+    isInStep(plan) && hasNextStep(plan) && stepDone(plan, variant, { tokens: ALLOWANCE }),
   HOLD: (plan) => isInStep(plan) && [{ type: 'DELEGATE', waiting: true }, { type: 'HOLD' }],
-  FIX: (plan) =>
-    validates(plan) && [validated('required'), { type: 'FIX', step: EXTRA_STEP, problem: 'No' }, startStep],
+  CHILD_DONE({ state, pausedFor, head, nextStep, epoch }) {
+    const link = { name: 'child', stepIndex: nextStep, epoch } as ParentLink
+    const isWaiting = state === 'paused' && pausedFor === 'children'
+    return isWaiting && [{ type: 'CHILD_DONE', childId: 'child', link, onto: head!.id, commit: 'commit' }]
+  },
+  FIX: (plan, variant) => validates(plan) && plan.fixes < variant.fixAttempts && fix(variant),
+  'FIX with no attempt left': (plan, variant) => validates(plan) && plan.fixes >= variant.fixAttempts && fix(variant),
   EXECUTED: (plan) =>
     validates(plan) && [
       validated('informational'),
       { type: 'WARN', message: 'No' },
       { type: 'EXECUTED', validated: true },
     ],
-  FAILED: (plan) => canFail(plan) && failed('authentication'),
-  'FAILED for now': (plan) => canFail(plan) && failed('transient'),
-  'FAILED in one call': (plan) => isInStep(plan) && failed('transient', true),
-  'FAILED to validate': (plan) => validates(plan) && [validated('required'), ...failed('validation')],
-  'FAILED to merge': (plan) => works(plan, 'apply') && failed('merge_conflict'),
+  FAILED: (plan, variant) => canFail(plan, variant) && failed('authentication'),
+  'FAILED for now': (plan, variant) => canFail(plan, variant) && failed('transient'),
+  'FAILED in one call': (plan, variant) =>
+    (isInStep(plan) || (isInValidation(plan, variant) && plan.retries === 0)) && failed('transient', true),
+  'FAILED to validate': (plan, variant) =>
+    isInValidation(plan, variant) && [validated('required'), ...failed('validation')],
+  'FAILED to merge': (plan) =>
+    plan.phase === 'apply' && isDoing(plan, plan.project ? 'merging' : 'validating') && failed('merge_conflict'),
   WAKE: () => [{ type: 'WAKE' }],
-  INTEND: (plan) => plan.project !== null && [{ type: 'INTEND', intent: {} as never }],
+  LOCKED: () => [{ type: 'LOCKED' }],
+  MERGED: (plan) => [{ type: 'MERGED', candidate: { revision: filesOf(plan), isOwnTree: true, intent: {} as never } }],
+  PASSED: () => [{ type: 'PASSED' }],
   WITHDRAW: () => [{ type: 'WITHDRAW' }],
-  APPLIED: () => [{ type: 'APPLIED', applied: { branch: null, commit: null, filesChanged: 0 } }],
+  APPLIED: (plan) =>
+    (isDoing(plan, 'committing') || isDoing(plan, 'offering')) && [
+      { type: 'APPLIED', applied: { branch: null, commit: null, filesChanged: 0 } },
+    ],
+  RESTORED: () => [{ type: 'RESTORED' }],
   INTERRUPT: () => [{ type: 'INTERRUPT', message: 'Its owner died' }],
 } satisfies Record<string, Sample>
 
 export type Label = keyof typeof SAMPLES
 export const LABELS = Object.keys(SAMPLES) as Label[]
 
-/** The kinds of plan that it takes to reach every branch of the chart. */
-export const VARIANTS = {
-  git: { hasProject: true, profile: 'manual' },
-  reviewed: { hasProject: true, profile: 'review' },
-  bare: { hasProject: false, profile: 'manual' },
-} satisfies Record<string, Variant>
-
 export interface Variant {
   hasProject: boolean
-  profile: 'manual' | 'review'
+  /** A child's profile is `auto`, whatever its parent's is. */
+  profile: 'manual' | 'review' | 'auto'
+  validations: Outlook['validations']
+  fixAttempts: number
+  /** The action has a `setup`, and every step changes its inputs. */
+  hasSetup?: boolean
+  /** It applies to a parent, which is paused for it. */
+  isChild?: boolean
   /** The index of a step that has `approval: true`. */
   gatedStep?: number
+  /** Samples that are left to the other kinds. */
+  omits?: RegExp
 }
+
+const usual = { hasProject: true, profile: 'manual', validations: 'in execute', fixAttempts: 1 } as const
+const STEERING = /^(strategize|prompt|extend|correct|replan|use|sync|retry --reload|STEP_DONE |HOLD)/
+
+/** The kinds of plan that it takes to reach every branch of the chart. */
+export const VARIANTS = {
+  git: usual,
+  reviewed: { ...usual, profile: 'review' },
+  bare: { ...usual, hasProject: false },
+  'late-validated': { ...usual, validations: 'at apply', hasSetup: true, omits: STEERING },
+  child: { ...usual, profile: 'auto', validations: 'none', isChild: true, omits: STEERING },
+} satisfies Record<string, Variant>
 
 const GOES_BACK = /^(rollback|replan|correct)/
 const MAY_GROW = /^(extend|prompt --run|FIX|retry --reload with a new step|STEP_DONE over budget)$/
@@ -216,7 +281,10 @@ const MAY_GROW = /^(extend|prompt --run|FIX|retry --reload with a new step|STEP_
  * Keeps the graph finite and small: a plan that has gained a step, or spent its budget, is not followed back, nor to
  * more of either. detours.test.ts goes past these bounds.
  */
-export function isExplored(plan: Plan, label: Label) {
+export function isExplored(plan: Plan, label: Label, { omits }: Variant) {
+  if (omits?.test(label)) return false
+  // The runtime keeps commands waiting until the files are back.
+  if (plan.activity === 'restoring') return label === 'RESTORED'
   const hasGrown = plan.totalSteps > STEPS.length
   if (label === 'retry --reload') return !hasGrown
   return !(hasGrown || isSpent(plan)) || !(GOES_BACK.test(label) || MAY_GROW.test(label))
@@ -226,7 +294,7 @@ export function isExplored(plan: Plan, label: Label) {
 export function classOf(plan: Plan): unknown[] {
   const { hasCheckpoint, nextStep, totalSteps, running, retries, approved } = plan
   const pausedFor = plan.state === 'paused' && plan.pausedFor
-  const goal = plan.phase === 'strategize' && plan.substate !== null && plan.substate !== 'waiting' && plan.goal
+  const goal = plan.phase === 'strategize' && (!isAtRest(plan) || owesBackoff(plan)) && plan.goal
   return [
     hasCheckpoint,
     plan.head !== null,
@@ -239,5 +307,9 @@ export function classOf(plan: Plan): unknown[] {
     pausedFor,
     goal,
     isSpent(plan),
+    plan.activity,
+    plan.fixes,
+    plan.phase === 'execute' && plan.state === 'processing' && plan.writing !== null,
+    owesBackoff(plan),
   ]
 }

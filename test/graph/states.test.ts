@@ -1,7 +1,7 @@
 import { afterAll, expect, test } from 'vitest'
 import { COMMANDS, DRIVERS } from './drivers.ts'
 import { EXPECTATIONS } from './expectations.ts'
-import { Graph, type Path } from './graph.ts'
+import { graphOf, type Path } from './graph.ts'
 import { observe } from './guarantees.ts'
 import type { Model } from './model.ts'
 import { follow, replay } from './replay.ts'
@@ -12,8 +12,8 @@ import { type Label, VARIANTS, type Variant } from './samples.ts'
 const STOPPERS = COMMANDS.filter((label) => /^(pause|rollback|replan|correct|cancel|prompt$)/.test(label))
 
 const cases = new Map<string, [Variant, Path]>()
-for (const variant of [VARIANTS.git, VARIANTS.reviewed]) {
-  for (const [{ place, plan }, path] of new Graph(variant).routes()) {
+for (const variant of Object.values(VARIANTS)) {
+  for (const [{ place, plan }, path] of graphOf(variant).routes()) {
     const name = plan.state === 'paused' && plan.pausedFor !== 'command' ? `${place} for ${plan.pausedFor}` : place
     if (!cases.has(name)) cases.set(name, [variant, path])
   }
@@ -47,9 +47,27 @@ async function refusesTheRest(rig: Rig, m: Model) {
   await follow(rig, m, ['annotate'])
 }
 
-test.for([...cases])('%s refuses every illegal command, and nothing changes', async ([, [variant, path]]) => {
-  await replay(variant, path, refusesTheRest)
-})
+const isRestoring = ([name]: [string, unknown]) => name.endsWith('.restoring')
+
+test.for([...cases].filter((each) => !isRestoring(each)))(
+  '%s refuses every illegal command, and nothing changes',
+  async ([, [variant, path]]) => {
+    await replay(variant, path, refusesTheRest)
+  },
+)
+
+test.for([...cases].filter(isRestoring))(
+  'a command waits in %s until the files are back',
+  async ([, [variant, path]]) => {
+    await replay(variant, path, async (rig, m) => {
+      const before = await observe(rig, m)
+      const cancelling = rig.plan.cancel()
+      expect(await observe(rig, m)).toEqual(before)
+      await rig.proceed()
+      expect((await cancelling).state).toBe('cancelled')
+    })
+  },
+)
 
 test('commands wait for an apply that has begun to write, and are then too late', async () => {
   await replay(...cases.get('apply/processing.committing')!, async (rig, m) => {

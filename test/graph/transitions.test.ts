@@ -1,12 +1,12 @@
 import { afterAll, expect, test } from 'vitest'
-import { type Edge, Graph, nameOf, type Path, TRANSITIONS } from './graph.ts'
+import { type Edge, type Graph, graphOf, nameOf, type Path, TRANSITIONS } from './graph.ts'
 import { replay } from './replay.ts'
 import { LABELS, VARIANTS } from './samples.ts'
 
 /** A new plan for each transition would spend its time on git's getting there. Long tours are hard to read. */
 const GOALS_PER_TOUR = 9
 
-const graphs = Object.values(VARIANTS).map((variant) => new Graph(variant))
+const graphs = Object.values(VARIANTS).map((variant) => graphOf(variant))
 
 /** With one step finished and one to go there is most to lose, so a transition is taken there if it can be. */
 const isMidway = ({ from: { plan } }: Edge) => plan.phase === 'execute' && plan.nextStep === 1
@@ -29,10 +29,12 @@ function tour(graph: Graph) {
   const [path, met]: [Path, string[]] = [[], []]
   for (let node = graph.start, count = 0; count < GOALS_PER_TOUR; count++) {
     const unmet = new Set([...goals.values()].flatMap((ways) => [...ways]))
-    const near = [...graph.routes(node).keys()].flatMap(({ edges }) => edges.filter((edge) => unmet.has(edge)))
-    const edge = near.find((each) => isEnd(each) === (count === GOALS_PER_TOUR - 1)) ?? near[0]
-    if (!edge) break
-    for (const label of [...graph.routes(node).get(edge.from)!, edge.label]) {
+    const isLast = count === GOALS_PER_TOUR - 1
+    const leg =
+      graph.nearest(node, (edge) => unmet.has(edge) && isEnd(edge) === isLast) ??
+      graph.nearest(node, (edge) => unmet.has(edge))
+    if (!leg) break
+    for (const label of leg.path) {
       const taken = node.edges.find((each) => each.label === label)!
       for (const name of metBy(taken)) if (goals.delete(name)) met.push(name)
       path.push(label)

@@ -7,7 +7,7 @@ const copy = <Value>(value: Value): Value => JSON.parse(JSON.stringify(value))
  * Gives handles on one store in memory, with as much of the port as a simulated run uses. Faults strike above the
  * port, so this tries the runtime as hard as LevelDB does, for about half of the cost.
  */
-function memoryStore(): () => Store {
+export function memoryStore(): () => Store {
   const plans = new Map<string, StoredPlan>()
   const journals = new Map<string, StoredEvent[]>()
   const documents = new Map<string, StoredDocument>()
