@@ -35,6 +35,9 @@ export interface Edge {
 
 export const STAMP = { at: '2030-01-01T00:00:00.000Z', id: 'id' }
 
+/** For one kind of plan. A fault in the chart can make the graph endless, and must fail a test, not hang it. */
+const MAX_NODES = 5000
+
 const descendants = (node: AnyStateNode): AnyStateNode[] => [node, ...Object.values(node.states).flatMap(descendants)]
 export const STATE_NODES = descendants(planMachine.root)
 export const TRANSITIONS: AnyTransitionDefinition[] = STATE_NODES.flatMap((node) => [
@@ -59,6 +62,7 @@ function nodeOf(nodes: Map<string, Node>, { value, context: { plan } }: PlanSnap
   const key = JSON.stringify([place, plan.phase, plan.state, plan.substate, classOf(plan)])
   if (!nodes.has(key)) {
     assert.deepEqual(snapshotOf(plan).value, value, 'A stored plan comes back in the state that it was in')
+    assert.ok(nodes.size < MAX_NODES, `The graph does not end. Bound it in \`isExplored\`. The latest node is ${key}`)
     nodes.set(key, { place, plan, edges: [] })
   }
   return nodes.get(key)!

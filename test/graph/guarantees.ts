@@ -10,6 +10,7 @@ import type { Rig } from './rig.ts'
 import type { Label } from './samples.ts'
 
 const GUARDS = ['action', 'actors', 'tools', 'policy', 'rollback', 'resources', 'validations']
+const NO_ADVICE = { recoveryAction: null, recoveryCommand: null, recoveryHint: null }
 
 /** All that can be seen of a plan from outside. Events that are known already are not read again. */
 export async function observe(rig: Rig, m: Model, known: JournalEvent[] = []) {
@@ -120,8 +121,11 @@ function runsNoFinishedStepAgain({ runs }: Sight, m: Model) {
   assert.deepEqual(pattern(runs.map(({ key }) => key)), pattern(m.runs.map(({ step, era }) => `${step} ${era}`)))
 }
 
-function onlyAddsErrors({ errors: { errors, errorDetails }, view }: Sight, before: Sight, m: Model) {
-  assert.deepEqual(errors.slice(0, before.errors.errors.length), before.errors.errors)
+function onlyAddsErrors({ errors: { errors, errorDetails }, view, stored }: Sight, before: Sight, m: Model) {
+  // What has happened stays, but the advice to sync ends with the sync.
+  const advice = stored.body.isSynced === before.stored.body.isSynced ? {} : NO_ADVICE
+  const lasting = (some: typeof errors) => some.map((error) => ({ ...error, ...advice }))
+  assert.deepEqual(lasting(errors.slice(0, before.errors.errors.length)), lasting(before.errors.errors))
   assert.deepEqual(
     errors.map(({ errorCategory, errorPhase, retryCount }) => ({ errorCategory, errorPhase, retryCount })),
     m.errors,
