@@ -1,5 +1,7 @@
 import { defineConfig } from 'vitest/config'
 import { CLUSTER_ONLY } from './test/cluster/vitest.config.ts'
+import { SlowestFirst } from './test/support/order.ts'
+import { scratchFolder } from './test/support/scratch.ts'
 
 export default defineConfig({
   test: {
@@ -8,6 +10,9 @@ export default defineConfig({
     testTimeout: 60_000,
     hookTimeout: 60_000,
     maxWorkers: 2,
+    sequence: { sequencer: SlowestFirst },
+    // The tests start Node hundreds of times, and reach no host that it would need to read more certificates for.
+    env: { TMPDIR: scratchFolder(), NODE_EXTRA_CA_CERTS: '' },
     coverage: {
       include: ['index.ts', 'machines/**', 'store/**', 'actors/**', 'scripts/cli/**', 'scripts/visualizer/**/*.ts'],
       exclude: [...CLUSTER_ONLY, 'scripts/visualizer/page/**', 'scripts/visualizer/vite.config.ts'],
