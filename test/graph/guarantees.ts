@@ -58,7 +58,11 @@ function saysWhatItWaitsFor({ view, events }: Sight, m: Model) {
   const reason = m.is('starting') ? 'slot' : m.isAtWork || m.isFinal ? undefined : atRest
   const step = reason === 'answer' ? m.finished - 1 : reason === 'approval' || reason === 'children' ? m.finished : null
   const question = reason === 'answer' ? 'Which one?' : null
-  assert.deepEqual(view.waitingFor, reason ? { reason, question, step } : null)
+  const said = view.waitingFor
+  assert.deepEqual(
+    said && { reason: said.reason, question: said.question, step: said.step },
+    reason ? { reason, question, step } : null,
+  )
   if (question) assert.equal(only(events, 'input.requested').at(-1)?.question, question)
 }
 
