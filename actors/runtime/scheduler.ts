@@ -58,7 +58,10 @@ export class Scheduler {
     const [before, now] = [waitsOf(seen), waitsOf(plan)]
     if (now !== before && now !== 0 && place.onSlot.length === 0) this.#release(planActor)
     if (plan.substate === 'starting' && place.onSlot.length === 0) {
-      this.#withSlot(planActor, () => planActor.send({ type: 'ADMIT' }))
+      this.#withSlot(planActor, () => {
+        // A move back may have taken it to `undoing` while it waited.
+        if (planActor.plan.substate === 'starting') planActor.send({ type: 'ADMIT' })
+      })
     }
   }
 

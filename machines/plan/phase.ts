@@ -59,7 +59,7 @@ export function phase(name: Phase, describe: (exits: Exits) => Particulars): Nod
     CORRECT: { guard: owesNoUndo, target: '#strategize.queued.waiting.restoring', actions: 'correct' },
     PROMPT: { guard: owesNoUndo, actions: 'prompt' },
     CANCEL: [
-      { guard: 'mayOweUndos', target: undoing, reenter: true, actions: 'cancel' },
+      { guard: 'mayOweUndos', target: undoing, actions: 'cancel' },
       { target: `#${name}.cancelled`, actions: 'cancel' },
     ],
     INTERRUPT: { target: errored, actions: ['recordError', 'countCrash'] },
@@ -122,7 +122,7 @@ export function phase(name: Phase, describe: (exits: Exits) => Particulars): Nod
           on: {
             ROLLBACK: open.ROLLBACK,
             REPLAN: open.REPLAN,
-            CANCEL: open.CANCEL,
+            CANCEL: { target: undoing, reenter: true, actions: 'cancel' },
             INTERRUPT: open.INTERRUPT,
             FAILED: { target: errored, actions: 'recordError' },
             UNDONE: [

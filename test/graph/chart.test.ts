@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest'
+import { isFinal, type Plan } from '../../machines/model/plan.ts'
 import type { Unstamped } from '../../machines/plan/events.ts'
 import type { Facts } from '../../machines/plan/gate.ts'
 import { next, snapshotOf } from '../../machines/plan/snapshot.ts'
@@ -85,13 +86,16 @@ describe('a program that drives the chart itself can still send', () => {
 
 describe.for(graphs)('for a $name plan', ({ graph }) => {
   test('no state is a dead end, even for one who will not discard work', () => {
-    const canApply = new Set(graph.nodes.filter(({ plan }) => plan.state === 'applied'))
+    const isCancelled = ({ state, undoing }: Plan) => state === 'cancelled' || undoing?.reason === 'cancel'
+    const canEnd = new Set(graph.nodes.filter(({ plan }) => isFinal(plan)))
     const sources = new Map(graph.nodes.map((node) => [node, [] as typeof graph.nodes]))
     for (const { from, label, to } of graph.edges) {
-      if (!/^(rollback|replan|correct --mode revert)/.test(label)) sources.get(to)!.push(from)
+      const discards =
+        /^(rollback|replan|correct --mode revert)/.test(label) || isCancelled(to.plan) !== isCancelled(from.plan)
+      if (!discards) sources.get(to)!.push(from)
     }
-    for (const node of canApply) for (const from of sources.get(node)!) canApply.add(from)
-    const stuck = graph.nodes.filter((node) => !canApply.has(node) && node.plan.state !== 'cancelled')
+    for (const node of canEnd) for (const from of sources.get(node)!) canEnd.add(from)
+    const stuck = graph.nodes.filter((node) => !canEnd.has(node))
     expect(stuck.map(({ place }) => place)).toEqual([])
   })
 

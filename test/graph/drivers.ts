@@ -109,6 +109,9 @@ export const DRIVERS: Record<Label, Driver> = {
     },
   },
   cancel: stops(({ plan }) => plan.cancel()),
+  signal: { drive: ({ plan }, m) => plan.signal(`go-${m.runs.length}`) },
+  approve: { drive: (rig) => rig.start(() => rig.plan.approve()) },
+  reject: { drive: (rig) => rig.start(() => rig.plan.reject()) },
   annotate: notes(({ plan }, m) => plan.updateErrorDetails({ [`note${Object.keys(m.hostKeys).length}`]: 1 })),
 
   ADMIT: {
@@ -148,6 +151,18 @@ export const DRIVERS: Record<Label, Driver> = {
       await rig.freely(() => rig.inStep(() => rig.ctx.spawn([child])))
     },
   },
+  'SUSPEND for a signal': { drive: (rig, m) => rig.inStep(() => rig.ctx.waitFor(`go-${m.runs.length}`)) },
+  'SUSPEND for approval': { drive: (rig) => rig.inStep(() => rig.ctx.approval('go')) },
+  DIVERGED: { drive: (rig) => rig.inStep(() => rig.ctx.once('first', () => 2, { input: 'another' })) },
+  DROPPED: proceeds,
+  FORGET: {
+    // These plans have no strategist. test/runtime/calls.test.ts has one that makes calls.
+    drive({ activity }) {
+      activity.send({ type: 'FORGET', drop: { reason: 'its input differs' } })
+      return activity.durable()
+    },
+  },
+  UNDONE: proceeds,
   CHILD_DONE: {
     async drive(rig) {
       const { childPlans } = await rig.plan.status()
@@ -167,6 +182,12 @@ export const DRIVERS: Record<Label, Driver> = {
       const failOnce = () => (calls++ === 0 ? Promise.reject(httpError(503)) : undefined)
       return rig.inStep(() => rig.ctx.call(failOnce).then(() => assert.equal(calls, 2)), 'backoff')
     },
+  },
+  'FAILED of a recorded failure': {
+    drive: (rig) =>
+      rig.inStep(() =>
+        rig.ctx.once('bad', () => Promise.reject(httpError(401))).finally(() => rig.ctx.once('tidy', () => {})),
+      ),
   },
   'FAILED to validate': {
     drive: (rig) => rig.proceedTo('validation').then(() => rig.proceed(new Error('Tests fail'))),

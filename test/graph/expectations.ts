@@ -15,13 +15,15 @@ const among =
     m.is(...spots)
 
 const isOpen = (m: Model) => !m.isFinal && !m.is('committing')
-const isStoppable = (m: Model) => m.isAtWork && !m.is('committing')
+const isStoppable = (m: Model) => m.isAtWork && !m.is('committing', 'undoing')
+const isSteerable = (m: Model) => isOpen(m) && m.undoing === null
+const isWaiting = (m: Model) => m.awaits === 'signal' || m.awaits === 'approval'
 const validates = among('execute/validating')
 const isInValidation = (m: Model) => validates(m) || (m.is('validating') && m.variant.validations === 'at apply')
 const canFail = (m: Model) => m.isAtWork && m.activity !== null && !m.isBackingOff && !isInValidation(m)
 const isInStep = (m: Model) => m.isRunning && !m.isBackingOff
 const isHeld = (m: Model) => m.is('paused') && m.approval === 'asked'
-const needsPerson = (m: Model) => isHeld(m) || m.awaits === 'answer'
+const needsPerson = (m: Model) => isHeld(m) || m.awaits === 'answer' || isWaiting(m)
 const canGoOn = (m: Model) => m.phase !== 'apply' && m.is('waiting', 'paused', 'strategize/complete')
 const canExtend = among('execute/waiting', 'execute/complete', 'apply/constrained')
 const hasNothingToDo = (m: Model) => canExtend(m) && m.finished === m.steps
@@ -35,11 +37,33 @@ function reload(m: Model) {
 
 /** One retry is allowed, and a pause that is under way does not wait for it. */
 function failForNow(m: Model) {
-  if (m.is('checking') || m.retries > 0) return m.fail('transient')
+  if (m.is('checking', 'undoing') || m.retries > 0) return m.fail('transient')
   if (m.is('finishing') && !m.isRunning) return m.fail('transient', 'paused')
   m.fail('transient', m.is('finishing') ? 'finishing' : 'backoff')
   m.isBackingOff = true
   m.retries++
+}
+
+function suspension(reason: 'signal' | 'approval'): Row {
+  return {
+    from: (m) => Boolean(m.variant.hasWaits) && isInStep(m) && !m.hasWaited,
+    does(m) {
+      const wasPausing = m.is('finishing')
+      m.go('paused')
+      Object.assign(m, { hasWaited: true, awaits: wasPausing ? null : reason })
+    },
+  }
+}
+
+/** Either way the step goes on, with the verdict as a result. */
+function verdict(move: string): Row {
+  return {
+    from: (m) => m.awaits === 'approval',
+    does(m) {
+      m.interventions.push(move)
+      m.go('starting')
+    },
+  }
 }
 
 export const EXPECTATIONS: Record<Label, Row> = {
@@ -64,7 +88,11 @@ export const EXPECTATIONS: Record<Label, Row> = {
       reload(m)
     },
   },
-  resume: { from: among('waiting', 'paused', 'errored'), does: (m) => m.start('resume') },
+  resume: {
+    from: (m) => m.is('waiting', 'paused', 'errored') && !isWaiting(m),
+    idle: isWaiting,
+    does: (m) => m.start('resume'),
+  },
   recover: {
     from: (m) => m.is('errored') && m.owesBackoff && m.errors.at(-1)?.errorCategory === 'interrupted',
     does(m) {
@@ -84,7 +112,7 @@ export const EXPECTATIONS: Record<Label, Row> = {
   },
   replan: { from: isOpen, does: (m) => m.goBack('replan', 'strategize', null) },
   'correct --mode revert': {
-    from: isOpen,
+    from: isSteerable,
     does(m) {
       m.guidance.push(m.words)
       m.goBack('correct', 'strategize', m.lineage().findLast(({ kind }) => kind === 'step')?.parent ?? null)
@@ -92,7 +120,7 @@ export const EXPECTATIONS: Record<Label, Row> = {
     },
   },
   'correct --mode append': {
-    from: isOpen,
+    from: isSteerable,
     does(m) {
       m.guidance.push(m.words)
       m.interventions.push('correct')
@@ -103,7 +131,7 @@ export const EXPECTATIONS: Record<Label, Row> = {
     },
   },
   extend: { from: canExtend, does: (m) => m.extend() },
-  prompt: { from: isOpen, does: (m) => m.prompt() },
+  prompt: { from: isSteerable, does: (m) => m.prompt() },
   'prompt --run': {
     from: (m) => hasNothingToDo(m) || canGoOn(m),
     does(m) {
@@ -124,12 +152,16 @@ export const EXPECTATIONS: Record<Label, Row> = {
     from: isOpen,
     does(m) {
       m.interventions.push('cancel')
-      m.go('cancelled')
+      if (m.hasUndos) m.undo('cancel')
+      else m.go('cancelled')
     },
   },
+  signal: { from: (m) => m.awaits === 'signal', does: (m) => (m.awaits = null) },
+  approve: verdict('approve'),
+  reject: verdict('reject'),
   annotate: { from: () => true, does: (m) => (m.hostKeys[`note${Object.keys(m.hostKeys).length}`] = 1) },
 
-  ADMIT: { from: among('starting'), does: (m) => m.go('checking') },
+  ADMIT: { from: among('starting'), does: (m) => m.go(m.undoing ? 'undoing' : 'checking') },
   CHECKED: {
     from: among('checking'),
     does(m) {
@@ -149,7 +181,7 @@ export const EXPECTATIONS: Record<Label, Row> = {
     },
   },
   PREPARED: {
-    from: among('preparing'),
+    from: (m) => m.is('preparing') && !m.hasDiverged,
     does(m) {
       if (!m.head) m.save('base', m.project)
       m.isWriting = m.variant.hasProject
@@ -193,6 +225,30 @@ export const EXPECTATIONS: Record<Label, Row> = {
       if (!wasPausing) m.awaits = 'children'
     },
   },
+  'SUSPEND for a signal': suspension('signal'),
+  'SUSPEND for approval': suspension('approval'),
+  DIVERGED: {
+    from: (m) => Boolean(m.variant.hasCalls) && isInStep(m) && m.tries > 1 && !m.hasDropped,
+    does(m) {
+      Object.assign(m, { hasDiverged: true, isRunning: false, activity: 'preparing' })
+      if (m.is('finishing')) m.go('paused')
+    },
+  },
+  DROPPED: {
+    from: (m) => m.is('preparing') && m.hasDiverged,
+    does(m) {
+      Object.assign(m, { hasDiverged: false, hasDropped: true, hasWaited: false })
+      if (m.hasUndos) m.undo('drop')
+    },
+  },
+  FORGET: { from: (m) => Boolean(m.variant.hasWaits) && m.is('strategizing'), does: (m) => (m.hasDropped = true) },
+  UNDONE: {
+    from: among('undoing'),
+    does(m) {
+      m.go({ cancel: 'cancelled', drop: 'checking' }[String(m.undoing)] ?? 'waiting')
+      m.undoing = null
+    },
+  },
   CHILD_DONE: {
     from: (m) => m.awaits === 'children' && m.hasHeldChild,
     does(m) {
@@ -226,6 +282,10 @@ export const EXPECTATIONS: Record<Label, Row> = {
       m.holdsMerge = m.phase === 'apply' && m.project['theirs.txt'] !== m.head?.files['theirs.txt']
     },
   },
+  'FAILED of a recorded failure': {
+    from: (m) => Boolean(m.variant.hasWaits) && isInStep(m) && m.tries === 1,
+    does: (m) => m.fail('authentication'),
+  },
   'FAILED to validate': {
     from: isInValidation,
     does: (m) => m.fail('validation', m.phase === 'apply' ? 'constrained' : 'errored'),
@@ -239,8 +299,9 @@ export const EXPECTATIONS: Record<Label, Row> = {
     does(m) {
       m.isBackingOff = false
       // What waited in one of its calls goes on, and other work starts again from the top.
-      if (!m.activity) m.go('working')
-      else if (m.is('backoff')) m.spot = 'working'
+      if (!m.activity) return m.go('working')
+      if (m.is('backoff')) m.spot = 'working'
+      m.retries--
     },
   },
   LOCKED: { from: among('locking'), does: (m) => (m.activity = 'merging') },

@@ -13,7 +13,7 @@ import { planMachine } from '../../machines/plan/chart.ts'
 import { createPlan } from '../../machines/plan/create.ts'
 import type { Unstamped } from '../../machines/plan/events.ts'
 import { type PlanSnapshot, snapshotOf, storedPlanLogic } from '../../machines/plan/snapshot.ts'
-import { classOf, definitionAfter, isExplored, LABELS, type Label, SAMPLES, type Variant } from './samples.ts'
+import { classOf, definitionAfter, isExplored, LABELS, type Label, prelude, SAMPLES, type Variant } from './samples.ts'
 
 export type Path = Label[]
 
@@ -57,9 +57,9 @@ const pathOf = (value: unknown): string[] =>
   typeof value === 'string' ? [value] : Object.entries(value as object).flatMap(([key, rest]) => [key, ...pathOf(rest)])
 
 /** Gives the node of a plan's class, and makes it if the plan is the first of that. */
-function nodeOf(nodes: Map<string, Node>, { value, context: { plan } }: PlanSnapshot) {
+function nodeOf(nodes: Map<string, Node>, { value, context: { plan } }: PlanSnapshot, variant: Variant) {
   const place = placeOf({ path: pathOf(value) })
-  const key = JSON.stringify([place, plan.phase, plan.state, plan.substate, classOf(plan)])
+  const key = JSON.stringify([place, plan.phase, plan.state, plan.substate, classOf(plan, variant)])
   if (!nodes.has(key)) {
     assert.deepEqual(snapshotOf(plan).value, value, 'A stored plan comes back in the state that it was in')
     assert.ok(nodes.size < MAX_NODES, `The graph does not end. Bound it in \`isExplored\`. The latest node is ${key}`)
@@ -87,8 +87,11 @@ function take(from: PlanSnapshot, label: Label, variant: Variant) {
   }
   if (!events.every(send)) return undefined
   const after = now().context.plan
-  // A plan that goes from one phase to the next by itself keeps its slot.
-  if (!isAtRest(before) && before.phase !== after.phase && after.substate === 'starting') send({ type: 'ADMIT' })
+  // A plan that goes on by itself, to the next phase or from its undos, keeps its slot.
+  const goesOn = before.substate === 'undoing' || (!isAtRest(before) && before.phase !== after.phase)
+  if (goesOn && after.substate === 'starting') send({ type: 'ADMIT' })
+  if (after.running && (!before.running || before.nextStep < after.nextStep))
+    assert.ok(prelude(after, variant).every(send))
   // The owner puts the sandbox in order before it lets go.
   if (isAtRest(after) && !after.activity && after.writing) send({ type: 'SANDBOX', writing: false })
   return { snapshot: now(), transitions }
@@ -117,13 +120,14 @@ class Graph {
     const { plan } = createPlan({ ...given, definition: definitionAfter(0) }, STAMP)
 
     const nodes = new Map<string, Node>()
-    nodeOf(nodes, snapshotOf(plan))
+    nodeOf(nodes, snapshotOf(plan), variant)
     // The loop also visits the nodes that it adds.
     for (const from of nodes.values()) {
       const snapshot = snapshotOf(from.plan)
       for (const label of LABELS) {
         const taken = take(snapshot, label, variant)
-        if (taken) from.edges.push({ from, label, to: nodeOf(nodes, taken.snapshot), transitions: taken.transitions })
+        if (taken)
+          from.edges.push({ from, label, to: nodeOf(nodes, taken.snapshot, variant), transitions: taken.transitions })
       }
     }
     this.nodes = [...nodes.values()]

@@ -56,7 +56,12 @@ function isWhereItShouldBe({ view, stored: { body } }: Sight, m: Model) {
 function saysWhatItWaitsFor({ view, events }: Sight, m: Model) {
   const atRest = m.approval === 'asked' ? 'approval' : (m.awaits ?? 'command')
   const reason = m.is('starting') ? 'slot' : m.isAtWork || m.isFinal ? undefined : atRest
-  const step = reason === 'answer' ? m.finished - 1 : reason === 'approval' || reason === 'children' ? m.finished : null
+  const step =
+    reason === 'answer'
+      ? m.finished - 1
+      : ['approval', 'children', 'signal'].includes(String(reason))
+        ? m.finished
+        : null
   const question = reason === 'answer' ? 'Which one?' : null
   const said = view.waitingFor
   assert.deepEqual(
@@ -81,9 +86,11 @@ function offersALegalWayOn(view: PlanView, { recoveryHints }: ErrorsReport, m: M
   assert.equal(recoveryHints.length > 0, m.is('errored', 'constrained'), 'Only a plan that has failed has hints')
   for (const command of [...nextCommands, ...recoveryHints.map(({ cliCommand }) => cliCommand)]) {
     const [, , verb, id, ...rest] = command.split(' ')
-    const flags = rest.filter((word) => word === '--reload' || word === '--run')
+    const flags = rest.filter((word) => word === '--reload' || (word === '--run' && verb === 'prompt'))
     const { from, idle } = EXPECTATIONS[[verb, ...flags].join(' ') as Label]
     assert.equal(id, planId)
+    // A resume is what ends a wait that has timed out.
+    if (m.awaits === 'signal' && verb === 'resume') continue
     assert.ok(from(m) && !idle?.(m), `"${command}" is offered in ${m.place}`)
   }
 }

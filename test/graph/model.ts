@@ -3,7 +3,7 @@ import { ALLOWANCE, type Variant } from './samples.ts'
 export type Phase = 'strategize' | 'execute' | 'apply'
 export type Files = Record<string, string>
 
-const QUEUED = ['waiting', 'starting', 'checking']
+const QUEUED = ['waiting', 'starting', 'checking', 'undoing']
 const PROCESSING = ['working', 'finishing', 'backoff', 'committing']
 const INTERVENTIONS = ['retry', 'resume', 'rollback', 'replan', 'cancel']
 
@@ -29,8 +29,17 @@ export class Model {
   finished = 0
   isRunning = false
   approval: 'none' | 'asked' | 'given' = 'none'
-  /** What a paused plan waits for, if that is neither a command nor an approval. */
-  awaits: 'answer' | 'children' | null = null
+  /** What a paused plan waits for, if that is neither a command nor the approval of a held step. */
+  awaits: 'answer' | 'children' | 'signal' | 'approval' | null = null
+  /** The next step has opened a wait. */
+  hasWaited = false
+  tries = 0
+  /** A call has differed, and has yet to be dropped. */
+  hasDiverged = false
+  hasDropped = false
+  hasUndos = false
+  /** The move whose undos are owed. */
+  undoing: string | null = null
   retries = 0
   /** A retry has been granted, and is not yet due. */
   isBackingOff = false
@@ -105,7 +114,7 @@ export class Model {
 
   /** What work begins with in a spot. */
   #firstActivity(spot: string, phase: Phase) {
-    if (spot === 'checking' || spot === 'committing') return spot
+    if (['checking', 'committing', 'undoing'].includes(spot)) return spot
     if (spot === 'finishing') return 'stepping'
     if (spot !== 'working') return null
     const apply = this.variant.hasProject ? 'locking' : 'validating'
@@ -113,7 +122,8 @@ export class Model {
   }
 
   go(spot: string, phase = this.phase) {
-    if (this.spot === 'errored' && this.phase !== 'strategize') this.warnings++
+    const isUndone = this.undoing !== null || (this.hasUndos && spot !== 'starting')
+    if (this.spot === 'errored' && this.phase !== 'strategize' && !isUndone) this.warnings++
     if (!PROCESSING.includes(spot)) {
       this.dropTry()
       this.isWriting = false
@@ -173,6 +183,9 @@ export class Model {
     this.runs.push({ step: this.finished, era: this.era, guidance: [...this.guidance] })
     this.isRunning = true
     this.activity = 'stepping'
+    this.hasUndos ||= Boolean(this.variant.hasUndo)
+    // A new call is progress.
+    if (++this.tries === 1 && this.variant.hasCalls) this.retries = 0
   }
 
   /** Each run writes something of its own, so a file shows which run it came from. */
@@ -182,6 +195,7 @@ export class Model {
 
   finishStep() {
     Object.assign(this, { finished: this.finished + 1, isRunning: false, approval: 'none', retries: 0 })
+    Object.assign(this, { tries: 0, hasWaited: false })
     this.cost++
     this.save('step', this.written)
   }
@@ -203,7 +217,14 @@ export class Model {
     if (this.variant.hasProject && (this.head ?? head)) this.activity = 'restoring'
     this.fixes = 0
     Object.assign(this, { head, finished: head?.finished ?? 0, steps: head?.steps ?? 0, approval: 'none', retries: 0 })
+    Object.assign(this, { tries: 0, hasWaited: false, hasDiverged: false })
     this.era++
+    if (this.hasUndos) this.undo(command)
+  }
+
+  undo(move: string) {
+    this.go('undoing')
+    this.undoing = move
   }
 
   /** Words that no one has said before, so that a step's guidance shows where it came from. */

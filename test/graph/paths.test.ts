@@ -10,7 +10,10 @@ const STARTS_OVER = ['REPLAN', 'CORRECT', 'EXTEND']
 
 const graph = graphOf(VARIANTS.bare)
 const { edges } = graph
-const recoveries = TRANSITIONS.filter(({ eventType }) => [...RECOVERY, ...STARTS_OVER].includes(eventType))
+// Those that stop an undo are replayed in transitions.test.ts, on a plan that has one.
+const recoveries = TRANSITIONS.filter(
+  ({ eventType, source }) => [...RECOVERY, ...STARTS_OVER].includes(eventType) && source.key !== 'undoing',
+)
 
 /** The recovery transitions over phase × state, in which the finer states of each are one. */
 const kinds = new Map<string, Set<Edge>>()

@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { isDeepStrictEqual } from 'node:util'
+import type { Activity } from '../../actors/activities/activity.ts'
 import { ACTIVITIES } from '../../actors/activities/index.ts'
 import type { Actor, Context, StepContext } from '../../actors/agents/actor.ts'
 import type { Clock } from '../../actors/clock.ts'
@@ -21,13 +22,13 @@ export const KEY = 'the plan'
 const HELD_INSIDE = ['execute/stepping', 'execute/validating', 'apply/committing']
 
 /** How each rig holds an activity, by its clock. The work of any other runtime passes through. */
-const holders = new WeakMap<Clock, (name: ActivityName) => Promise<void>>()
+const holders = new WeakMap<Clock, (activity: Activity) => Promise<void>>()
 
 for (const name of Object.keys(ACTIVITIES) as ActivityName[]) {
   const perform = ACTIVITIES[name]
   ACTIVITIES[name] = (activity) => {
     const hold = !HELD_INSIDE.includes(`${activity.phase}/${name}`) && holders.get(activity.services.clock)
-    return hold ? hold(name).then(() => perform(activity)) : perform(activity)
+    return hold ? hold(activity).then(() => perform(activity)) : perform(activity)
   }
 }
 
@@ -60,6 +61,8 @@ export class Rig {
   runs: { step: number; key: string; guidance: string[] }[] = []
   /** What the latest step or validation was given. */
   ctx!: StepContext
+  /** The latest that was held before it began. */
+  activity!: Activity
   /** Whether a plan that is started has to wait for its slot. */
   isCrowded = true
 
@@ -80,7 +83,7 @@ export class Rig {
     this.world = world
     this.target = world.project
     this.#store = store
-    holders.set(this.clock, (name) => this.#stopAt(name))
+    holders.set(this.clock, (activity) => this.#stopAt((this.activity = activity).name))
     const validations = { tests: (ctx: Context) => this.#stayAt('validation', ctx as StepContext), style: () => false }
     this.runtime = world.open(
       { store: this.#store, clock: this.clock, concurrency: 1, actors: { worker: this.#worker }, validations },
@@ -123,6 +126,7 @@ export class Rig {
     this.plan = isChild ? await this.#spawn() : await plans.use(this.action, { ...where, automationProfile: profile })
     this.runs = []
     this.#hasProject = hasProject
+    this.#worker.undo = variant.hasUndo ? () => {} : undefined
   }
 
   /** Gives a child that has not started, because its parent has paused for the one before it. */
@@ -241,8 +245,9 @@ export class Rig {
     const held = this.#hold
     const call = this.call(command())
     await this.#until(async () => !this.#calls.has(call) || (await this.stored()).revision > revision)
-    if (!isAtRest((await this.stored()).body)) return
-    // The restore that the command began may be held already.
+    const { body } = await this.stored()
+    if (!isAtRest(body) && body.substate !== 'undoing') return
+    // The restore or the undo that the command began may be held already.
     if (this.#hold === held) this.#hold = undefined
     held?.release()
     this.freeSlot()
@@ -262,9 +267,11 @@ export class Rig {
     this.freeSlot()
   }
 
-  #runStep(index: number, ctx: StepContext) {
+  async #runStep(index: number, ctx: StepContext) {
+    const isFirstTry = this.runs.every(({ key }) => key !== ctx.idempotencyKey)
     this.runs.push({ step: index, key: ctx.idempotencyKey, guidance: ctx.guidance })
     if (this.#hasProject) writeFileSync(join(ctx.cwd, `step-${index}.txt`), `run ${this.runs.length}`)
+    if (isFirstTry && this.#wording.variant?.hasCalls) await ctx.once('first', () => 1, { files: false })
     return this.#stayAt('step', ctx)
   }
 

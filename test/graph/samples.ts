@@ -96,7 +96,9 @@ function takeBase(plan: Plan): Unstamped {
 
 function outlookOf(plan: Plan, { validations, hasSetup = false }: Variant, tokens = 0): Outlook {
   const hasNext = plan.nextStep + Number(plan.running) < plan.totalSteps
-  const step = hasNext ? { name: 'step', pools: poolsOf(plan, tokens) } : undefined
+  const step = hasNext
+    ? { name: 'step', pools: poolsOf(plan, tokens), shown: { details: null, digest: 'step' } }
+    : undefined
   return { step, needsSetup: hasNext && hasSetup && plan.running, validations }
 }
 
@@ -139,6 +141,32 @@ const canFail = (plan: Plan, variant: Variant) =>
 const owesBackoff = ({ notBefore, state, substate, error }: Plan) =>
   notBefore !== undefined &&
   (state === 'errored' ? error?.category === 'interrupted' : substate === 'starting' || substate === 'checking')
+
+function called(name: string, position: number, error?: Error): Unstamped {
+  const outcome = { callId: name, name, digest: '', idempotencyKey: '', error }
+  return { type: 'CALL_DONE', outcome, position, revision: null }
+}
+
+/** What a step sends before it is first held. In its first try it makes one recorded call. */
+export function prelude({ tries }: Plan, { hasCalls, hasUndo }: Variant): Unstamped[] {
+  const undoable: Unstamped[] = [
+    { type: 'UNDOABLE', idempotencyKey: '' },
+    { type: 'CALL_STARTED', name: 'first', idempotencyKey: '' },
+  ]
+  return [...(hasUndo ? undoable : []), ...(hasCalls && tries === 1 ? [called('first', 1)] : [])]
+}
+
+function suspend(plan: Plan, { hasWaits }: Variant, reason: 'signal' | 'approval'): Unstamped[] | false {
+  const wait = { reason, callId: 'wait', digest: '', ...(reason === 'signal' && { signal: 'go' }) }
+  return Boolean(hasWaits) && isInStep(plan) && !plan.wait && [{ type: 'WAIT', wait }, { type: 'SUSPEND' }]
+}
+
+function verdict(plan: Plan, approved: boolean): Unstamped[] | false {
+  const given = { type: 'VERDICT', approved, by: null, reason: null } as const
+  return plan.wait?.callId !== undefined && [given, { type: 'RESUME', as: 'wake' }]
+}
+
+const drop = { from: 'first', reason: 'its input differs' }
 
 /** Commands are in lower case, and spelt as on the command line. What workers report is in capitals. */
 export const SAMPLES = {
@@ -186,6 +214,12 @@ export const SAMPLES = {
     !isFinal(plan) && [{ type: 'RELOCATE', moved: { from: 'there', to: 'here' }, actionFile: null }],
   sync: () => [{ type: 'SYNC', merged: null }],
   cancel: () => [{ type: 'CANCEL' }],
+  signal: ({ state, pausedFor, wait }) =>
+    state === 'paused' &&
+    pausedFor === 'signal' &&
+    !wait?.isOver && [{ type: 'SIGNAL', name: 'go', payload: null, signalId: null }],
+  approve: (plan) => verdict(plan, true),
+  reject: (plan) => verdict(plan, false),
   annotate: () => [{ type: 'ANNOTATE', details: {} }],
 
   ADMIT: () => [{ type: 'ADMIT' }],
@@ -199,16 +233,27 @@ export const SAMPLES = {
       choice,
     },
   ],
-  PREPARED: (plan, variant) => [
-    ...(plan.head ? [] : [takeBase(plan)]),
-    { type: 'SANDBOX', writing: true },
-    { type: 'PREPARED', outlook: outlookOf(plan, variant) },
-  ],
+  PREPARED: (plan, variant) =>
+    !plan.drop && [
+      ...(plan.head ? [] : [takeBase(plan)]),
+      { type: 'SANDBOX', writing: true },
+      { type: 'PREPARED', outlook: outlookOf(plan, variant) },
+    ],
   STEP_DONE: (plan, variant) => isInStep(plan) && stepDone(plan, variant),
   'STEP_DONE with a question': (plan, variant) => isInStep(plan) && stepDone(plan, variant, { question: 'Which one?' }),
   'STEP_DONE over budget': (plan, variant) =>
     isInStep(plan) && hasNextStep(plan) && stepDone(plan, variant, { tokens: ALLOWANCE }),
   HOLD: (plan) => isInStep(plan) && [{ type: 'DELEGATE', waiting: true }, { type: 'HOLD' }],
+  'SUSPEND for a signal': (plan, variant) => suspend(plan, variant, 'signal'),
+  'SUSPEND for approval': (plan, variant) => suspend(plan, variant, 'approval'),
+  DIVERGED: (plan, { hasCalls }) =>
+    Boolean(hasCalls) && isInStep(plan) && plan.tries > 1 && !plan.drops && [{ type: 'DIVERGED', drop }],
+  DROPPED: (plan, { hasUndo }) =>
+    plan.drop !== undefined && [
+      { type: 'DROPPED', drop, count: 1, head: headOf(plan), kept: [], undo: hasUndo ? {} : undefined },
+    ],
+  FORGET: (plan, { hasWaits }) => Boolean(hasWaits) && isDoing(plan, 'strategizing') && [{ type: 'FORGET', drop }],
+  UNDONE: () => [{ type: 'UNDO_DONE', name: 'step', planId: 'plan', deeds: [], skipped: false }, { type: 'UNDONE' }],
   CHILD_DONE({ state, pausedFor, head, nextStep, epoch }) {
     const link = { name: 'child', stepIndex: nextStep, epoch } as ParentLink
     const isWaiting = state === 'paused' && pausedFor === 'children'
@@ -226,11 +271,21 @@ export const SAMPLES = {
   'FAILED for now': (plan, variant) => canFail(plan, variant) && failed('transient'),
   'FAILED in one call': (plan, variant) =>
     (isInStep(plan) || (isInValidation(plan, variant) && plan.retries === 0)) && failed('transient', true),
+  'FAILED of a recorded failure': (plan, { hasWaits }) =>
+    Boolean(hasWaits) &&
+    isInStep(plan) &&
+    plan.tries === 1 && [
+      called('bad', 2, new Error('No')),
+      called('tidy', 3),
+      { type: 'CALL_VOIDED', callId: 'bad' },
+      ...failed('authentication'),
+    ],
   'FAILED to validate': (plan, variant) =>
     isInValidation(plan, variant) && [validated('required'), ...failed('validation')],
   'FAILED to merge': (plan) =>
     plan.phase === 'apply' && isDoing(plan, plan.project ? 'merging' : 'validating') && failed('merge_conflict'),
-  WAKE: () => [{ type: 'WAKE' }],
+  // The call that is repeated in place succeeds.
+  WAKE: ({ activity }) => [{ type: 'WAKE' }, ...(activity ? [{ type: 'REFUND', retries: 1 } as const] : [])],
   LOCKED: () => [{ type: 'LOCKED' }],
   MERGED: (plan) => [{ type: 'MERGED', candidate: { revision: filesOf(plan), isOwnTree: true, intent: {} as never } }],
   PASSED: () => [{ type: 'PASSED' }],
@@ -258,12 +313,17 @@ export interface Variant {
   isChild?: boolean
   /** The index of a step that has `approval: true`. */
   gatedStep?: number
+  hasCalls?: boolean
+  hasWaits?: boolean
+  hasUndo?: boolean
   /** Samples that are left to the other kinds. */
   omits?: RegExp
 }
 
 const usual = { hasProject: true, profile: 'manual', validations: 'in execute', fixAttempts: 1 } as const
 const STEERING = /^(strategize|prompt|extend|correct|replan|use|sync|retry --reload|STEP_DONE |HOLD)/
+
+const calling = { ...usual, hasProject: false, validations: 'none', hasCalls: true } as const
 
 /** The kinds of plan that it takes to reach every branch of the chart. */
 export const VARIANTS = {
@@ -272,6 +332,12 @@ export const VARIANTS = {
   bare: { ...usual, hasProject: false },
   'late-validated': { ...usual, validations: 'at apply', hasSetup: true, omits: STEERING },
   child: { ...usual, profile: 'auto', validations: 'none', isChild: true, omits: STEERING },
+  waiting: { ...calling, hasWaits: true, omits: new RegExp(`${STEERING.source}|recover|FAILED (for|in)`) },
+  undoable: {
+    ...calling,
+    hasUndo: true,
+    omits: /^(prompt|extend|correct|use|sync|recover|retry --|rollback to|STEP_DONE |HOLD|FAILED in)/,
+  },
 } satisfies Record<string, Variant>
 
 const GOES_BACK = /^(rollback|replan|correct)/
@@ -291,7 +357,7 @@ export function isExplored(plan: Plan, label: Label, { omits }: Variant) {
 }
 
 /** All of a plan that a guard or a sample looks at. Plans that agree in it are one node of the graph. */
-export function classOf(plan: Plan): unknown[] {
+export function classOf(plan: Plan, { hasCalls }: Variant): unknown[] {
   const { hasCheckpoint, nextStep, totalSteps, running, retries, approved } = plan
   const pausedFor = plan.state === 'paused' && plan.pausedFor
   const goal = plan.phase === 'strategize' && (!isAtRest(plan) || owesBackoff(plan)) && plan.goal
@@ -311,5 +377,7 @@ export function classOf(plan: Plan): unknown[] {
     plan.fixes,
     plan.phase === 'execute' && plan.state === 'processing' && plan.writing !== null,
     owesBackoff(plan),
+    hasCalls && [Math.min(plan.tries, 2), plan.drop, Boolean(plan.drops), plan.hasUndos, plan.undoing?.reason],
+    hasCalls && [plan.wait !== undefined, plan.wakeAt !== undefined],
   ]
 }
