@@ -101,11 +101,28 @@ async function schedule(
       )
     }
     if (running.size === 0) return short
-    const { name, child } = await unlessAborted(Promise.race(running.values()), signal)
-    running.delete(child.id)
-    if (child.state === 'applied') merged.add(name)
-    else short.push(child)
+    const looks = short.some(({ state }) => state === 'paused') ? [sleep(systemClock, POLL_MS, signal)] : []
+    const rested = await unlessAborted(Promise.race([...running.values(), ...looks]), signal)
+    if (!rested) {
+      waiting.unshift(...(await takeDue(activity, short)))
+      continue
+    }
+    running.delete(rested.child.id)
+    if (rested.child.state === 'applied') merged.add(rested.name)
+    else short.push(rested.child)
   }
+}
+
+/** Takes out of `short` the children whose wait has ended while their siblings work, to be started again. */
+async function takeDue({ peers, services }: Activity, short: Plan[]): Promise<ChildPlan[]> {
+  const due: ChildPlan[] = []
+  for (const paused of short.filter(({ state }) => state === 'paused')) {
+    const { id: planId, action, parent, state, wakeAt = Infinity } = (await peers.read(paused.id)).body
+    if (state !== 'applied' && wakeAt > services.clock.now()) continue
+    short.splice(short.indexOf(paused), 1)
+    due.push({ planId, action, name: String(parent?.name), args: {}, dependsOn: [] })
+  }
+  return due
 }
 
 async function cancelUnstarted({ peers }: Activity, waiting: ChildPlan[]): Promise<void> {

@@ -15,11 +15,15 @@ function validationsOf({ validateAt, validations }: Action): Outlook['validation
 }
 
 /** What a person approves is the step with all that it will be run with. */
-function show({ plan, history }: Activity, { added: _, ...step }: PlannedStep): StepStart['shown'] {
+function show(activity: Activity, { added: _, ...step }: PlannedStep): StepStart['shown'] {
+  const { plan, history } = activity
   if (!step.approval && allows(plan.profile.step, plan.confidence)) return undefined
   const { action, args } = history.definition
   const runner = isBuiltIn(step) ? { shell: step.shell ?? action.shell } : { actor: actorOf(step, action) }
-  const details = JSON.parse(JSON.stringify({ ...step, ...runner }))
+  const shownArgs = Object.keys(args).length > 0 ? args : undefined
+  const details = JSON.parse(JSON.stringify({ ...step, ...runner, args: shownArgs }), (_key, value) =>
+    typeof value === 'string' ? activity.secrets.mask(value) : value,
+  )
   return { details, digest: digestOf(substanceOf({ ...step, ...runner }), step.undo, args) }
 }
 

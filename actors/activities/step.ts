@@ -40,7 +40,13 @@ async function runCommand(attempt: Try, step: Step & { run: string }): Promise<J
   const file = outputFile(services.dataDir, plan, attempt.idempotencyKey)
   await clearOutput(file)
   const env = { ...(await variablesOf(services, plan.id, history.line, step)), PLAN_OUTPUT: file }
-  await shell(attempt, { ...step, env })
+  await shell(attempt, { ...step, env }).catch(async (thrown: unknown) => {
+    // Its undo may run on another machine, or in a sandbox that has been made anew.
+    const output = step.undo !== undefined && (await readOutput(file).catch(() => null))
+    const { activity, idempotencyKey } = attempt
+    if (output && !activity.isStopped) activity.send({ type: 'UNDOABLE', idempotencyKey, output })
+    throw thrown
+  })
   return readOutput(file)
 }
 

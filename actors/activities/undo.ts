@@ -53,6 +53,17 @@ async function outputOf({ services }: Activity, { plan, finish }: OwedUndo): Pro
   return finish && services.journal.output(plan.id, finish.sequence)
 }
 
+/** What an unfinished step had written to `PLAN_OUTPUT`. After a crash, only the file has that. */
+async function writtenBy(
+  { services, plan }: Activity,
+  { history, plan: { id }, start: { idempotencyKey } }: OwedUndo,
+): Promise<string> {
+  const onDisk = await unfinishedOutput(outputFile(services.dataDir, plan, idempotencyKey))
+  const sequence = onDisk === '' && history.ledger.results.get(idempotencyKey)
+  const event = sequence ? await services.journal.event(id, sequence) : undefined
+  return (event?.type === 'step.undoable' && event.output) || onDisk
+}
+
 async function runCommand(attempt: Try, undo: OwedUndo, run: string, written: string): Promise<void> {
   const { activity } = attempt
   const { services } = activity
@@ -111,7 +122,7 @@ async function run(activity: Activity, undo: OwedUndo, reason: Undoing['reason']
   const { workspace, services } = activity
   const { step, actor, start } = undo
   // Read first, since a sandbox that has to be made anew loses it.
-  const written = await unfinishedOutput(outputFile(services.dataDir, activity.plan, start.idempotencyKey))
+  const written = await writtenBy(activity, undo)
   const files = filesOf(undo)
   if (files) await workspace.visit(activity, files)
   await setUp(activity, files ?? null).catch((thrown: unknown) => {

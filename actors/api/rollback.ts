@@ -12,7 +12,7 @@ export interface RollbackReport {
   changesReverted: { file: string; action: 'restored' | 'removed' | 'recreated' }[]
   /** Finished steps that will run again, and live checkpoints that are superseded. */
   impact: { stepsUndone: string[]; checkpointsSuperseded: number }
-  /** The undos that it runs, in their order. */
+  /** The undos that it runs, in their order. If one fails, the plan reaches the state below only once it is retried. */
   undos: UndoReport[]
   postRollbackState: { phase: Phase; state: State; checkpointsRemaining: number }
 }

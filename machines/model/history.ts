@@ -95,6 +95,7 @@ export class History {
       }
       case 'step.undoable': {
         const { stepIndex, idempotencyKey, sequence } = event
+        if (event.output !== undefined) this.ledger.results.set(idempotencyKey, sequence)
         const step = line.steps.at(stepIndex) ?? { name: '' }
         const start = {
           kind: 'start',

@@ -93,8 +93,8 @@ export type JournalRecord =
   | { type: 'signal.received'; name: string; payload: Json; signalId: string | null }
   | ({ type: 'approval.decided'; requestId: string | null; details: Json } & Verdict)
   | { type: 'step.rejected'; stepIndex: number }
-  /** The running step has an undo. */
-  | { type: 'step.undoable'; stepIndex: number; idempotencyKey: string }
+  /** The running step has an undo. `output` is what a try that failed had written. */
+  | { type: 'step.undoable'; stepIndex: number; idempotencyKey: string; output?: string }
   | { type: 'undo.requested'; reason: UndoReason }
   /** `planId` is that of a child, if the step was one of its. */
   | { type: 'undo.completed'; name: string; planId: string; deeds: string[]; skipped: boolean }

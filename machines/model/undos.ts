@@ -61,7 +61,7 @@ export function undosOf(deeds: Deed[]): (StepUndo | string)[] {
 export class Ledger {
   owed: Deed[] = []
   readonly undone = new Set<string>()
-  /** Where the result of each call is, by its idempotency key. */
+  /** Where the result of each call is, and the output of each step that failed, by its idempotency key. */
   readonly results = new Map<string, number>()
 
   /** What would be owed after a move from one line of deeds to another. */

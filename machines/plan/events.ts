@@ -156,7 +156,8 @@ export type Note =
   | { type: 'REFUND'; retries: number }
   /** With null, the open wait is given up. */
   | { type: 'WAIT'; wait: Wait | null }
-  | { type: 'UNDOABLE'; idempotencyKey: string }
+  /** It is sent again with `output` if a command fails after it has written one. */
+  | { type: 'UNDOABLE'; idempotencyKey: string; output?: string }
   | { type: 'UNDO_DONE'; name: string; planId: string; deeds: string[]; skipped: boolean }
   /** A child's work, merged onto this checkpoint. */
   | { type: 'CHILD_DONE'; childId: string; link: ParentLink; onto: string; commit: string | null }

@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { at, checkpointOf, latch, until, World } from '../support/world.ts'
 
@@ -45,6 +46,13 @@ test.each([
     expect([at(await move(plan)), world.noted()]).toEqual([place, undone('b', 'a')])
   },
 )
+
+test('what a failed step had written reaches its undo, though the sandbox is gone', async () => {
+  const { world, plan } = await start([vm('a', '; exit 1')])
+  await plan.execute()
+  rmSync(`${world.dataDir}/sandboxes`, { recursive: true })
+  expect([at(await plan.cancel()), world.noted()]).toEqual(['execute/cancelled', undone('a')])
+})
 
 test('an undo that fails leaves only the ways back, and a retry ends where the move would have', async () => {
   const { world, runtime, plan } = await start([vm('a'), vm('b')])

@@ -175,3 +175,16 @@ test("a child's wait holds its parent, whose advice leads to it", async () => {
   await (await runtime.plans.get(childPlans[0].planId)).signal('ci')
   expect(at(await plan.resume())).toBe('execute/complete')
 })
+
+test('a child whose signal comes does not wait for a sibling that is still at work', async () => {
+  const world = new World({ git: false })
+  const runtime = world.open()
+  await runtime.actions.create({ name: 'waits', steps: [{ name: 'ci', waitFor: 'ci' }, ...steps('touch $NOTES')] })
+  await runtime.actions.create({ name: 'works', steps: steps('until test -e $NOTES; do sleep 0.02; done') })
+  const plans = ['waits', 'works'].map((name) => ({ name, action: name }))
+  const plan = await world.plan(runtime, { steps: [{ name: 'all', children: { plans } }] }, { projects: [] })
+  const running = plan.execute()
+  const { planId } = await until(async () => (await plan.status()).childPlans.find(({ state }) => state === 'paused'))
+  await (await runtime.plans.get(planId)).signal('ci')
+  expect(at(await running)).toBe('execute/complete')
+})

@@ -2,8 +2,8 @@ import type { Plan } from '../../model/plan.ts'
 import type { EventOf } from '../events.ts'
 import type { Effect } from './effect.ts'
 
-export function noteUndoable({ nextStep }: Plan, { idempotencyKey }: EventOf<'UNDOABLE'>): Effect {
-  return { set: { hasUndos: true }, records: [{ type: 'step.undoable', stepIndex: nextStep, idempotencyKey }] }
+export function noteUndoable({ nextStep }: Plan, { idempotencyKey, output }: EventOf<'UNDOABLE'>): Effect {
+  return { set: { hasUndos: true }, records: [{ type: 'step.undoable', stepIndex: nextStep, idempotencyKey, output }] }
 }
 
 export function recordUndo(_plan: Plan, { name, planId, deeds, skipped }: EventOf<'UNDO_DONE'>): Effect {
