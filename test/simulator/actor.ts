@@ -1,51 +1,53 @@
 import assert from 'node:assert/strict'
 import { once } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { ActiveStep, Actor, StepContext, StepInput } from '../../index.ts'
-import { type Edits, edited, readFiles, writeFiles } from './files.ts'
-import type { Try } from './model.ts'
+import type { ActiveStep, Actor, StepContext, StepInput, UndoContext } from '../../index.ts'
+import { check, playParts, type Scene, write } from './calls.ts'
+import { readFiles } from './files.ts'
+import type { Try } from './moment.ts'
 import type { Fate } from './scenario.ts'
 import type { Simulation } from './simulation.ts'
 
 export function newSteps(sim: Simulation, count = sim.scenario.shapes.length): StepInput[] {
-  return sim.scenario.shapes.slice(0, count).map(({ kind, file }) => {
+  return sim.scenario.shapes.slice(0, count).map(({ kind, file, parts, hasUndo }) => {
     const name = sim.unique('step')
-    if (kind === 'plain') return { name, input: file }
-    if (kind === 'approval' || kind === 'keepPartial') return { name, input: file, [kind]: true }
+    const step = { name, input: file, ...(hasUndo && { actor: 'local/undoer' }) }
+    sim.parts.set(name, parts)
+    if (kind === 'plain') return step
+    if (kind === 'approval' || kind === 'keepPartial') return { ...step, [kind]: true }
     return { name, children: { mode: kind, plans: ['left', 'right'].map((side) => ({ name: side, action: 'child' })) } }
   })
 }
 
-/** Holds what a step is given to the model, and does the step's writing. */
-async function begin(sim: Simulation, step: ActiveStep, ctx: StepContext, fate: Fate) {
-  const { hasProject } = sim.scenario
-  const model = await sim.follow(ctx.planId)
-  if (ctx.signal.aborted) return undefined
-  model.start(step.name, ctx.idempotencyKey)
-  if (step.approval) assert.ok(model.approved.has(step.name), 'a step ran without its approval')
-  const token = sim.unique('try')
-  const shared = typeof step.input === 'string' ? { [step.input]: token } : {}
-  const edits: Edits = hasProject ? { [`made/${token}`]: token, ...shared } : {}
-  const all = fate === 'delete' && hasProject ? { ...edits, 'old.txt': null } : edits
-  if (hasProject) {
-    const found = readFiles(ctx.cwd)
-    // Which of its parent's checkpoints a child starts from depends on how its siblings are timed.
-    if (model.isChild && !model.lastTry) model.now = { ...model.now, files: found, base: found }
-    assert.deepEqual(found, model.now.files, `the files that ${step.name} was given`)
-    writeFiles(ctx.cwd, all)
-  }
-  const files = edited(model.now.files, all)
-  const attempt: Try = {
-    token,
-    name: step.name,
-    before: model.now,
-    files,
-    mayCount: false,
-    mayStay: !!step.keepPartial,
-  }
-  sim.tries.set(token, (model.lastTry = attempt))
-  sim.note(`try: ${fate}`, `${step.name} ${token}`)
-  return attempt
+/** Holds what a step is given to the model. */
+async function begin(sim: Simulation, step: ActiveStep, ctx: StepContext): Promise<Scene> {
+  const [token, hasUndo] = [sim.unique('try'), step.actor === 'local/undoer']
+  await check({ sim, ctx }, (model) => {
+    model.start(step.name, ctx.idempotencyKey, hasUndo)
+    if (step.approval) assert.ok(model.approved.has(step.name), 'a step ran without its approval')
+    if (sim.scenario.hasProject) {
+      const found = readFiles(ctx.cwd)
+      // Which of its parent's checkpoints a child starts from depends on how its siblings are timed.
+      if (model.parentId && !model.lastTry) model.now = { ...model.now, files: found, base: found }
+      assert.deepEqual(found, model.now.files, `the files that ${step.name} was given`)
+    }
+    const { now } = model
+    model.lastTry = {
+      token,
+      name: step.name,
+      hasUndo,
+      before: now,
+      reached: now,
+      files: now.files,
+      settled: now.files,
+      results: new Map(),
+      mayCount: false,
+      mayStay: !!step.keepPartial,
+    }
+    sim.tries.set(token, model.lastTry)
+    sim.note('try', `${step.name} ${token}`)
+  })
+  return { sim, ctx, attempt: sim.tries.get(token) as Try }
 }
 
 /** Sends a command to the topmost plan while this step runs. If it stops the step, this gives its end. */
@@ -58,6 +60,7 @@ async function interrupt(sim: Simulation, fate: Fate, attempt: Try) {
   }
   if (fate === 'pause') return void aside(plan.pause())
   if (fate === 'prompt') return aside(plan.prompt('Take care')).then(() => undefined)
+  if (fate === 'signal') return aside(plan.signal('signal', sim.unique('payload'))).then(() => undefined)
   if (fate === 'close') return { ended: aside(sim.host.close()) }
   if (fate === 'cancel') return { ended: aside(plan.cancel()) }
   if (fate === 'replan') {
@@ -74,31 +77,63 @@ async function interrupt(sim: Simulation, fate: Fate, attempt: Try) {
   return { ended: aside(plan.pause({ now: true, keep: fate === 'keep' })) }
 }
 
-async function execute(sim: Simulation, step: ActiveStep, ctx: StepContext) {
-  const { call } = sim
-  const fate = (call.planId && sim.fates.shift()) || 'succeed'
-  const attempt = await begin(sim, step, ctx, fate).catch((error) => void sim.violations.push(error))
-  if (!attempt) throw new Error('The step could not begin')
-  ctx.decide({ question: 'Which try is this?', choice: attempt.token })
-  const isTopmost = ctx.planId === call.planId
+const nextFate = (sim: Simulation) => (sim.call.planId && sim.fates.shift()) || 'succeed'
 
+/** The fates that can also befall a call. */
+async function meet({ sim, ctx, attempt }: Scene, fate: Fate, where: string) {
+  const { call } = sim
+  sim.note(`${where}: ${fate}`, attempt.token)
   if (fate === 'throw' || fate === 'transient') {
     call.isUpset = true
     throw Object.assign(new Error('A simulated failure'), fate === 'transient' && { status: 503 })
   }
-  if (fate === 'ask' && isTopmost) ctx.requestInput('Go on?')
-  else if (fate === 'add' && isTopmost) ctx.addSteps(newSteps(sim, 1))
-  else if (!['succeed', 'delete', 'ask', 'add'].includes(fate) && call.asides.length === 0) {
-    call.isUpset = true
-    call.asides.push(Promise.resolve())
-    const stop = await interrupt(sim, fate, attempt)
-    if (!stop) await sleep(2)
-    else if (!ctx.signal.aborted) await Promise.race([once(ctx.signal, 'abort'), stop.ended])
-  }
-  attempt.mayCount = !ctx.signal.aborted
-  return attempt.token
+  if (['succeed', 'delete', 'ask', 'add'].includes(fate) || call.asides.length > 0) return
+  call.isUpset = true
+  call.asides.push(Promise.resolve())
+  const stop = await interrupt(sim, fate, attempt)
+  if (!stop) await sleep(2)
+  else if (!ctx.signal.aborted) await Promise.race([once(ctx.signal, 'abort'), stop.ended])
 }
 
-export function actorOf(sim: Simulation): Actor {
-  return { strategize: () => ({ steps: newSteps(sim) }), execute: (step, ctx) => execute(sim, step, ctx) }
+async function execute(sim: Simulation, step: ActiveStep, ctx: StepContext) {
+  const scene = await begin(sim, step, ctx)
+  const { attempt } = scene
+  const { token } = attempt
+  ctx.decide({ question: 'Which try is this?', choice: token })
+  await playParts(scene, sim.parts.get(step.name) ?? [], () => meet(scene, nextFate(sim), 'in a call'))
+
+  const [fate, isTopmost] = [nextFate(sim), ctx.planId === sim.call.planId]
+  const shared = typeof step.input === 'string' && { [step.input]: token }
+  write(scene, { [`made/${token}`]: token, ...shared, ...(fate === 'delete' && { 'old.txt': null }) })
+  if (fate === 'ask' && isTopmost) ctx.requestInput('Go on?')
+  if (fate === 'add' && isTopmost) ctx.addSteps(newSteps(sim, 1))
+  await meet(scene, fate, 'in a step')
+  attempt.mayCount = !ctx.signal.aborted
+  return token
+}
+
+async function undo(sim: Simulation, { name }: ActiveStep, ctx: UndoContext) {
+  const { planId, idempotencyKey: stepKey, output, calls } = ctx
+  const end = await sim.witness(async () => {
+    const own = await sim.follow(planId)
+    // A child that has been merged is undone by its parent.
+    const { undos } = own.parentId && own.undos.owed.length === 0 ? await sim.follow(own.parentId) : own
+    if (ctx.signal.aborted) return undefined
+    sim.note(`undo: ${ctx.reason}`, name)
+    const files = sim.scenario.hasProject ? readFiles(ctx.cwd) : undefined
+    const callKeys = calls.map(({ idempotencyKey }) => idempotencyKey)
+    return undos.begin({ planId, step: name, stepKey, output, callKeys, files })
+  })
+  if (!sim.undoFailures.shift()) return end?.()
+  sim.call.isUpset = true
+  sim.note('undo failed', name)
+  throw new Error('A simulated failure')
+}
+
+export function actorsOf(sim: Simulation): Record<string, Actor> {
+  const worker: Actor = { execute: (step, ctx) => execute(sim, step, ctx) }
+  return {
+    'local/actor': { ...worker, strategize: () => ({ steps: newSteps(sim) }) },
+    'local/undoer': { ...worker, undo: (step, ctx) => undo(sim, step, ctx) },
+  }
 }

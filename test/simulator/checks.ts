@@ -25,7 +25,15 @@ export async function checkPlan(sim: Simulation, planId: string, isTidy: boolean
   )
   assert.equal(model.applies, view.state === 'applied' ? 1 : 0)
   if (positionOf(view) === 'execute/complete') assert.equal(now.outputs.length, now.steps.length)
-  if (sim.scenario.hasProject && isTidy && view.sandboxPath && existsSync(view.sandboxPath)) {
+  if (model.undos.owed.length > 0) assert.ok(await sim.undoingOf(planId), 'undos are owed, and the plan has forgotten')
+  if (view.state === 'cancelled') assert.deepEqual([...now.deeds, ...model.undos.owed], [], 'a cancel left deeds')
+  if (
+    sim.scenario.hasProject &&
+    isTidy &&
+    (now.checkpointId || !(await sim.undoingOf(planId))) &&
+    view.sandboxPath &&
+    existsSync(view.sandboxPath)
+  ) {
     assert.deepEqual(readFiles(view.sandboxPath), model.files, 'the sandbox')
   }
   return view
@@ -44,6 +52,10 @@ export async function checkEnd(sim: Simulation) {
   const { plans, damaged } = await sim.host.runtime.plans.list()
   assert.deepEqual([damaged, await sim.host.store.verify()], [[], []])
   assert.deepEqual(plans.filter((view) => !isFinal(view)).map(positionOf), [], 'plans were left open')
+  for (const { planId } of plans) {
+    const { isCancelled, now, undos } = await sim.follow(planId)
+    assert.deepEqual([...undos.owed, ...(isCancelled ? now.deeds : [])], [], 'undos never ran')
+  }
   checkProject(sim)
   if (!sim.scenario.hasProject) return
 

@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict'
 import type { PlanHandle, PlanView } from '../../index.ts'
 import { newSteps } from './actor.ts'
-import type { Model, Try } from './model.ts'
+import type { Model } from './model.ts'
+import type { Try } from './moment.ts'
 import type { Move } from './scenario.ts'
 import type { Simulation } from './simulation.ts'
 
@@ -23,7 +24,8 @@ export interface Command {
   confirm?(): void
 }
 
-export type CommandName = Exclude<Move['name'], 'onward' | 'restart' | 'editSandbox' | 'editProject'>
+export type CommandName =
+  Exclude<Move['name'], 'onward' | 'restart' | 'editSandbox' | 'editProject'> | 'rollbackAsAdvised'
 
 export const positionOf = ({ phase, state }: PlanView) => `${phase}/${state}`
 export const isFinal = ({ state }: PlanView) => state === 'applied' || state === 'cancelled'
@@ -32,9 +34,27 @@ const EXECUTED = /^execute\/(complete|paused)/
 const APPLIED = /^apply\/(applied|constrained)/
 const PHASE_DONE = { strategize: /^strategize\/complete/, execute: EXECUTED, apply: APPLIED }
 const EXTENSIBLE = /^execute\/(complete|queued)|constrained/
+const AFTER_UNDOS = {
+  rollback: /^execute\/queued/,
+  replan: /^strategize\/queued/,
+  correct: /^strategize\/queued/,
+  cancel: /cancelled/,
+  retry: EXECUTED,
+  'dropped calls': EXECUTED,
+}
+const REFUSED_WHILE_UNDOING: CommandName[] = ['revert', 'append', 'addSteps', 'prompt', 'followUp', 'sync']
+const GOING_ON: CommandName[] = ['execute', 'retry', 'retryFresh', 'retryWithoutUndo', 'resume', 'resumeNow', 'carryOn']
+
+export const cannotDrop = ({ phase, state, errorDetails }: PlanView) =>
+  phase === 'execute' && state === 'errored' && errorDetails?.errorCategory === 'merge_conflict'
 
 /** What a user who wants the plan applied would do next. */
-export function onward(view: PlanView): CommandName {
+export function onward(view: PlanView, { inbox }: Model): CommandName {
+  const { reason, requestId } = view.waitingFor ?? {}
+  if (reason === 'timer') return 'resumeNow'
+  if (reason === 'signal' && inbox.pending.length === 0) return 'signal'
+  if (reason === 'approval' && requestId) return 'approve'
+  if (cannotDrop(view)) return 'rollbackAsAdvised'
   if (view.state === 'errored') return view.errorDetails?.errorCategory === 'interrupted' ? 'resume' : 'retry'
   if (view.state === 'constrained') return 'retry'
   if (view.state === 'paused') return 'resume'
@@ -43,6 +63,34 @@ export function onward(view: PlanView): CommandName {
 
 /** The rules of the lifecycle, written out apart from the chart. Gives nothing if there is nothing to aim at. */
 export async function commandOf(name: CommandName, situation: Situation): Promise<Command | undefined> {
+  const undoing = await situation.sim.undoingOf(situation.plan.id)
+  if (!undoing) situation.model.undos.maySkip = false
+  const command = await usualCommandOf(name, situation)
+  if (!command || !undoing) return command
+  if (REFUSED_WHILE_UNDOING.includes(name)) return { ...command, isLegal: false }
+  return GOING_ON.includes(name) ? { ...command, leadsTo: AFTER_UNDOS[undoing], confirm: undefined } : command
+}
+
+function rollback({ plan, view, model }: Situation, target: string | undefined, undo = true): Command | undefined {
+  if (!target) return undefined
+  model.askRollback(target)
+  model.undos.maySkip ||= !undo
+  const isLegal = !isFinal(view) && model.canReach(target)
+  return { isLegal, send: () => plan.rollback(target, { undo }), leadsTo: /^execute\/queued/ }
+}
+
+/** Now and then it names a request that is not the open one. */
+function verdict({ sim, plan, view, model, pick }: Situation, name: 'approve' | 'reject'): Command {
+  const open = view.waitingFor?.reason === 'approval' ? view.waitingFor.requestId : null
+  const [by, request] = [sim.unique('person'), open && pick % 7 !== 6 ? open : plan.id]
+  const isLegal = request === open
+  if (isLegal) model.inbox.sent.set(by, name === 'approve')
+  if (isLegal && name === 'approve') model.approved.add(String(model.now.steps[model.now.outputs.length]))
+  const confirm = () => assert.ok(!model.inbox.sent.has(by), 'a verdict was lost')
+  return { isLegal, send: () => plan[name]({ request, by }), leadsTo: EXECUTED, confirm }
+}
+
+async function usualCommandOf(name: CommandName, situation: Situation): Promise<Command | undefined> {
   const { sim, plan, view, model, pick } = situation
   const isAt = (pattern: RegExp) => pattern.test(positionOf(view))
   const isOpen = !isFinal(view)
@@ -72,6 +120,20 @@ export async function commandOf(name: CommandName, situation: Situation): Promis
     }
     case 'retry':
       return { isLegal: isAt(/errored|constrained/), send: () => plan.retry(), leadsTo: PHASE_DONE[view.phase] }
+    case 'retryFresh': {
+      const isLegal = isAt(/errored|constrained/)
+      const drops = model.drops + (model.now.calls.length > 0 && view.phase === 'execute' ? 1 : 0)
+      model.mayDrop ||= isLegal
+      const confirm = () => assert.ok(model.drops >= drops, 'a fresh retry kept its calls')
+      return { isLegal, send: () => plan.retry({ fresh: true }), leadsTo: PHASE_DONE[view.phase], confirm }
+    }
+    case 'retryWithoutUndo':
+      model.undos.maySkip = true
+      return {
+        isLegal: isAt(/errored|constrained/),
+        send: () => plan.retry({ undo: false }),
+        leadsTo: PHASE_DONE[view.phase],
+      }
     case 'retryFromStart': {
       const { checkpoints } = await plan.checkpoints()
       const base = checkpoints.find(({ kind, superseded }) => kind === 'base' && !superseded)
@@ -80,8 +142,23 @@ export async function commandOf(name: CommandName, situation: Situation): Promis
       return { isLegal: isAt(/errored|constrained/), send: () => plan.retry({ fromStart: true }), leadsTo: EXECUTED }
     }
     case 'resume':
+    case 'resumeNow':
+      model.inbox.mayWake ||= name === 'resumeNow'
       if (view.waitingFor?.reason === 'approval') model.approved.add(String(model.now.steps[model.now.outputs.length]))
-      return { isLegal: isAt(/queued|paused|errored/), send: () => plan.resume(), leadsTo: PHASE_DONE[view.phase] }
+      return {
+        isLegal: isAt(/queued|paused|errored/),
+        send: () => plan.resume({ now: name === 'resumeNow' }),
+        leadsTo: PHASE_DONE[view.phase],
+      }
+    case 'signal': {
+      const [payload, id] = [sim.unique('payload'), pick % 4 === 3 ? 'delivery' : undefined]
+      const isRepeat = id !== undefined && model.inbox.ids.has(id)
+      const confirm = () => assert.equal(model.inbox.has(payload), !isRepeat, 'a signal must be stored once')
+      return { isLegal: isOpen || isRepeat, send: () => plan.signal('signal', payload, { id }), confirm }
+    }
+    case 'approve':
+    case 'reject':
+      return verdict(situation, name)
     case 'carryOn':
       return {
         isLegal: view.state !== 'cancelled',
@@ -93,9 +170,18 @@ export async function commandOf(name: CommandName, situation: Situation): Promis
     case 'pause':
       return { isLegal: false, send: () => plan.pause() }
     case 'rollback':
-      if (!target) return undefined
-      model.askRollback(target)
-      return { isLegal: isOpen, send: () => plan.rollback(target), leadsTo: /^execute\/queued/ }
+      return rollback(situation, target)
+    case 'rollbackWithoutUndo':
+      return rollback(situation, target, false)
+    case 'rollbackToCall': {
+      const calls = (await plan.checkpoints()).checkpoints.filter(({ kind }) => kind === 'call')
+      return rollback(situation, choose(calls)?.checkpointId)
+    }
+    case 'rollbackAsAdvised':
+      return rollback(
+        situation,
+        [...model.checkpoints.keys()].find((id) => view.nextCommands[0]?.includes(id)),
+      )
     case 'replan':
       model.askReplan()
       return { isLegal: isOpen, send: () => plan.replan(), leadsTo: /^strategize\/queued/ }

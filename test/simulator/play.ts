@@ -3,12 +3,14 @@ import { existsSync } from 'node:fs'
 import type { PlanchartError } from '../../index.ts'
 import { checkEnd, checkPlan, checkProject, checkRefusedApply } from './checks.ts'
 import { conflictsIn, writeFiles } from './files.ts'
-import { Model, type Moment } from './model.ts'
-import { type CommandName, commandOf, isFinal, onward, positionOf } from './moves.ts'
+import { Model } from './model.ts'
+import { filesWithoutCalls, type Moment, reliedOn } from './moment.ts'
+import { type CommandName, cannotDrop, commandOf, isFinal, onward, positionOf } from './moves.ts'
 import { type Move, SHARED_FILES } from './scenario.ts'
 import type { Simulation } from './simulation.ts'
 
-const MAX_COMMANDS_TO_FINISH = 60
+const MAX_COMMANDS_TO_FINISH = 200
+const OTHER_WAYS: Partial<Record<CommandName, CommandName>> = { retry: 'retryFresh', approve: 'reject' }
 
 /** The least of commands. Like any other, it first settles what a crash left. */
 async function touch(sim: Simulation, planId: string) {
@@ -22,9 +24,11 @@ async function findFork(sim: Simulation, source: Model) {
   const { plans } = await sim.host.runtime.plans.list()
   const fork = plans.find((view) => !view.parentPlanId && !sim.planIds.includes(view.planId))
   if (!fork) return
-  const model = new Model(sim)
-  model.checkpoints = new Map(source.checkpoints)
-  model.now = source.checkpoints.get(String(fork.lastCheckpointId)) as Moment
+  const model = new Model(sim, fork.planId)
+  // A fork never undoes what it inherited.
+  model.checkpoints = new Map([...source.checkpoints].map(([id, moment]) => [id, { ...moment, deeds: [] }]))
+  model.now = model.checkpoints.get(String(fork.lastCheckpointId)) as Moment
+  model.inherited = [...source.inherited, ...reliedOn(source.checkpoints.get(String(fork.lastCheckpointId)) as Moment)]
   model.sequence = Number((await sim.host.store.read(fork.planId))?.sequence)
   const own = (await (await sim.host.plan(fork.planId)).checkpoints()).checkpoints
   for (const id of model.checkpoints.keys())
@@ -74,7 +78,8 @@ async function perform(sim: Simulation, planId: string, name: CommandName, pick 
     if (results[0]?.status === 'rejected') throw refusal
     if (refusal && refusal.code !== 'ILLEGAL_STATE') throw refusal
     if (!refusal) assert.deepEqual([...model.asked.keys()], [], 'an acknowledged command was lost')
-    if (!call.isUpset) {
+    if (cannotDrop(after)) assert.notDeepEqual(conflictsIn(filesWithoutCalls(model.now)), [], 'a drop with no conflict')
+    else if (!call.isUpset) {
       if (command.leadsTo) assert.match(positionOf(after), command.leadsTo, `${name}: ${after.errorMessage}`)
       if (after.state === 'constrained' && /apply|retry|resume/.test(name)) await checkRefusedApply(sim, planId)
       command.confirm?.()
@@ -87,6 +92,8 @@ async function editSandbox(sim: Simulation, planId: string, paths: string[]) {
   const { sandboxPath } = await touch(sim, planId)
   if (!sandboxPath || !existsSync(sandboxPath)) return
   const model = await sim.follow(planId)
+  // After a replan, the sandbox stays only for the undos.
+  if (!model.now.checkpointId) return
   const edits = Object.fromEntries(paths.map((path) => [path, sim.unique('hand')]))
   writeFiles(sandboxPath, edits)
   model.edits = { ...model.edits, ...edits }
@@ -111,7 +118,10 @@ async function makeMove(sim: Simulation, { name, plan, pick, fault }: Move) {
     sim.editProject({ [path]: sim.unique('user') })
     return pick % 2 === 0 ? sim.commit() : undefined
   }
-  return perform(sim, planId, name === 'onward' ? onward(await statusOf(sim, planId)) : name, pick)
+  if (name !== 'onward') return perform(sim, planId, name, pick)
+  const next = onward(await statusOf(sim, planId), await sim.follow(planId))
+  // Left to chance, these would seldom meet the one state that they are for.
+  return perform(sim, planId, (pick % 3 === 2 && OTHER_WAYS[next]) || next, pick)
 }
 
 async function finish(sim: Simulation, planId: string) {
@@ -122,7 +132,7 @@ async function finish(sim: Simulation, planId: string) {
       await perform(sim, planId, 'sync')
       await editSandbox(sim, planId, conflictsIn((await sim.follow(planId)).files))
     }
-    await perform(sim, planId, onward(view))
+    await perform(sim, planId, onward(view, await sim.follow(planId)))
   }
   assert.fail(`The plan is stuck in ${positionOf(await statusOf(sim, planId))}`)
 }

@@ -14,12 +14,22 @@ function weighted<const Weights extends Record<string, number>>(weights: Weights
 /** Few, so that steps, forks and the user run into each other. */
 export const SHARED_FILES = ['a.txt', 'b.txt', 'deep/c.txt']
 
+/** A call with `files` writes, a `bare` one does not, and a `refused` one writes and throws, which the step survives. */
+const CALLS = { files: 5, bare: 3, refused: 2, nap: 1 }
+const WAITS = { sleep: 1, signal: 2, approval: 2 }
+
+/** With `hasFate`, a call takes the next of the fates, as the end of a try does. */
+const partOf = <const Kinds extends Record<string, number>>(kinds: Kinds) =>
+  record({ kind: weighted(kinds), hasFate: fc.boolean() })
+
 const shape = record({
   kind: weighted({ plain: 12, approval: 2, keepPartial: 2, parallel: 1, sequential: 1 }),
   file: fc.constantFrom(...SHARED_FILES),
+  parts: fc.oneof(fc.constant([]), fc.array(partOf({ ...CALLS, ...WAITS }), { minLength: 1, maxLength: 3 })),
+  hasUndo: fc.boolean(),
 })
 
-/** What becomes of one try of a step. From `pause` on, a command arrives while it runs. */
+/** What becomes of one try of a step, or of a call. From `pause` on, a command arrives while it runs. */
 const fate = weighted({
   succeed: 12,
   throw: 3,
@@ -33,17 +43,21 @@ const fate = weighted({
   rollback: 2,
   replan: 1,
   prompt: 1,
+  signal: 1,
   cancel: 1,
   close: 1,
 })
 
 const COMMON_POINTS = { 'commit.before': 4, 'commit.after': 4, 'store.': 5, 'gate.': 1, '.working': 1, 'step.': 1 }
+const INNER_POINTS = { 'call.': 1, 'wait.': 1, 'undo.': 1 }
 const GIT_POINTS = { 'checkpoint.': 6, 'restore.': 6, 'apply.': 12 }
 
 function move(hasProject: boolean) {
   const fault = record({
     /** It strikes at a point whose name holds this, after letting `skip` of them pass. */
-    at: hasProject ? weighted({ ...COMMON_POINTS, ...GIT_POINTS }) : weighted(COMMON_POINTS),
+    at: hasProject
+      ? weighted({ ...COMMON_POINTS, ...INNER_POINTS, ...GIT_POINTS })
+      : weighted({ ...COMMON_POINTS, ...INNER_POINTS }),
     skip: fc.nat(8),
     isCrash: fc.boolean(),
   })
@@ -58,10 +72,18 @@ function move(hasProject: boolean) {
       applyUncommitted: 1,
       retry: 1,
       retryFromStart: 1,
+      retryFresh: 2,
+      retryWithoutUndo: 1,
       resume: 1,
+      resumeNow: 1,
+      signal: 2,
+      approve: 1,
+      reject: 1,
       carryOn: 3,
       pause: 1,
       rollback: 5,
+      rollbackToCall: hasProject ? 4 : 0,
+      rollbackWithoutUndo: 1,
       replan: 1,
       revert: 2,
       append: 1,
@@ -89,6 +111,10 @@ export function scenarios(hasProject: boolean) {
     shapes: fc.array(shape, { minLength: 1, maxLength: 4 }),
     /** Those of the first tries, whichever commands lead to them. The rest succeed. */
     fates: fc.array(fate, { maxLength: 10 }),
+    /** Whether each of the first runs of an undo fails. */
+    undoFailures: fc.array(fc.boolean(), { maxLength: 3 }),
+    /** The one step of every child plan. */
+    child: record({ parts: fc.array(partOf(CALLS), { maxLength: 1 }), hasUndo: fc.boolean() }),
     concurrency: fc.constantFrom(256, 1),
     moves: fc.array(move(hasProject), { minLength: 1, maxLength: 14, size: 'max' }),
   })
@@ -96,5 +122,6 @@ export function scenarios(hasProject: boolean) {
 
 export type Scenario = ValueOf<ReturnType<typeof scenarios>>
 export type Move = Scenario['moves'][number]
+export type Part = Scenario['shapes'][number]['parts'][number]
 export type Fate = Scenario['fates'][number]
 export type Fault = NonNullable<Move['fault']>

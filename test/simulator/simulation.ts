@@ -4,11 +4,11 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import type { JournalEvent, Store } from '../../index.ts'
 import type { Entry } from '../../store/journal.ts'
-import { actorOf } from './actor.ts'
+import { actorsOf } from './actor.ts'
 import { type Edits, edited, type Files, writeFiles } from './files.ts'
 import { Host } from './host.ts'
 import { Model, type Try } from './model.ts'
-import { type Fate, type Fault, type Scenario, SHARED_FILES } from './scenario.ts'
+import { type Fate, type Fault, type Part, type Scenario, SHARED_FILES } from './scenario.ts'
 
 /** Gives a new handle on the store that belongs to this data folder. It is called again after every restart. */
 export type OpenStore = (dataDir: string) => Store | Promise<Store>
@@ -27,6 +27,8 @@ export class Simulation {
   readonly planIds: string[] = []
   readonly models = new Map<string, Model>()
   readonly tries = new Map<string, Try>()
+  /** The calls and waits of each step, by its name. */
+  readonly parts = new Map<string, Part[]>()
   /** What happened, for the report of a failure. */
   readonly trace: string[] = []
   /** The runtime would take a check that fails inside an actor for a failed step, so those are kept here. */
@@ -39,6 +41,7 @@ export class Simulation {
   isExposed = false
 
   readonly fates: Fate[]
+  readonly undoFailures: boolean[]
 
   readonly #openStore: OpenStore
   readonly #tally: Tally
@@ -48,6 +51,7 @@ export class Simulation {
   constructor(scenario: Scenario, openStore: OpenStore, tally: Tally) {
     this.scenario = scenario
     this.fates = [...scenario.fates]
+    this.undoFailures = [...scenario.undoFailures]
     this.#openStore = openStore
     this.#tally = tally
   }
@@ -57,7 +61,10 @@ export class Simulation {
     const { actions, projects, plans } = this.host.runtime
     const common = { executionActor: 'local/actor', retry: { maxRetries: 1, initialDelay: '1ms', maxDelay: '1ms' } }
     await actions.create({ ...common, name: 'job', strategyActor: 'local/actor' })
-    await actions.create({ ...common, name: 'child', steps: [{ name: 'only' }] })
+    const { parts, hasUndo } = this.scenario.child
+    this.parts.set('only', parts)
+    const steps = [{ name: 'only', ...(hasUndo && { actor: 'local/undoer' }) }]
+    await actions.create({ ...common, name: 'child', steps })
     if (this.scenario.hasProject) {
       this.editProject(Object.fromEntries([...SHARED_FILES, 'old.txt'].map((path) => [path, this.unique('first')])))
       this.git('init', '-q', '-b', 'main', '--template=')
@@ -73,7 +80,7 @@ export class Simulation {
   async restart() {
     await this.host?.end()
     const dataDir = join(this.root, 'data')
-    const options = { dataDir, concurrency: this.scenario.concurrency, actors: { 'local/actor': actorOf(this) } }
+    const options = { dataDir, concurrency: this.scenario.concurrency, actors: actorsOf(this) }
     this.host = new Host(await this.#openStore(dataDir), options, (point) => this.#strikes(point))
   }
 
@@ -85,6 +92,16 @@ export class Simulation {
   note(kind: string, detail = '') {
     this.#tally[kind] = (this.#tally[kind] ?? 0) + 1
     this.trace.push(`${kind} ${detail}`)
+  }
+
+  /** For checks inside an actor. */
+  async witness<Result>(check: () => Promise<Result>) {
+    try {
+      return await check()
+    } catch (error) {
+      this.violations.push(error)
+      throw error
+    }
   }
 
   unique(stem: string) {
@@ -116,19 +133,24 @@ export class Simulation {
     const { store } = this.host
     let model = this.models.get(planId)
     if (!model) {
-      model = new Model(this)
-      model.isChild = ((await store.read(planId)) as Entry).body.parent !== null
+      model = new Model(this, planId)
+      model.parentId = ((await store.read(planId)) as Entry).body.parent?.planId
       this.models.set(planId, model)
     }
     for (const event of await store.events(planId, model.sequence, 10_000)) await model.take(event as JournalEvent)
     return model
   }
 
+  /** The journal does not say when the last undo is over, so this is read from the record. */
+  async undoingOf(planId: string) {
+    return ((await this.host.store.read(planId)) as Entry).body.undoing?.reason
+  }
+
   #strikes(point: string) {
     const { fault } = this
     if (!fault || !this.isExposed || !point.includes(fault.at)) return undefined
     // A command passes dozens of the store's points, and only one or two of most others.
-    const stride = /^(commit|store|apply)\./.test(fault.at) ? 1 : 3
+    const stride = /^(commit|store|apply)\./.test(fault.at) ? 1 : /^(call|wait|undo)\./.test(fault.at) ? 6 : 3
     this.fault = fault.skip >= stride ? { ...fault, skip: fault.skip - stride } : undefined
     if (this.fault) return undefined
     this.call.isStruck = true

@@ -4,6 +4,8 @@ import { join } from 'node:path'
 import { BIN, launch } from '../processes/built.ts'
 import type { Ground } from './ground.ts'
 
+const EXIT_WAITING = 5
+
 /** Runs the built CLI, and kills it at a random moment between its first use of the store and its end. */
 export class Killer {
   /** Only those that met a live process. */
@@ -22,7 +24,7 @@ export class Killer {
     return this.kills >= this.#limit
   }
 
-  /** Gives whether it was killed. If it was not, it must have succeeded. */
+  /** Gives whether it was killed. If it was not, it must have succeeded, or come to a wait. */
   async run({ dataDir, env }: Ground, kind: string, args: string[]) {
     // Most clocks start at the first write, since little is at stake before it.
     const trigger = this.#random() < 0.1 ? 'run/queue' : 'run/notices'
@@ -46,7 +48,7 @@ export class Killer {
     const isKilled = signal === 'SIGKILL'
     this.#spansMs.set(kind, isKilled ? spanMs * 1.1 : performance.now() - startedAt)
     if (isKilled) this.kills++
-    else assert.equal(code, 0, `plan ${args.join(' ')} failed:\n${stderr}`)
+    else assert.ok(code === 0 || code === EXIT_WAITING, `plan ${args.join(' ')} failed:\n${stderr}`)
     return isKilled
   }
 }

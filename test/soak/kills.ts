@@ -6,14 +6,27 @@ import { type Files, readFiles, writeFiles } from '../simulator/files.ts'
 import type { Tally } from '../simulator/simulation.ts'
 import { type Ground, onFreshGround } from './ground.ts'
 import { Killer } from './killer.ts'
+import { clearOutside, MAKE, standing, takeUndos, UNDO } from './outside.ts'
 
-const STEPS = [0, 1, 2]
+/** Those that write. The others wait, or do nothing. */
+const STEPS = [0, 2, 4]
 const ROLLBACKS_PER_PLAN = 4
 const MAX_COMMANDS_PER_PLAN = 200
 
 // The log grows with every run, so a step that is repeated on top of its own work shows in the result.
 const RUN = `echo $PLAN_STEP >> "$NOTES"; echo $PLAN_STEP >> log; mkdir -p $PLAN_STEP; echo new > $PLAN_STEP/file`
 const RESULT: Files = { log: STEPS.join('\n'), ...Object.fromEntries(STEPS.map((step) => [`${step}/file`, 'new'])) }
+
+const ACTIONS = {
+  plain: [{ run: RUN }, { run: 'true' }, { run: RUN }, { run: 'true' }, { run: RUN }],
+  durable: [
+    { run: `${MAKE}; ${RUN}`, undo: UNDO },
+    { sleep: '300ms' },
+    { run: `${MAKE}; ${RUN}`, undo: UNDO },
+    { waitFor: 'ci' },
+    { run: `${MAKE}; ${RUN}`, undo: UNDO },
+  ],
+}
 
 interface Round {
   ground: Ground
@@ -29,19 +42,27 @@ async function attempt({ ground, plan, killer, tally }: Round, kind: string, ver
   const { sequence } = plan
   const isKilled = await killer.run(ground, kind, [verb, plan.id, ...flags])
   const view = await plan.status()
+  const events = (await plan.events()).events.filter((event) => event.sequence > sequence)
+  const undone = events.filter(({ type }) => type === 'undo.completed').length
+  const undos = takeUndos(ground).length
+  assert.ok(undos - undone <= Number(isKilled), 'an undo ran, and was not journaled')
+  const last = events.findLast(({ type }) => type === 'wait.opened' || type === 'call.recorded')
+  const places = [undos > undone && 'kills in an undo', last?.type === 'wait.opened' && 'kills in a wait']
   const outcome = `${kind}: killed ${plan.sequence > sequence ? 'after' : 'before'} its first journal entry`
-  for (const name of isKilled ? ['kills', outcome] : ['commands that ended first']) tally[name] = (tally[name] ?? 0) + 1
+  for (const name of isKilled ? ['kills', outcome, ...places] : ['commands that ended first']) {
+    if (name) tally[name] = (tally[name] ?? 0) + 1
+  }
   assert.notEqual(view.state, 'processing', 'a dead owner went unnoticed')
   if (view.state === 'errored') assert.equal(view.errorDetails?.errorCategory, 'interrupted', String(view.errorMessage))
   return { view, isKilled }
 }
 
 async function execute(round: Round, before: PlanView) {
-  const { view } = await attempt(
-    round,
-    'execute',
-    ...((before.state === 'errored' ? ['resume', '--yes'] : ['execute']) as [string]),
-  )
+  const { view } = await (before.state === 'errored'
+    ? attempt(round, 'execute', 'resume', '--yes')
+    : before.waitingFor?.reason === 'signal'
+      ? attempt(round, 'signal', 'signal', 'ci', '--run')
+      : attempt(round, 'execute', 'execute'))
   const started = readFileSync(round.ground.notes, 'utf8').split('\n').filter(Boolean).map(Number)
   assert.ok(Math.min(...started) > before.lastCompletedStep, 'a finished step ran again')
   // A step starts only when the one before it has been acknowledged.
@@ -53,7 +74,11 @@ async function execute(round: Round, before: PlanView) {
 }
 
 async function rollBack(round: Round, before: PlanView) {
-  const targets = (await round.plan.checkpoints()).checkpoints.filter(({ kind }) => kind !== 'partial')
+  const hasUndos = before.action.endsWith('durable')
+  // No rollback goes forward over a step that was undone.
+  const targets = (await round.plan.checkpoints()).checkpoints.filter(
+    ({ kind, superseded }) => kind !== 'partial' && !(hasUndos && superseded),
+  )
   assert.ok(
     targets.every(({ kind }) => kind !== 'manual'),
     'what a crash left was taken for an edit by hand',
@@ -65,6 +90,10 @@ async function rollBack(round: Round, before: PlanView) {
     ? [before.lastCheckpointId, before.lastCompletedStep]
     : [target.checkpointId, target.stepIndex ?? -1]
   assert.deepEqual([view.lastCheckpointId, view.lastCompletedStep], expected, 'a rollback landed in part')
+  if (hasUndos && !isKilled) {
+    const finished = STEPS.filter((step) => step <= view.lastCompletedStep)
+    assert.deepEqual(standing(round.ground), finished, 'a rollback must undo what it leaves, and no more')
+  }
   return view
 }
 
@@ -73,6 +102,7 @@ async function seeThrough(round: Round) {
   const { ground, plan, random } = round
   let view: PlanView = await plan.status()
   let rollbacks = 0
+  clearOutside(ground)
   let own = readFiles(ground.project)
   for (let count = 0; view.state !== 'applied'; count++) {
     assert.ok(count < MAX_COMMANDS_PER_PLAN, `Plan ${plan.id} is stuck in ${view.phase}/${view.state}`)
@@ -89,6 +119,7 @@ async function seeThrough(round: Round) {
     else view = await execute(round, view)
   }
   assert.deepEqual(readFiles(ground.project), { ...own, ...RESULT })
+  assert.deepEqual(standing(ground), view.action.endsWith('durable') ? STEPS : [], 'what is left outside')
   assert.equal(ground.git('log', `--grep=^Plan-Id: ${plan.id}`, '--format=%H'), view.applied?.commit, 'not one commit')
   assert.equal(ground.git('status', '--porcelain'), ' M README.md')
 }
@@ -103,9 +134,12 @@ export function killRepeatedly(count: number, seed: number, onPlan: (tally: Tall
 
   return onFreshGround(async (ground) => {
     const { actions, plans } = ground.runtime
-    await actions.create({ name: 'job', steps: STEPS.map((step) => ({ name: `step-${step}`, run: RUN })) })
-    while (!killer.isDone) {
-      await seeThrough({ ground, plan: await plans.use('job', { projects: ['app'] }), killer, tally, random })
+    for (const [name, steps] of Object.entries(ACTIONS)) {
+      await actions.create({ name, steps: steps.map((step, index) => ({ name: `step-${index}`, ...step })) })
+    }
+    for (let round = 0; !killer.isDone; round++) {
+      const action = round % 2 === 0 ? 'durable' : 'plain'
+      await seeThrough({ ground, plan: await plans.use(action, { projects: ['app'] }), killer, tally, random })
       tally['plans applied'] = (tally['plans applied'] ?? 0) + 1
       ground.git('rm', '-q', ...Object.keys(RESULT))
       ground.git('commit', '-qm', 'Clear the way')

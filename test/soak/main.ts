@@ -4,6 +4,7 @@ import { parseArgs } from 'node:util'
 import { compareWithGit } from '../git/differential.ts'
 import { openMemory } from '../simulator/memory-store.ts'
 import { simulate } from '../simulator/simulate.ts'
+import { killAgent } from './agent-kills.ts'
 import { crowd } from './crowd.ts'
 import { killRepeatedly } from './kills.ts'
 
@@ -13,6 +14,7 @@ const FULL = {
   'git-runs': 100,
   'differential-runs': 300,
   kills: 1000,
+  'agent-kills': 100,
   processes: 8,
 }
 
@@ -24,6 +26,7 @@ const { values } = parseArgs({
     'git-runs': text,
     'differential-runs': text,
     kills: text,
+    'agent-kills': text,
     processes: text,
     plans: { ...text, default: '25' },
     seed: { ...text, default: '1' },
@@ -44,6 +47,7 @@ const PARTS = {
   'git-runs': (runs: number) => simulate({ seed, runs, shrink, hasProject: true }),
   'differential-runs': (runs: number) => compareWithGit({ seed, runs }),
   kills: (count: number) => killRepeatedly(count, seed, ({ kills }) => console.error(`  ${kills ?? 0} kills`)),
+  'agent-kills': (count: number) => killAgent(count, seed),
   processes: (count: number) => crowd(count, plans),
 }
 
