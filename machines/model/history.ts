@@ -85,6 +85,8 @@ export class History {
       }
       case 'step.started':
         this.#try = { name: event.name, startedAt: event.at, decisions: line.decisions }
+        // An unfinished step may have been replaced, and its undo is not this one's.
+        if (line.start && line.start.step.name !== event.name) this.line = { ...line, start: undefined }
         return
       case 'step.completed':
         return this.#finish(event)

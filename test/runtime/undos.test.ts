@@ -172,3 +172,13 @@ test('undos go on after a crash, and one that was journaled does not run again',
     undone('b', 'a'),
   ])
 })
+
+test('a step that takes the place of an unfinished one does not lend it its output', async () => {
+  const { world, runtime, plan } = await start([vm('a', '; exit 1')])
+  await plan.execute()
+  const steps = [{ name: 'other', run: 'echo other | tee "$PLAN_OUTPUT" > last' }]
+  await runtime.actions.create({ name: 'job', shell: 'bash', steps }, { update: true })
+  await plan.retry({ reload: true })
+  await plan.cancel()
+  expect(world.noted()).toEqual(undone('a'))
+})
