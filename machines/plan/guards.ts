@@ -79,7 +79,8 @@ export const guards = {
   mayFix: guard((plan, event) => event.type === 'FIX' && plan.fixes < (event.limit?.attempts ?? Infinity)),
   /** Not while the parent itself may be writing, nor onto files that it has moved on from. */
   mayMergeChild: guard((plan, event) => {
-    const isFree = plan.state !== 'processing' || plan.awaitsChildren
+    // A cancel has worked out what it has to undo, and would miss a child that was merged after that.
+    const isFree = (plan.state !== 'processing' || plan.awaitsChildren) && plan.undoing?.reason !== 'cancel'
     return event.type === 'CHILD_DONE' && isFree && plan.head?.id === event.onto && isWanted(event.link, plan)
   }),
 

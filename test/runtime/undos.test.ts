@@ -182,3 +182,26 @@ test('a step that takes the place of an unfinished one does not lend it its outp
   await plan.cancel()
   expect(world.noted()).toEqual(undone('a'))
 })
+
+test('a child that finishes while its parent is being cancelled is undone, and not merged', async () => {
+  const world = new World({ git: false })
+  const [log, cancelling] = [[], latch()]
+  const isOffered = async () => {
+    const { planId } = (await plan.status()).childPlans.find(({ name }) => name === 'early')
+    const { state, activity } = await (await runtime.plans.get(planId)).status()
+    return state === 'applied' || activity === 'offering'
+  }
+  const bot = {
+    execute: ({ name }, ctx) => (
+      log.push(name), name === 'early' ? cancelling.opened : until(() => ctx.signal.aborted)
+    ),
+    undo: ({ name }) => (log.push(`undo ${name}`), cancelling.open(), name === 'late' && until(isOffered)),
+  }
+  const runtime = world.open({ actors: { bot } })
+  const plans = ['early', 'late'].map((name) => ({ name, action: name }))
+  for (const { name } of plans) await runtime.actions.create({ name, steps: [{ name, actor: 'bot' }] })
+  const plan = await world.plan(runtime, { steps: [{ name: 'all', children: { plans } }] }, { projects: [] })
+  void plan.execute()
+  await until(() => log.length === 2)
+  expect([at(await plan.cancel()), log.slice(2)]).toEqual(['execute/cancelled', ['undo late', 'undo early']])
+})
