@@ -63,7 +63,7 @@ export function contextOf(
   attempt: Try,
   input: Input,
   recorder?: Recorder,
-  record: (decided: Decided) => void = (decided) => recorder?.keep(decided) || attempt.note(decided),
+  record: (decided: Decided) => void = (decided) => recorder?.frames.keep(decided) || attempt.note(decided),
 ): Context {
   const { activity, task } = attempt
   const { plan, history, services } = activity
@@ -108,7 +108,7 @@ export function contextOf(
       return exec(attempt, input.parseExec({ ...options, command }))
     },
     call(request) {
-      recorder?.flushUsage()
+      recorder?.frames.flushUsage()
       return call(attempt, request)
     },
     async once<Value>(name: string, request: (call: { idempotencyKey: string }) => unknown, options = {}) {
@@ -130,7 +130,7 @@ export function contextOf(
         step: task.step === undefined ? null : task.label,
         usage: input.parseUsage(given),
       } as const
-      if (!recorder?.keep(note)) attempt.note(note)
+      if (!recorder?.frames.keep(note)) attempt.note(note)
     },
     decide: decider(attempt, input, record),
   }

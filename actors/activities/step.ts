@@ -95,12 +95,12 @@ async function runActor(activity: Activity, name: string, step: Step, task: Step
     approval: async (name, details) =>
       waits.approval(input.parseName(name), checkJson(details, 'details', LIMITS.approvalDetailsBytes)),
     addSteps(steps) {
-      recorder.refuseNesting('ctx.addSteps')
+      recorder.frames.refuseNesting('ctx.addSteps')
       attempt.checkLive()
       asked.added = checkAddition(activity.history.line, [...asked.added, ...input.parseSteps(steps, 'steps')])
     },
     requestInput(question) {
-      recorder.refuseNesting('ctx.requestInput')
+      recorder.frames.refuseNesting('ctx.requestInput')
       attempt.checkLive()
       asked.question = input.parseWords('question', question)
     },

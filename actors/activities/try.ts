@@ -37,7 +37,7 @@ export interface Task {
 interface Calls {
   readonly landed: Promise<unknown>
   readonly isBusy: boolean
-  flushUsage(): void
+  readonly frames: { flushUsage(): void }
 }
 
 class Timeout extends WorkError {
@@ -221,7 +221,7 @@ export class Try implements Running {
       if (this.#clock) clock.clearTimeout(this.#clock.timer)
       if (this.#isHalted || this.isBusy || this.calls?.isBusy)
         await this.#windDown(Promise.allSettled([outcome, this.calls?.landed]))
-      this.calls?.flushUsage()
+      this.calls?.frames.flushUsage()
       this.#isOver = true
       // A daemon leaves its process group, but keeps its environment.
       if (this.#groups) await this.#groups.endLeftovers(ownerMarker(activity.planActor.owner, activity.plan.id), [])

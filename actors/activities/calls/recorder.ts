@@ -1,4 +1,3 @@
-import { AsyncLocalStorage } from 'node:async_hooks'
 import type { CallOutcome } from '../../../machines/model/calls.ts'
 import { PlanchartError } from '../../../machines/model/errors.ts'
 import type { Revision } from '../../../machines/model/files.ts'
@@ -12,32 +11,18 @@ import { digestOf } from '../digest.ts'
 import type { Try } from '../try.ts'
 import { BudgetSpent, call } from './call.ts'
 import { causesOf, toCallError, toError } from './errors.ts'
+import { type Frame, Frames, type Identity } from './frames.ts'
 import { Replay } from './replay.ts'
-
-/** One use of a name in a try. */
-export type Identity = Pick<CallOutcome, 'callId' | 'name' | 'digest' | 'idempotencyKey'>
-
-type Note = Extract<Unstamped, { type: 'USAGE' | 'DECIDE' }>
-
-/** The call whose function is running, with what it has reported. That is committed with its result. */
-interface Frame {
-  recorder: Recorder
-  identity: Identity
-  notes: Note[]
-  isOver: boolean
-}
-
-const frames = new AsyncLocalStorage<Frame>()
 
 /** A try's recorded calls: it replays those that the journal has, and makes and records the others. */
 export class Recorder {
   readonly attempt: Try
+  readonly frames: Frames
   readonly #replay: Replay
   readonly #uses = new Map<string, number>()
   /** Calls and waits that have not ended; and those of them whose function may be running. */
   readonly #open = new Set<Promise<unknown>>()
   readonly #inFlight = new Set<Promise<unknown>>()
-  readonly #frames = new Set<Frame>()
   /** Failures that the step has received. They are recorded only if it goes on to another call. */
   #unrecorded: { identity: Identity; thrown: unknown }[] = []
   readonly #recordedFailures = new Map<unknown, string>()
@@ -50,6 +35,7 @@ export class Recorder {
     const { activity, task } = attempt
     const { history } = activity
     this.attempt = attempt
+    this.frames = new Frames(attempt)
     attempt.calls = this
     this.#replay = new Replay(attempt, task.step === undefined ? history.strategyCalls : history.line.calls)
     this.#position = this.#replay.size
@@ -73,7 +59,7 @@ export class Recorder {
 
   /** Gives the recorded result of a call or a wait, or else has `make` bring one about and record it. */
   remember(kind: string, name: string, input: Json, make: (identity: Identity) => Promise<unknown>): Promise<unknown> {
-    this.refuseNesting(`ctx.${kind}("${name}")`)
+    this.frames.refuseNesting(`ctx.${kind}("${name}")`)
     this.attempt.checkLive()
     const identity = this.#identify(kind, name, input)
     const recorded = this.#replay.find(identity.callId)
@@ -87,30 +73,11 @@ export class Recorder {
 
   /** For `ctx.spawn`, which also checkpoints the sandbox. */
   exclusively<Value>(work: () => Promise<Value>): Promise<Value> {
-    this.refuseNesting('ctx.spawn')
+    this.frames.refuseNesting('ctx.spawn')
     return this.#inTurn(async () => {
       if (this.#replay.isRewriting) await this.attempt.own(() => this.attempt.activity.workspace.putBack())
       return work()
     })
-  }
-
-  refuseNesting(what: string): void {
-    const frame = this.#frame()
-    if (!frame) return
-    const why = 'A call is replayed as a whole, so only ctx.call may be used inside one'
-    throw new PlanchartError('INVALID_INPUT', `${what} was used inside the call "${frame.identity.name}". ${why}`)
-  }
-
-  /** Keeps a note for the commit of the call that made it. Gives false outside a call. */
-  keep(note: Note): boolean {
-    const frame = this.#frame()
-    frame?.notes.push(note.type === 'DECIDE' ? { ...note, call: frame.identity.callId } : note)
-    return frame !== undefined
-  }
-
-  /** Reports what the calls in flight have spent so far, for a budget is about to be checked or the try to end. */
-  flushUsage(): void {
-    for (const frame of this.#frames) this.#flush(frame, 'USAGE')
   }
 
   /** Journals what must be known before a call or a wait begins. */
@@ -185,11 +152,6 @@ export class Recorder {
     return this.#inFlight.size > 0
   }
 
-  #frame(): Frame | undefined {
-    const frame = this.#frames.size > 0 ? frames.getStore() : undefined
-    return frame?.recorder === this && !frame.isOver ? frame : undefined
-  }
-
   #identify(kind: string, name: string, input: Json): Identity {
     const uses = this.#uses.get(name) ?? 0
     this.#uses.set(name, uses + 1)
@@ -230,13 +192,8 @@ export class Recorder {
     writes: boolean,
   ): Promise<unknown> {
     await this.begin(identity)
-    const frame: Frame = { recorder: this, identity, notes: [], isOver: false }
-    this.#frames.add(frame)
-    return track(this.#inFlight, this.#perform(frame, request, writes)).finally(() => {
-      frame.isOver = true
-      this.#flush(frame, 'USAGE')
-      this.#frames.delete(frame)
-    })
+    const frame = this.frames.open(identity)
+    return track(this.#inFlight, this.#perform(frame, request, writes)).finally(() => this.frames.close(frame))
   }
 
   async #perform(
@@ -250,18 +207,18 @@ export class Recorder {
     const files = writes ? await attempt.own(() => activity.workspace.beginCall(activity, identity.name)) : undefined
     const once = async (): Promise<Json | undefined> => {
       try {
-        const value = await frames.run(frame, request, { idempotencyKey: identity.idempotencyKey })
+        const value = await this.frames.inside(frame, () => request({ idempotencyKey: identity.idempotencyKey }))
         return value === undefined
           ? value
           : checkJson(value, `The result of "${identity.name}"`, LIMITS.stepOutputBytes)
       } catch (thrown) {
-        this.#flush(frame, 'USAGE')
+        this.frames.flush(frame, 'USAGE')
         frame.notes = []
         if (files && !attempt.signal.aborted) await attempt.own(() => files.takeBack())
         throw thrown
       }
     }
-    this.flushUsage()
+    this.frames.flushUsage()
     let result: Json | undefined
     let revision: Revision | null = null
     try {
@@ -278,7 +235,7 @@ export class Recorder {
     }
     await activity.services.fault('call.captured')
     attempt.checkLive()
-    this.#flush(frame)
+    this.frames.flush(frame)
     await this.record({ ...identity, result }, revision)
     await files?.end()
     // The journal's copy is shared with whoever watches.
@@ -287,12 +244,6 @@ export class Recorder {
 
   #record(outcome: CallOutcome, revision: Revision | null): void {
     this.attempt.activity.send({ type: 'CALL_DONE', outcome, position: ++this.#position, revision })
-  }
-
-  #flush(frame: Frame, only?: Note['type']): void {
-    const notes = frame.notes.filter(({ type }) => type === (only ?? type))
-    frame.notes = frame.notes.filter((note) => !notes.includes(note))
-    for (const note of notes) this.attempt.note(note)
   }
 }
 

@@ -4,7 +4,8 @@ import type { Verdict, Wait } from '../../../machines/model/waits.ts'
 import type { Signalled } from '../../agents/actor.ts'
 import { sleep } from '../../clock.ts'
 import { unlessAborted } from '../activity.ts'
-import type { Identity, Recorder } from './recorder.ts'
+import type { Identity } from './frames.ts'
+import type { Recorder } from './recorder.ts'
 
 type Terms = Pick<Wait, 'reason' | 'signal' | 'details'> & { durationMs?: number }
 
