@@ -2,6 +2,7 @@ import type { Children } from '../../machines/model/action.ts'
 import type { PlanCommand } from '../../machines/model/command.ts'
 import { PlanchartError, WorkError } from '../../machines/model/errors.ts'
 import { hasFailed, isAtRest, isFinal, isLeftByHost, type Plan, positionOf } from '../../machines/model/plan.ts'
+import { awaitsVerdict } from '../../machines/model/waits.ts'
 import { nextCommands } from '../../machines/plan/advice.ts'
 import { unattendedCommand } from '../../machines/plan/moves.ts'
 import { sleep, systemClock } from '../clock.ts'
@@ -152,8 +153,11 @@ export async function runChildren(attempt: Try, children: Children): Promise<{ n
     if (failed.length > 0) throw new ChildFailed(failed)
     if (short.length + waiting.length === 0) return enlisted.map(({ name, planId }) => ({ name, planId }))
 
+    // Nobody is advised to approve what they have not seen.
     const advice = (child: Plan): string =>
-      `Child "${child.parent?.name}" waits. Next: ${nextCommands(child, services.planCommandLine)[0]}`
+      awaitsVerdict(child)
+        ? `Child "${child.parent?.name}" waits for approval. See ${services.planCommandLine(child.id)('status')}`
+        : `Child "${child.parent?.name}" waits. Next: ${nextCommands(child, services.planCommandLine)[0]}`
     if (activity.plan.substate !== 'finishing') warn(activity, short.map(advice))
     activity.send({ type: 'HOLD' })
     throw signal.reason

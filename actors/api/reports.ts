@@ -14,6 +14,8 @@ import {
 import type { Entry } from '../../store/journal.ts'
 import { descendantsOf, type Peers } from '../plans/family.ts'
 import { currentCommit } from '../plans/files.ts'
+import { previewUndos, reportUndo, type UndoReport } from '../plans/undos.ts'
+import type { UndoReason } from '../../machines/model/undos.ts'
 import { view } from '../plans/view.ts'
 import type { Services } from '../services.ts'
 
@@ -68,6 +70,8 @@ export interface ResumeSummary {
   decisionId: string
   lastCheckpointId: string | null
   sandboxRef: string | null
+  /** Set if a move back has stopped part way. A resume runs these undos, and finishes that move. */
+  undoing?: { reason: UndoReason; undos: UndoReport[] }
 }
 
 /** Advice that is about a child has been followed once that child has been synced, or has got past its failure. */
@@ -148,9 +152,12 @@ export async function indexOfStep({ journal, planCommandLine }: Services, entry:
   throw new PlanchartError('NOT_FOUND', `The plan has no step "${name}". See ${planCommandLine(entry.id)('steps')}`)
 }
 
-export async function resumeSummary({ journal }: Services, entry: Entry): Promise<ResumeSummary> {
+export async function resumeSummary(services: Services, entry: Entry): Promise<ResumeSummary> {
   const { body: plan } = entry
-  const { decisions } = (await journal.history(entry)).line
+  const history = await services.journal.history(entry)
+  const { decisions } = history.line
+  const { undoing } = plan
+  const owed = undoing?.skip === false ? await previewUndos(services, plan, history, history.ledger.owed) : []
   return {
     planId: plan.id,
     phase: plan.phase,
@@ -162,5 +169,6 @@ export async function resumeSummary({ journal }: Services, entry: Entry): Promis
     decisionId: decisions?.decision.decisionId ?? plan.rootDecisionId,
     lastCheckpointId: plan.head?.id ?? null,
     sandboxRef: plan.head?.revision?.commit ?? null,
+    ...(undoing && { undoing: { reason: undoing.reason, undos: owed.map(reportUndo) } }),
   }
 }

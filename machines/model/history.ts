@@ -91,7 +91,8 @@ export class History {
       case 'step.completed':
         return this.#finish(event)
       case 'step.rejected': {
-        const [{ name = '' } = {}, ...later] = line.steps.slice(event.stepIndex)
+        const [rejected, ...later] = line.steps.slice(event.stepIndex)
+        const name = rejected?.name ?? ''
         this.line = { ...line, steps: line.steps.with(event.stepIndex, later), rejected: [...line.rejected, name] }
         return
       }

@@ -2,7 +2,7 @@ import { userInfo } from 'node:os'
 import type { PlanHandle, PlanView, RetryOptions, UndoReport } from '../../index.ts'
 import { approvalLines, heldStepLines } from './render/approval.ts'
 import { familyTree, type Relative } from './render/plan.ts'
-import { dim, type Text } from './render/text.ts'
+import { bold, dim, type Text, visible } from './render/text.ts'
 import type { Session } from './session.ts'
 
 const MAX_CHILDREN = 30
@@ -33,19 +33,42 @@ async function stepAt(plan: PlanHandle, wanted: number | null): Promise<object> 
   return {}
 }
 
+/** The step with the outputs that it names in `from`, since it will act on them. */
+async function withSources(plan: PlanHandle, step: Record<string, unknown>): Promise<Record<string, unknown>> {
+  if (!Array.isArray(step.from)) return step
+  const outputs = new Map<string, unknown>(step.from.map((name) => [name, null]))
+  for await (const { name, output } of plan.streamSteps()) if (outputs.has(name)) outputs.set(name, output)
+  return { ...step, from: Object.fromEntries(outputs) }
+}
+
+interface Request {
+  lines: Text[]
+  nextCommands: string[]
+}
+
+/** The first approval that a parent's descendants wait for, in place of the advice to resume them unseen. */
+async function requestBelow(session: Session, { childPlans, nextCommands }: PlanView): Promise<Request> {
+  for (const { planId, name } of childPlans.filter(({ state }) => state === 'paused')) {
+    const child = await session.plan(planId)
+    const request = await openRequest(session, child, await child.status())
+    if (request.lines.length === 0) continue
+    const title = ['Child ', bold(visible(name)), ' waits for approval.']
+    return { lines: [title, ...request.lines], nextCommands: request.nextCommands }
+  }
+  return { lines: [], nextCommands }
+}
+
 /** All that a person is asked to approve, and the commands that count for just that. */
-export async function openRequest(
-  session: Session,
-  plan: PlanHandle,
-  { waitingFor, nextCommands }: PlanView,
-): Promise<{ lines: Text[]; nextCommands: string[] }> {
+export async function openRequest(session: Session, plan: PlanHandle, view: PlanView): Promise<Request> {
+  const { state, waitingFor, nextCommands } = view
+  if (state === 'paused' && waitingFor?.reason === 'children') return requestBelow(session, view)
   if (waitingFor?.reason !== 'approval') return { lines: [], nextCommands }
   const { requestId, details, step } = waitingFor
   const name = await approvalName(plan, requestId)
   if (name !== undefined) return { lines: approvalLines(name, details), nextCommands }
   const runtime = await session.runtime()
   return {
-    lines: heldStepLines(Object(details ?? (await stepAt(plan, step)))),
+    lines: heldStepLines(await withSources(plan, Object(details ?? (await stepAt(plan, step))))),
     nextCommands: ['approve', 'reject'].map((verb) =>
       runtime.commandLine('plan', verb, plan.id, '--request', String(requestId)),
     ),

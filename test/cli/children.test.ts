@@ -58,7 +58,9 @@ test("a held child holds its parent, which names the child's approval first", as
   expect(await shell.text('plan', 'status', data.plan_id)).toMatch(
     /waits for its children[^]*! ship .*waits for approval/,
   )
-  await shell.json(5, 'plan', 'resume', data.plan_id)
+  const { stdout, stderr } = await shell.run('plan', 'resume', data.plan_id)
+  expect(stdout).toMatch(new RegExp(`│ touch done[^]*Next: planchart plan approve ${childId} --request`))
+  expect(stdout + stderr).not.toContain(`plan resume ${childId}`)
   expect(await shell.text('plan', 'resume', childId)).toContain(`1 file merged into plan ${data.plan_id}`)
   expect(at((await shell.json(0, ...job)).data)).toBe('execute/complete')
 })

@@ -114,3 +114,19 @@ test('a move back lists its undos, shows them run, and exits 1 if one fails', as
   const cancelled = await shell.json(0, 'plan', 'cancel', id, '--no-undo')
   expect(cancelled.messages).toMatchObject([{ text: expect.stringContaining('The undo of "a" was skipped') }])
 })
+
+test('a held step is shown with the outputs that it will act on', async () => {
+  const shell = new Shell()
+  const steps = [
+    { name: 'pick', run: 'echo production > "$PLAN_OUTPUT"' },
+    { name: 'ship', run: 'echo "$PLAN_FROM_PICK"', from: ['pick'], approval: true },
+  ]
+  expect((await shell.run(...shell.job({ steps }))).stdout).toMatch(/from:\n +pick:\s+│ production/)
+})
+
+test('a dry run names the cancel that going on would finish', async () => {
+  const shell = new Shell()
+  const id = await shell.ran(0, { steps: [undoable('a'), undoable('b', FAILS_UNTIL_FIXED)] })
+  await shell.json(1, 'plan', 'cancel', id)
+  expect(await shell.text('plan', 'resume', id, '--dry-run')).toMatch(/To finish +cancel\n2 undos.*\n +b\n.*\n +a\n/)
+})

@@ -87,7 +87,11 @@ test('a call whose input differs is dropped with all after it, and gets a new ke
         name === 'b' ? { attempt: ctx.attempt, fixed: 1 } : ctx.attempt === 1 ? { x: 1, y: 2 } : { y: 2, x: 1 }
       await ctx.once(
         name,
-        ({ idempotencyKey }) => void [made.push(name), keys.add(idempotencyKey), append(ctx, name)],
+        ({ idempotencyKey }) => {
+          made.push(name)
+          keys.add(idempotencyKey)
+          append(ctx, name)
+        },
         { input },
       )
     }

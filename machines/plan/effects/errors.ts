@@ -11,7 +11,12 @@ type Mishap = EventOf<'FAILED' | 'CHECKED' | 'INTERRUPT' | 'STEP_START'>
 function causeOf(plan: Plan, event: Mishap): Cause {
   if (event.type === 'FAILED') return event.cause
   if (event.type === 'CHECKED') return refusal(event.facts, plan)
-  if (event.type === 'INTERRUPT') return ownCause('interrupted', 'Interrupted', event.message)
+  if (event.type === 'INTERRUPT') {
+    const pending = plan.undoing
+      ? `\nIt was undoing (${plan.undoing.reason}). Going on runs the undos that are left, and finishes that move.`
+      : ''
+    return ownCause('interrupted', 'Interrupted', event.message + pending)
+  }
   return ownCause('budget', 'BudgetSpent', exhaustion(event.pools ?? [], plan.id) ?? '')
 }
 

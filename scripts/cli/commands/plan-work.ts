@@ -116,7 +116,7 @@ const retry: CliCommand = {
 
 async function resumeSummary(plan: PlanHandle): Promise<Result> {
   const data = await plan.resumeSummary()
-  const { nextStepIndex, totalSteps } = data
+  const { nextStepIndex, totalSteps, undoing } = data
   const facts = {
     Plan: data.planId,
     State: [position(data)],
@@ -125,8 +125,9 @@ async function resumeSummary(plan: PlanHandle): Promise<Result> {
     Checkpoint: data.lastCheckpointId,
     Commit: data.sandboxRef,
     Decision: data.decisionId,
+    'To finish': undoing?.reason,
   }
-  return { data, show: () => fields(facts) }
+  return { data, show: () => [...fields(facts), ...undoList(undoing?.undos ?? [], plan.id)] }
 }
 
 const resume: CliCommand = {
