@@ -65,6 +65,10 @@ export function onward(view: PlanView, { inbox }: Model): CommandName {
 export async function commandOf(name: CommandName, situation: Situation): Promise<Command | undefined> {
   const undoing = await situation.sim.undoingOf(situation.plan.id)
   if (!undoing) situation.model.undos.maySkip = false
+  if (name === 'rollbackWithoutUndo' || name === 'retryWithoutUndo') {
+    const ids = [situation.plan.id, ...situation.view.childPlans.map(({ planId }) => planId)]
+    for (const id of ids) (await situation.sim.follow(id)).undos.maySkip = true
+  }
   const command = await usualCommandOf(name, situation)
   if (!command || !undoing) return command
   if (REFUSED_WHILE_UNDOING.includes(name)) return { ...command, isLegal: false }
@@ -74,7 +78,6 @@ export async function commandOf(name: CommandName, situation: Situation): Promis
 function rollback({ plan, view, model }: Situation, target: string | undefined, undo = true): Command | undefined {
   if (!target) return undefined
   model.askRollback(target)
-  model.undos.maySkip ||= !undo
   const isLegal = !isFinal(view) && model.canReach(target)
   return { isLegal, send: () => plan.rollback(target, { undo }), leadsTo: /^execute\/queued/ }
 }
@@ -128,7 +131,6 @@ async function usualCommandOf(name: CommandName, situation: Situation): Promise<
       return { isLegal, send: () => plan.retry({ fresh: true }), leadsTo: PHASE_DONE[view.phase], confirm }
     }
     case 'retryWithoutUndo':
-      model.undos.maySkip = true
       return {
         isLegal: isAt(/errored|constrained/),
         send: () => plan.retry({ undo: false }),

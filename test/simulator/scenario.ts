@@ -49,7 +49,7 @@ const fate = weighted({
 })
 
 const COMMON_POINTS = { 'commit.before': 4, 'commit.after': 4, 'store.': 5, 'gate.': 1, '.working': 1, 'step.': 1 }
-const INNER_POINTS = { 'call.': 1, 'wait.': 1, 'undo.': 1 }
+const INNER_POINTS = { 'call.': 1, 'wait.': 1, 'undo.': 2 }
 const GIT_POINTS = { 'checkpoint.': 6, 'restore.': 6, 'apply.': 12 }
 
 function move(hasProject: boolean) {

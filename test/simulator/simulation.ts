@@ -150,7 +150,13 @@ export class Simulation {
     const { fault } = this
     if (!fault || !this.isExposed || !point.includes(fault.at)) return undefined
     // A command passes dozens of the store's points, and only one or two of most others.
-    const stride = /^(commit|store|apply)\./.test(fault.at) ? 1 : /^(call|wait|undo)\./.test(fault.at) ? 6 : 3
+    const stride = /^(commit|store|apply)\./.test(fault.at)
+      ? 1
+      : /^(call|wait)\./.test(fault.at)
+        ? 6
+        : fault.at === 'undo.'
+          ? 8
+          : 3
     this.fault = fault.skip >= stride ? { ...fault, skip: fault.skip - stride } : undefined
     if (this.fault) return undefined
     this.call.isStruck = true

@@ -6,7 +6,7 @@ import { type Files, readFiles, writeFiles } from '../simulator/files.ts'
 import type { Tally } from '../simulator/simulation.ts'
 import { type Ground, onFreshGround } from './ground.ts'
 import { Killer } from './killer.ts'
-import { clearOutside, MAKE, standing, takeUndos, UNDO } from './outside.ts'
+import { aimAtUndo, clearOutside, MAKE, standing, takeUndos, UNDO } from './outside.ts'
 
 /** Those that write. The others wait, or do nothing. */
 const STEPS = [0, 2, 4]
@@ -28,6 +28,8 @@ const ACTIONS = {
   ],
 }
 
+const hasUndos = ({ action }: PlanView) => action.endsWith('durable')
+
 interface Round {
   ground: Ground
   plan: PlanHandle
@@ -40,7 +42,8 @@ interface Round {
 async function attempt({ ground, plan, killer, tally }: Round, kind: string, verb: string, ...flags: string[]) {
   writeFileSync(ground.notes, '')
   const { sequence } = plan
-  const isKilled = await killer.run(ground, kind, [verb, plan.id, ...flags])
+  const aim = verb === 'rollback' && hasUndos(await plan.status()) ? aimAtUndo(ground) : undefined
+  const isKilled = await killer.run(ground, kind, [verb, plan.id, ...flags], aim)
   const view = await plan.status()
   const events = (await plan.events()).events.filter((event) => event.sequence > sequence)
   const undone = events.filter(({ type }) => type === 'undo.completed').length
@@ -74,10 +77,9 @@ async function execute(round: Round, before: PlanView) {
 }
 
 async function rollBack(round: Round, before: PlanView) {
-  const hasUndos = before.action.endsWith('durable')
   // No rollback goes forward over a step that was undone.
   const targets = (await round.plan.checkpoints()).checkpoints.filter(
-    ({ kind, superseded }) => kind !== 'partial' && !(hasUndos && superseded),
+    ({ kind, superseded }) => kind !== 'partial' && !(hasUndos(before) && superseded),
   )
   assert.ok(
     targets.every(({ kind }) => kind !== 'manual'),
@@ -90,7 +92,7 @@ async function rollBack(round: Round, before: PlanView) {
     ? [before.lastCheckpointId, before.lastCompletedStep]
     : [target.checkpointId, target.stepIndex ?? -1]
   assert.deepEqual([view.lastCheckpointId, view.lastCompletedStep], expected, 'a rollback landed in part')
-  if (hasUndos && !isKilled) {
+  if (hasUndos(before) && !isKilled) {
     const finished = STEPS.filter((step) => step <= view.lastCompletedStep)
     assert.deepEqual(standing(round.ground), finished, 'a rollback must undo what it leaves, and no more')
   }
@@ -111,7 +113,11 @@ async function seeThrough(round: Round) {
     writeFiles(ground.project, { 'README.md': `edit ${count}` })
 
     const isComplete = view.phase === 'execute' && view.state === 'complete'
-    if (rollbacks < ROLLBACKS_PER_PLAN && view.lastCheckpointId && (isComplete || random() < 0.2 + rollbacks / 3)) {
+    if (
+      rollbacks < ROLLBACKS_PER_PLAN &&
+      view.lastCheckpointId &&
+      (isComplete || random() < (hasUndos(view) ? 0.15 : 0.2 + rollbacks / 3))
+    ) {
       rollbacks++
       view = await rollBack(round, view)
     } else if (isComplete) view = (await attempt(round, 'apply', 'apply', '--yes')).view
@@ -119,7 +125,7 @@ async function seeThrough(round: Round) {
     else view = await execute(round, view)
   }
   assert.deepEqual(readFiles(ground.project), { ...own, ...RESULT })
-  assert.deepEqual(standing(ground), view.action.endsWith('durable') ? STEPS : [], 'what is left outside')
+  assert.deepEqual(standing(ground), hasUndos(view) ? STEPS : [], 'what is left outside')
   assert.equal(ground.git('log', `--grep=^Plan-Id: ${plan.id}`, '--format=%H'), view.applied?.commit, 'not one commit')
   assert.equal(ground.git('status', '--porcelain'), ' M README.md')
 }
