@@ -52,7 +52,8 @@ export async function expand(
       continue
     }
     const child = await services.journal.find(undo)
-    if (!child || !(child.body.hasUndos || child.body.hasChildren)) continue
+    // A fork has the checkpoints of its source's children, and never undoes those.
+    if (child?.body.parent?.planId !== plan.id || !(child.body.hasUndos || child.body.hasChildren)) continue
     const its = await services.journal.history(child)
     const left = its.line.deeds.slice().filter(({ name }) => !its.ledger.undone.has(name))
     const ofChild = await expand(services, child.body, its, left, undone)

@@ -205,3 +205,13 @@ test('a child that finishes while its parent is being cancelled is undone, and n
   await until(() => log.length === 2)
   expect([at(await plan.cancel()), log.slice(2)]).toEqual(['execute/cancelled', ['undo late', 'undo early']])
 })
+
+test("a fork does not undo its source's children", async () => {
+  const { world, runtime, plan } = await start([{ name: 'all', children: { plans: [{ name: 'one', action: 'kid' }] } }])
+  await runtime.actions.create({ name: 'kid', shell: 'bash', steps: [vm('kid')] })
+  await plan.execute()
+  const fork = await runtime.plans.get((await plan.fork()).planId)
+  expect([at(await fork.cancel()), world.noted()]).toEqual(['execute/cancelled', []])
+  await plan.cancel()
+  expect(world.noted()).toEqual(undone('kid'))
+})
