@@ -12,7 +12,7 @@ import { classify } from '../agents/classify/index.ts'
 import { argumentVariables } from '../input/arguments.ts'
 import { loadInput } from '../input/load.ts'
 import { childrenOf } from '../plans/family.ts'
-import { expand, inheritedByForks, type OwedUndo } from '../plans/undos.ts'
+import { expand, hasMerged, inheritedByForks, type OwedUndo } from '../plans/undos.ts'
 import { type Activity, TryFailed, unlessAborted } from './activity.ts'
 import { contextOf, copy, proseOf } from './context.ts'
 import { warn } from './owned-plan.ts'
@@ -162,6 +162,8 @@ export async function undo(activity: Activity): Promise<Report> {
   if (activity.plan.hasChildren) await cancelChildren(activity, undoing)
   await activity.durable()
   const { plan } = activity
+  const parent = plan.parent && (await services.journal.find(plan.parent.planId))
+  if (parent && hasMerged(await services.journal.history(parent), plan.id)) return { type: 'UNDONE' }
   const heirs = await inheritedByForks(services, plan, history)
   for (const owed of await expand(services, plan, history, history.ledger.owed, history.ledger.undone)) {
     const { step, finish, deeds } = owed

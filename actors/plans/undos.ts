@@ -37,6 +37,11 @@ function ownedBy(plan: Plan, history: History, undo: StepUndo): OwedUndo {
   return { ...undo, plan, history, step, actor: actor === SHELL ? undefined : actor }
 }
 
+/** A child that was stopped just after its merge is not `applied`, and yet its undos have become its parent's. */
+export function hasMerged({ checkpoints }: History, childId: string): boolean {
+  return [...checkpoints.values()].some(({ child }) => child?.planId === childId)
+}
+
 /** The undos for these deeds, newest first. `undone` has those that the plan which goes back has run already. */
 export async function expand(
   services: Services,
@@ -55,7 +60,7 @@ export async function expand(
     // A fork has the checkpoints of its source's children, and never undoes those.
     if (child?.body.parent?.planId !== plan.id || !(child.body.hasUndos || child.body.hasChildren)) continue
     const its = await services.journal.history(child)
-    const left = its.line.deeds.slice().filter(({ name }) => !its.ledger.undone.has(name))
+    const left = [...its.ledger.owed, ...its.line.deeds.slice()].filter(({ name }) => !its.ledger.undone.has(name))
     const ofChild = await expand(services, child.body, its, left, undone)
     // The child is seen to when the last of its steps is.
     ofChild.at(-1)?.deeds.push(undo)
@@ -73,7 +78,7 @@ export async function previewUndos(
 ): Promise<OwedUndo[]> {
   const children = plan.hasChildren ? await childrenOf(services.store, plan.id) : []
   const owed: OwedUndo[] = []
-  for (const child of children.filter(({ body }) => !isFinal(body)).reverse()) {
+  for (const child of children.filter(({ id, body }) => !isFinal(body) && !hasMerged(history, id)).reverse()) {
     const its = await services.journal.history(child)
     const all = [...its.ledger.owed, ...its.line.deeds.slice()].filter(({ name }) => !its.ledger.undone.has(name))
     owed.push(...(await previewUndos(services, child.body, its, all)))

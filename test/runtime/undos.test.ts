@@ -215,3 +215,22 @@ test("a fork does not undo its source's children", async () => {
   await plan.cancel()
   expect(world.noted()).toEqual(undone('kid'))
 })
+
+test('a child that was merged just before a crash is undone only when its parent goes back past it', async () => {
+  const world = new World({ git: false })
+  const log = []
+  const actors = { bot: { execute: () => 1, undo: (_, { reason }) => log.push(reason) } }
+  const other = world.open({ actors })
+  await other.actions.create({ name: 'kid', steps: [{ name: 'only', actor: 'bot' }] })
+  const steps = [{ name: 'all', children: { plans: [{ name: 'one', action: 'kid' }] } }]
+  const plan = await world.plan(other, { steps }, { projects: [] })
+  const merge = async () => (await plan.checkpoints()).checkpoints.find(({ kind }) => kind === 'child')
+  const fault = async (point: string) => {
+    if (point === 'commit.before' && (await merge())) throw new Error('Gone')
+  }
+  const dying = world.open({ actors }, { fault })
+  await expect((await dying.plans.get(plan.id)).execute()).rejects.toThrow('Gone')
+  await dying.close()
+  expect([at(await plan.rollback((await merge()).checkpointId)), log]).toEqual(['execute/queued', []])
+  expect([at(await plan.cancel()), log]).toEqual(['execute/cancelled', ['cancel']])
+})

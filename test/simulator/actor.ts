@@ -116,8 +116,8 @@ async function undo(sim: Simulation, { name }: ActiveStep, ctx: UndoContext) {
   const { planId, idempotencyKey: stepKey, output, calls } = ctx
   const end = await sim.witness(async () => {
     const own = await sim.follow(planId)
-    // A child that has been merged is undone by its parent.
-    const { undos } = own.parentId && own.undos.owed.length === 0 ? await sim.follow(own.parentId) : own
+    const parent = own.parentId ? await sim.follow(own.parentId) : own
+    const { undos } = own.isMerged ? parent : own
     if (ctx.signal.aborted) return undefined
     sim.note(`undo: ${ctx.reason}`, name)
     const files = sim.scenario.hasProject ? readFiles(ctx.cwd) : undefined

@@ -53,8 +53,8 @@ export async function checkEnd(sim: Simulation) {
   assert.deepEqual([damaged, await sim.host.store.verify()], [[], []])
   assert.deepEqual(plans.filter((view) => !isFinal(view)).map(positionOf), [], 'plans were left open')
   for (const { planId } of plans) {
-    const { isCancelled, now, undos } = await sim.follow(planId)
-    assert.deepEqual([...undos.owed, ...(isCancelled ? now.deeds : [])], [], 'undos never ran')
+    const { isCancelled, isMerged, now, undos } = await sim.follow(planId)
+    if (!isMerged) assert.deepEqual([...undos.owed, ...(isCancelled ? now.deeds : [])], [], 'undos never ran')
   }
   checkProject(sim)
   if (!sim.scenario.hasProject) return

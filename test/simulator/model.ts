@@ -32,6 +32,8 @@ export class Model {
   lastTry: Try | undefined
   applies = 0
   parentId: string | undefined
+  /** Its undos are then its parent's, even if it is cancelled before it hears of that. */
+  isMerged = false
   isCancelled = false
   /** A `retry --fresh` has been sent, and no step has started since. */
   mayDrop = false
@@ -268,7 +270,10 @@ export class Model {
       this.#set({ files: this.files })
       this.edits = {}
     } else if (child) {
-      const { base, files, steps, outputs, deeds } = (await this.#world.modelOf(child.planId)).now
+      const model = await this.#world.modelOf(child.planId)
+      const { base, files, steps, outputs } = model.now
+      const deeds = [...model.undos.owed.toReversed(), ...model.now.deeds]
+      model.isMerged = true
       assert.equal(outputs.length, steps.length, 'an unfinished child was merged')
       this.#set({ files: merged(base, files, now.files), children: [...now.children, child.planId] })
       const adopted = deeds.map((deed, index) => ({ ...deed, order: this.sequence + index / deeds.length }))
