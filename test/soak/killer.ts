@@ -34,7 +34,7 @@ export class Killer {
   async run({ dataDir, env }: Ground, kind: string, args: string[], aim?: Aim) {
     // Most clocks start at the first write, since little is at stake before it.
     const trigger = this.#random() < 0.1 ? 'run/queue' : 'run/notices'
-    const target = this.#random() < 0.5 ? aim : undefined
+    const target = this.#random() < 0.75 ? aim : undefined
     const spanMs = this.#spansMs.get(kind) ?? 300
     const delayMs = this.#random() * (target?.spanMs ?? spanMs)
     // Alone, it leaves a git command running. With its group, it takes that along in mid-write.

@@ -116,7 +116,7 @@ async function seeThrough(round: Round) {
     if (
       rollbacks < ROLLBACKS_PER_PLAN &&
       view.lastCheckpointId &&
-      (isComplete || random() < (hasUndos(view) ? 0.15 : 0.2 + rollbacks / 3))
+      (isComplete || random() < (hasUndos(view) ? (view.lastCompletedStep + 1) / 3 : 0.2 + rollbacks / 3))
     ) {
       rollbacks++
       view = await rollBack(round, view)
