@@ -8,7 +8,7 @@ export const MAKE = 'touch "$NOTES.made/$PLAN_STEP-$PLAN_IDEMPOTENCY_KEY"'
 /** It takes a while, so that a kill can land in it. */
 export const UNDO = 'echo $PLAN_STEP >> "$NOTES.undos"; sleep 0.1; rm -f "$NOTES.made/$PLAN_STEP-$PLAN_IDEMPOTENCY_KEY"'
 
-export const aimAtUndo = ({ notes }: Ground) => ({ file: `${notes}.undos`, spanMs: 250 })
+export const aimAtUndo = ({ notes }: Ground) => ({ file: `${notes}.undos`, spanMs: 150 })
 
 export function clearOutside({ notes }: Ground) {
   rmSync(`${notes}.made`, { recursive: true, force: true })
