@@ -42,14 +42,17 @@ async function blueprint(activity: Activity, child: Child, mode: Children['mode'
 }
 
 /**
- * The key of a child's plan, and that plan if an earlier try made it. One that was cancelled is replaced.
+ * The key of a child's plan, and that plan if an earlier try made it. A retry replaces one that was cancelled.
  * The key is what stops even an owner that has been overtaken from spawning a child twice.
  */
 async function lookUp({ plan, services }: Activity, name: string): Promise<{ key: string; planId?: string }> {
+  let cancelled: { key: string; planId: string } | undefined
   for (let replaced = 0; ; replaced++) {
     const key = `child of ${plan.id} ${plan.epoch}${plan.drops ? `.${plan.drops}` : ''} ${plan.nextStep} ${replaced} ${name}`
     const planId = await services.store.findKey(key)
-    if (!planId || (await services.journal.read(planId)).body.state !== 'cancelled') return { key, planId }
+    if (!planId) return (plan.keepsChildren && cancelled) || { key }
+    if ((await services.journal.read(planId)).body.state !== 'cancelled') return { key, planId }
+    cancelled = { key, planId }
   }
 }
 

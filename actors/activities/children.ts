@@ -119,7 +119,7 @@ async function takeDue({ peers, services }: Activity, short: Plan[]): Promise<Ch
   const due: ChildPlan[] = []
   for (const paused of short.filter(({ state }) => state === 'paused')) {
     const { id: planId, action, parent, state, wakeAt = Infinity } = (await peers.read(paused.id)).body
-    if (state !== 'applied' && wakeAt > services.clock.now()) continue
+    if (!isFinal({ state }) && wakeAt > services.clock.now()) continue
     short.splice(short.indexOf(paused), 1)
     due.push({ planId, action, name: String(parent?.name), args: {}, dependsOn: [] })
   }

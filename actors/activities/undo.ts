@@ -12,7 +12,7 @@ import { classify } from '../agents/classify/index.ts'
 import { argumentVariables } from '../input/arguments.ts'
 import { loadInput } from '../input/load.ts'
 import { childrenOf } from '../plans/family.ts'
-import { expand, hasMerged, inheritedByForks, type OwedUndo } from '../plans/undos.ts'
+import { expand, hasMerged, inheritedByForks, inheritedUndos, type OwedUndo, reliance } from '../plans/undos.ts'
 import { type Activity, TryFailed, unlessAborted } from './activity.ts'
 import { contextOf, copy, proseOf } from './context.ts'
 import { warn } from './owned-plan.ts'
@@ -20,6 +20,8 @@ import { setUp } from './setup.ts'
 import { shell } from './shell.ts'
 import { asText, outputFile, unfinishedOutput, variablesOf } from './step-output.ts'
 import { Try } from './try.ts'
+
+const STAYS = 'what it did outside the sandbox stays'
 
 class UndoFailed extends WorkError {
   override readonly name = 'UndoFailed'
@@ -153,6 +155,18 @@ function failure({ secrets }: Activity, { step }: OwedUndo, thrown: unknown): Tr
   )
 }
 
+/** The last of a source and its forks to be cancelled runs the undos that the others had to skip. */
+async function undoInherited(activity: Activity, { reason, skip }: Undoing): Promise<void> {
+  for (const owed of await inheritedUndos(activity.services, activity.plan)) {
+    const { step, plan, deeds } = owed
+    const why = skip ? STAYS : owed.obstacle
+    if (why) warn(activity, [`The undo of the inherited step "${step.name}" was skipped: ${why}.`])
+    else await run(activity, owed, reason).catch((thrown) => Promise.reject(failure(activity, owed, thrown)))
+    activity.send({ type: 'UNDO_DONE', name: step.name, planId: plan.id, deeds, skipped: why !== undefined })
+    await activity.durable()
+  }
+}
+
 /** Runs the undos that are owed, the newest first. Each is journaled as it ends, and so is not run again. */
 export async function undo(activity: Activity): Promise<Report> {
   const { history, services, workspace } = activity
@@ -171,14 +185,18 @@ export async function undo(activity: Activity): Promise<Report> {
     const calls = owed.calls.filter(({ name }) => !heirs.has(name))
     const isInherited = heir !== undefined && (heirs.has(finish?.name ?? '') || calls.length === 0 || !owed.actor)
     const skipped = undoing.skip || isInherited
-    const why = undoing.skip ? 'what it did outside the sandbox stays' : `the fork ${heir} relies on what it did`
-    if (skipped || heir) warn(activity, [`The undo of "${step.name}" was skipped${skipped ? '' : ' in part'}: ${why}.`])
+    const why = undoing.skip ? STAYS : reliance(String(heir))
+    const leftTo = isInherited && !undoing.skip ? heir : undefined
+    const later = leftTo && undoing.reason === 'cancel' ? ' It runs when the last such fork is cancelled.' : ''
+    if (skipped || heir)
+      warn(activity, [`The undo of "${step.name}" was skipped${skipped ? '' : ' in part'}: ${why}.${later}`])
     if (!skipped)
       await run(activity, { ...owed, calls }, undoing.reason).catch((thrown) =>
         Promise.reject(failure(activity, owed, thrown)),
       )
-    activity.send({ type: 'UNDO_DONE', name: step.name, planId: owed.plan.id, deeds, skipped })
+    activity.send({ type: 'UNDO_DONE', name: step.name, planId: owed.plan.id, deeds, skipped, heir: leftTo })
     await activity.durable()
   }
+  if (undoing.reason === 'cancel') await undoInherited(activity, undoing)
   return { type: 'UNDONE' }
 }

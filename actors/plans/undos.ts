@@ -57,7 +57,7 @@ export async function expand(
       continue
     }
     const child = await services.journal.find(undo)
-    // A fork has the checkpoints of its source's children, and never undoes those.
+    // A fork has the checkpoints of its source's children, but they are not its own.
     if (child?.body.parent?.planId !== plan.id || !(child.body.hasUndos || child.body.hasChildren)) continue
     const its = await services.journal.history(child)
     const left = [...its.ledger.owed, ...its.line.deeds.slice()].filter(({ name }) => !its.ledger.undone.has(name))
@@ -90,27 +90,74 @@ export function reportUndo({ plan, step, actor, calls }: OwedUndo): UndoReport {
   return { planId: plan.id, step: step.name, command: step.undo ?? null, actor: actor ?? null, calls: calls.length }
 }
 
-/** The deeds that a fork which is not cancelled has inherited, each with that fork's id. A child's count as a whole. */
-export async function inheritedByForks(services: Services, plan: Plan, history: History): Promise<Map<string, string>> {
+/** The names of the deeds that a fork has inherited from this plan. A child's count as a whole. */
+async function inheritedBy(services: Services, plan: Plan, history: History, fork: Plan): Promise<string[]> {
+  const parting = fork.forkedFrom?.find(({ planId }) => planId === plan.id)
+  const line = history.checkpoints.get(parting?.checkpointId ?? '')?.line
+  if (!line) return []
+  const recorded = new Set(line.calls.slice().map(({ idempotencyKey }) => idempotencyKey))
+  // Of a step that had not finished, a fork has only the recorded calls.
+  const deeds = line.deeds
+    .slice()
+    .filter(({ name, kind, stepIndex }) => stepIndex < line.results.length || kind === 'child' || recorded.has(name))
+  const children = deeds.filter(({ kind }) => kind === 'child')
+  const ofChildren = await expand(services, plan, history, children, new Set())
+  return [...deeds.map((deed) => deed.name), ...ofChildren.flatMap((undo) => undo.deeds)]
+}
+
+/** The deeds that a fork which is not cancelled has inherited, each with that fork's id. */
+export async function inheritedByForks(
+  services: Services,
+  plan: Plan,
+  history: History,
+  exceptId?: string,
+): Promise<Map<string, string>> {
   const heirs = new Map<string, string>()
   for await (const { id, body } of entriesWith(services.store, [forksTerm(plan.id)])) {
-    const parting = body.forkedFrom?.find(({ planId }) => planId === plan.id)
-    const line = body.state !== 'cancelled' && history.checkpoints.get(parting?.checkpointId ?? '')?.line
-    if (!line) continue
-    const recorded = new Set(line.calls.slice().map(({ idempotencyKey }) => idempotencyKey))
-    // Of a step that had not finished, a fork has only the recorded calls.
-    const deeds = line.deeds
-      .slice()
-      .filter(({ name, kind, stepIndex }) => stepIndex < line.results.length || kind === 'child' || recorded.has(name))
-    const ofChildren = await expand(
-      services,
-      plan,
-      history,
-      deeds.filter(({ kind }) => kind === 'child'),
-      new Set(),
-    )
-    for (const name of [...deeds.map((deed) => deed.name), ...ofChildren.flatMap((undo) => undo.deeds)])
-      heirs.set(name, id)
+    if (body.state === 'cancelled' || id === exceptId) continue
+    for (const name of await inheritedBy(services, plan, history, body)) heirs.set(name, id)
   }
   return heirs
+}
+
+/** An undo that a fork's source skipped for the sake of its forks. */
+export interface InheritedUndo extends OwedUndo {
+  /** Why it may not run yet. */
+  obstacle: string | undefined
+}
+
+/** What falls to a fork as it is cancelled, newest first: what it inherited, its sources left, and no fork has undone. */
+export async function inheritedUndos(services: Services, fork: Plan): Promise<InheritedUndo[]> {
+  const { journal, store } = services
+  const undos: InheritedUndo[] = []
+  for (const { planId } of fork.forkedFrom?.toReversed() ?? []) {
+    const source = await journal.find(planId)
+    if (!source || !(source.body.hasUndos || source.body.hasChildren)) continue
+    const history = await journal.history(source)
+    const { leftToForks, owed } = history.ledger
+    // A rollback may have taken the source forward again, and then the undo is its own once more.
+    const left = [...leftToForks.values()].filter(
+      ({ name }) => !history.line.deeds.find(name) && !owed.some((deed) => deed.name === name),
+    )
+    if (left.length === 0) continue
+    const undone = new Set(history.ledger.undone)
+    for await (const each of entriesWith(store, [forksTerm(planId)]))
+      for (const name of (await journal.history(each)).ledger.undone) undone.add(name)
+    const inherited = new Set(await inheritedBy(services, source.body, history, fork))
+    const heirs = await inheritedByForks(services, source.body, history, fork.id)
+    const isLive = source.body.state !== 'cancelled'
+    for (const undo of await expand(services, source.body, history, left, undone)) {
+      if (!undo.deeds.some((name) => inherited.has(name))) continue
+      const heir = undo.deeds.map((name) => heirs.get(name)).find(Boolean)
+      const obstacle = isLive
+        ? `its source ${planId} is not cancelled, so what it did outside the sandbox stays`
+        : heir && reliance(heir)
+      undos.push({ ...undo, obstacle })
+    }
+  }
+  return undos
+}
+
+export function reliance(forkId: string): string {
+  return `the fork ${forkId} relies on what it did`
 }

@@ -167,7 +167,7 @@ async function goBack(scope: PlanScope, command: Retreat): Promise<void> {
   const isLeaving = command.name !== 'correct' || command.mode === 'revert'
   await checkRestorable(scope, target)
   if (target) refuseUndone(services, planActor.plan.id, planActor.history, target)
-  const undo = isLeaving ? await undoOptions(scope, command.undo, target) : undefined
+  const undo = isLeaving ? await undoOptions(scope, command.undo, target, command.name === 'cancel') : undefined
   // Nothing stops a cancel. Tidying tries again, and if it fails too it keeps the sandbox and says why.
   if (command.name === 'cancel') await workspace.saveEdits({ isLeaving, canWait: true }).catch(() => {})
   else await workspace.saveEdits({ isLeaving })

@@ -17,7 +17,7 @@ import { newestRestorable } from '../activities/snapshots.ts'
 import { SHELL } from '../agents/registry.ts'
 import { stepsOf } from '../input/arguments.ts'
 import { define } from '../plans/create.ts'
-import { type OwedUndo, previewUndos } from '../plans/undos.ts'
+import { inheritedUndos, type OwedUndo, previewUndos } from '../plans/undos.ts'
 import type { Services } from '../services.ts'
 
 export function listedSteps({ action, args }: Definition): Step[] | null {
@@ -102,10 +102,13 @@ export async function undoOptions(
   { services, planActor }: PlanScope,
   undo: boolean | undefined,
   checkpointId?: string | null,
+  isCancelling = false,
 ): Promise<UndoOptions> {
   const { plan, history } = planActor
   const undos = plan.hasUndos || plan.hasChildren ? await undosOnTheWay(services, plan, history, checkpointId) : []
-  for (const { actor, step } of undo === false ? [] : undos) {
+  const inherited = isCancelling ? await inheritedUndos(services, plan) : []
+  const toRun = undo === false ? [] : [...undos, ...inherited.filter(({ obstacle }) => !obstacle)]
+  for (const { actor, step } of toRun) {
     if (actor === undefined || (await services.registry.find(actor))?.undo) continue
     const ways = 'Make this move in a process that has it, or skip the undos with --no-undo'
     throw new PlanchartError(
@@ -113,7 +116,7 @@ export async function undoOptions(
       `Step "${step.name}" has to be undone by the actor ${actor}, which this process lacks. ${ways}`,
     )
   }
-  return { skip: undo === false, inChildren: undos.length > 0 }
+  return { skip: undo === false, inChildren: undos.length + inherited.length > 0 }
 }
 
 function refuseChangedSteps({ planActor: { plan, history }, services }: PlanScope, listed: Step[]): void {

@@ -129,7 +129,7 @@ export class History {
         if (event.reason === 'cancel') this.#leaveFor({ ...line, deeds: Trail.of(), start: undefined })
         return
       case 'undo.completed':
-        return this.ledger.settle(event.deeds, event.skipped)
+        return this.ledger.settle(event.deeds, event.skipped, event.heir)
       case 'step.discarded':
         if (this.#try) this.line = { ...line, decisions: this.settledDecisions }
         return this.#endTry(event.at)

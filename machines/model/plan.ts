@@ -152,6 +152,8 @@ export interface Plan {
   correction: string | null
   hasChildren: boolean
   awaitsChildren: boolean
+  /** It was last carried on by other means than a retry, so a child that has been cancelled is not replaced. */
+  keepsChildren?: true
 
   /** How sure the strategist was, from 0 to 1. */
   confidence: number | null

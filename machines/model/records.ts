@@ -96,8 +96,8 @@ export type JournalRecord =
   /** The running step has an undo. `output` is what a try that failed had written. */
   | { type: 'step.undoable'; stepIndex: number; idempotencyKey: string; output?: string }
   | { type: 'undo.requested'; reason: UndoReason }
-  /** `planId` is that of a child, if the step was one of its. */
-  | { type: 'undo.completed'; name: string; planId: string; deeds: string[]; skipped: boolean }
+  /** `planId` is that of a child, if the step was one of its, or of a fork's source. `heir` is the fork that it was skipped for. */
+  | { type: 'undo.completed'; name: string; planId: string; deeds: string[]; skipped: boolean; heir?: string }
   | { type: 'checkpoint.restored'; checkpointId: string }
   | ({ type: 'validation.checked' } & ValidationResult)
   | { type: 'error.recorded'; error: Failure }

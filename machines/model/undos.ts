@@ -61,6 +61,8 @@ export function undosOf(deeds: Deed[]): (StepUndo | string)[] {
 export class Ledger {
   owed: Deed[] = []
   readonly undone = new Set<string>()
+  /** Those that were skipped because a fork relied on them, by name. */
+  readonly leftToForks = new Map<string, Deed>()
   /** Where the result of each call is, and the output of each step that failed, by its idempotency key. */
   readonly results = new Map<string, number>()
 
@@ -71,8 +73,12 @@ export class Ledger {
   }
 
   /** What was skipped is still there, so a rollback may go forward over it. */
-  settle(names: string[], skipped: boolean): void {
+  settle(names: string[], skipped: boolean, heir?: string): void {
     const settled = new Set(names)
+    for (const deed of this.owed.filter(({ name }) => settled.has(name))) {
+      if (heir) this.leftToForks.set(deed.name, deed)
+      else this.leftToForks.delete(deed.name)
+    }
     this.owed = this.owed.filter(({ name }) => !settled.has(name))
     if (!skipped) for (const name of names) this.undone.add(name)
   }

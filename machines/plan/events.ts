@@ -60,7 +60,7 @@ export interface Outlook {
 /** What a move back does about undos. */
 export interface UndoOptions {
   skip?: boolean
-  /** A descendant has started a step that has one. */
+  /** A descendant has started a step that has one, or a fork's source has left it one. */
   inChildren?: boolean
   /** They are left until the plan is started, which the same command goes on to do. */
   defer?: boolean
@@ -158,7 +158,7 @@ export type Note =
   | { type: 'WAIT'; wait: Wait | null }
   /** It is sent again with `output` if a command fails after it has written one. */
   | { type: 'UNDOABLE'; idempotencyKey: string; output?: string }
-  | { type: 'UNDO_DONE'; name: string; planId: string; deeds: string[]; skipped: boolean }
+  | { type: 'UNDO_DONE'; name: string; planId: string; deeds: string[]; skipped: boolean; heir?: string }
   /** A child's work, merged onto this checkpoint. */
   | { type: 'CHILD_DONE'; childId: string; link: ParentLink; onto: string; commit: string | null }
   | { type: 'DELEGATE'; waiting: boolean }

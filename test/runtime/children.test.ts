@@ -126,6 +126,26 @@ test.each(['parent', 'child'])('a conflict is resolved by a sync of the child, a
   expect(world.read('README.md')).toBe('both\n')
 })
 
+test('a resume fails on a child that was cancelled, and only a retry replaces it', async () => {
+  const world = new World({ git: false })
+  const runtime = world.open()
+  await runtime.actions.create({ name: 'held', steps: [{ name: 'go', approval: true, run: 'true' }] })
+  const children = { plans: [{ name: 'a', action: 'held' }] }
+  const plan = await world.plan(runtime, { steps: [{ name: 'fan', children }] })
+  let held = await plan.execute()
+  for (const gone of [['a cancelled'], ['a cancelled', 'a cancelled']]) {
+    await (await runtime.plans.get(idOf(held, 'a'))).cancel()
+    const failed = await plan.resume()
+    expect([at(failed), failed.errorMessage, states(failed)]).toEqual([
+      'execute/errored',
+      expect.stringContaining('was cancelled'),
+      gone,
+    ])
+    held = await plan.retry()
+    expect(states(held)).toEqual([...gone, 'a paused'])
+  }
+})
+
 test('a rollback replaces the children that it undoes, and keeps those that it does not', async () => {
   const world = new World()
   const plan = await family(world, world.open(), {

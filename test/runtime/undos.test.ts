@@ -144,15 +144,44 @@ test("a child's undo that was skipped stays skipped, and one that has run bars t
   await expect(plan.rollback(last)).rejects.toThrow('has been undone')
 })
 
-test('a fork undoes nothing that it inherited, and its source leaves that alone while the fork lives', async () => {
+test('what forks inherited is left alone while one lives, and is undone by the last cancel', async () => {
   const { world, runtime, plan } = await start([vm('a'), vm('b')])
   await plan.execute()
   const fork = await runtime.plans.get((await plan.fork(await checkpointOf(plan, 0))).planId)
   const { warnings } = await plan.cancel()
   expect([world.noted(), warnings]).toEqual([undone('b'), [expect.stringContaining(`the fork ${fork.id}`)]])
+  const last = await runtime.plans.get((await fork.fork()).planId)
   await fork.execute()
-  await fork.cancel()
+  expect([(await fork.cancel()).warnings, world.noted()]).toEqual([
+    [expect.stringContaining(`"a" was skipped: the fork ${last.id}`)],
+    undone('b', 'b'),
+  ])
+  expect([at(await last.cancel()), world.noted()]).toEqual(['execute/cancelled', undone('b', 'b', 'a')])
+})
+
+test('a fork leaves what it inherited to a source that lives, and warns if that has gone back past it', async () => {
+  const { world, runtime, plan } = await start([vm('a'), vm('b')])
+  await plan.execute()
+  const fork = await runtime.plans.get((await plan.fork()).planId)
+  await plan.rollback(await checkpointOf(plan, 0))
+  expect([(await fork.cancel()).warnings, world.noted()]).toEqual([[expect.stringContaining('step "b"')], []])
+})
+
+test("a fork undoes the steps of its source's children only if the source has left them to it", async () => {
+  const { world, runtime, plan } = await start([
+    { name: 'fan', children: { plans: [{ name: 'x', action: 'x' }] } },
+    vm('b'),
+  ])
+  await runtime.actions.create({ name: 'x', shell: 'bash', steps: [vm('a')] })
+  await plan.execute()
+  const fork = async () => runtime.plans.get((await plan.fork(await checkpointOf(plan, 0))).planId)
+  const [first, last] = [await fork(), await fork()]
+  await first.execute()
+  await first.cancel()
+  await plan.cancel()
   expect(world.noted()).toEqual(undone('b', 'b'))
+  await last.cancel()
+  expect(world.noted()).toEqual(undone('b', 'b', 'a'))
 })
 
 test('undos go on after a crash, and one that was journaled does not run again', async () => {

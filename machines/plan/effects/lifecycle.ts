@@ -81,11 +81,12 @@ export function setGoal(plan: Plan, event: EventOf<'START' | 'ADVANCE'>): Effect
 /** Retry and resume finish the phase that they are in. Recovery, and the end of a wait, keep the goal that it had. */
 export function carryOn(plan: Plan, event: EventOf<'RETRY' | 'RESUME'>): Effect {
   const how = event.type === 'RETRY' ? 'retry' : (event.as ?? 'resume')
-  if (how === 'wake') return {}
+  const keepsChildren = (how !== 'retry' && plan.hasChildren) || undefined
+  if (how === 'wake') return { set: { keepsChildren } }
   if (how === 'recovery') {
     const question = 'What should happen to a plan whose host went away?'
     const decision = decide(plan, event, { decisionType: 'error_recovery', question, chosenOption: 'resume' })
-    return combine(decision, { set: { retries: 0 } })
+    return combine(decision, { set: { retries: 0, keepsChildren } })
   }
   const { wait, undoing } = plan
   const { now = false, by = null } = event.type === 'RESUME' ? event : {}
@@ -99,6 +100,7 @@ export function carryOn(plan: Plan, event: EventOf<'RETRY' | 'RESUME'>): Effect 
     crashes: 0,
     notBefore: undefined,
     mostCalls: undefined,
+    keepsChildren,
   }
   if (now && wait?.reason === 'timer') set.wait = { ...wait, isOver: true }
   if (event.fresh) set.drop = { reason: 'the retry was to start afresh' }

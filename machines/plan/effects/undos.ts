@@ -6,8 +6,8 @@ export function noteUndoable({ nextStep }: Plan, { idempotencyKey, output }: Eve
   return { set: { hasUndos: true }, records: [{ type: 'step.undoable', stepIndex: nextStep, idempotencyKey, output }] }
 }
 
-export function recordUndo(_plan: Plan, { name, planId, deeds, skipped }: EventOf<'UNDO_DONE'>): Effect {
-  return { set: { crashes: 0 }, records: [{ type: 'undo.completed', name, planId, deeds, skipped }] }
+export function recordUndo(_plan: Plan, { name, planId, deeds, skipped, heir }: EventOf<'UNDO_DONE'>): Effect {
+  return { set: { crashes: 0 }, records: [{ type: 'undo.completed', name, planId, deeds, skipped, heir }] }
 }
 
 export function finishUndoing(): Effect {
