@@ -10,6 +10,9 @@ export interface ChildPlan extends Child {
   planId: string
 }
 
+/** The reason that a parent gives when it cancels a child which has not started. */
+export const SIBLING_FAILED = 'A sibling failed.'
+
 function advise(error: unknown): never {
   if (!(error instanceof PlanchartError && error.code === 'NOT_FOUND')) throw error
   const hint = "Register the child's action with `planchart action create --config FILE`, then retry."
@@ -42,7 +45,8 @@ async function blueprint(activity: Activity, child: Child, mode: Children['mode'
 }
 
 /**
- * The key of a child's plan, and that plan if an earlier try made it. A retry replaces one that was cancelled.
+ * The key of a child's plan, and that plan if an earlier try made it. A retry replaces one that was cancelled,
+ * and any try one that the parent itself cancelled.
  * The key is what stops even an owner that has been overtaken from spawning a child twice.
  */
 async function lookUp({ plan, services }: Activity, name: string): Promise<{ key: string; planId?: string }> {
@@ -51,8 +55,11 @@ async function lookUp({ plan, services }: Activity, name: string): Promise<{ key
     const key = `child of ${plan.id} ${plan.epoch}${plan.drops ? `.${plan.drops}` : ''} ${plan.nextStep} ${replaced} ${name}`
     const planId = await services.store.findKey(key)
     if (!planId) return (plan.keepsChildren && cancelled) || { key }
-    if ((await services.journal.read(planId)).body.state !== 'cancelled') return { key, planId }
-    cancelled = { key, planId }
+    const child = await services.journal.read(planId)
+    if (child.body.state !== 'cancelled') return { key, planId }
+    const { decisions } = await services.journal.history(child)
+    const wasSetAside = [...decisions.values()].some(({ rationale }) => rationale === SIBLING_FAILED)
+    cancelled = wasSetAside ? undefined : { key, planId }
   }
 }
 

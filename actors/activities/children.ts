@@ -7,7 +7,7 @@ import { nextCommands } from '../../machines/plan/advice.ts'
 import { unattendedCommand } from '../../machines/plan/moves.ts'
 import { sleep, systemClock } from '../clock.ts'
 import { type Activity, unlessAborted } from './activity.ts'
-import { type ChildPlan, ensureChildPlans } from './child-plans.ts'
+import { type ChildPlan, ensureChildPlans, SIBLING_FAILED } from './child-plans.ts'
 import { warn } from './owned-plan.ts'
 import type { Try } from './try.ts'
 
@@ -129,7 +129,7 @@ async function takeDue({ peers, services }: Activity, short: Plan[]): Promise<Ch
 async function cancelUnstarted({ peers }: Activity, waiting: ChildPlan[]): Promise<void> {
   const cancel = async ({ planId }: ChildPlan): Promise<unknown> => {
     const isUnstarted = positionOf((await peers.read(planId)).body) === 'strategize/queued'
-    return isUnstarted && peers.perform(planId, { name: 'cancel', reason: 'A sibling failed.' })
+    return isUnstarted && peers.perform(planId, { name: 'cancel', reason: SIBLING_FAILED })
   }
   await Promise.all(waiting.map(cancel))
 }

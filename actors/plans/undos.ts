@@ -136,9 +136,10 @@ export async function inheritedUndos(services: Services, fork: Plan): Promise<In
     const history = await journal.history(source)
     const { leftToForks, owed } = history.ledger
     // A rollback may have taken the source forward again, and then the undo is its own once more.
-    const left = [...leftToForks.values()].filter(
-      ({ name }) => !history.line.deeds.find(name) && !owed.some((deed) => deed.name === name),
-    )
+    const isLeft = ({ name }: Deed): boolean =>
+      !history.line.deeds.find(name) && !owed.some((deed) => deed.name === name)
+    const newest = (deeds: Deed[]): number => deeds.reduce((most, { sequence }) => Math.max(most, sequence), 0)
+    const left = leftToForks.map((deeds) => deeds.filter(isLeft)).sort((a, b) => newest(b) - newest(a))
     if (left.length === 0) continue
     const undone = new Set(history.ledger.undone)
     for await (const each of entriesWith(store, [forksTerm(planId)]))
@@ -146,7 +147,9 @@ export async function inheritedUndos(services: Services, fork: Plan): Promise<In
     const inherited = new Set(await inheritedBy(services, source.body, history, fork))
     const heirs = await inheritedByForks(services, source.body, history, fork.id)
     const isLive = source.body.state !== 'cancelled'
-    for (const undo of await expand(services, source.body, history, left, undone)) {
+    // One by one, since two runs of a step may have been left to two forks.
+    const all = await Promise.all(left.map((deeds) => expand(services, source.body, history, deeds, undone)))
+    for (const undo of all.flat()) {
       if (!undo.deeds.some((name) => inherited.has(name))) continue
       const heir = undo.deeds.map((name) => heirs.get(name)).find(Boolean)
       const obstacle = isLive

@@ -8,7 +8,7 @@ import type { Goal, Plan } from '../../machines/model/plan.ts'
 import type { Definition } from '../../machines/model/records.ts'
 import { warnOfHiddenFailures } from '../../machines/model/scripts.ts'
 import { Trail } from '../../machines/model/trail.ts'
-import type { Deed } from '../../machines/model/undos.ts'
+import { type Deed, finishName } from '../../machines/model/undos.ts'
 import type { Request, UndoOptions } from '../../machines/plan/events.ts'
 import { firstChangedStep, restorationOf, reversionOf, revise } from '../../machines/plan/revise.ts'
 import { accepts } from '../../machines/plan/snapshot.ts'
@@ -69,9 +69,12 @@ export function refuseUndone(
   history: History,
   checkpointId: string,
 ): void {
-  const lost = ({ line }: Checkpoint): Deed | undefined => {
+  const lost = ({ line }: Checkpoint): { stepIndex: number } | undefined => {
     const recorded = new Set(line.calls.slice().map(({ idempotencyKey }) => idempotencyKey))
     const isReliedOn = ({ kind, name }: Deed): boolean => kind === 'finish' || kind === 'child' || recorded.has(name)
+    // A fork has no deeds for the steps that it inherited, which a cancel that failed may have undone.
+    const stepIndex = line.results.slice().findIndex((each) => history.ledger.undone.has(finishName(each.checkpointId)))
+    if (stepIndex >= 0) return { stepIndex }
     return line.deeds.slice().find((deed) => history.ledger.undone.has(deed.name) && isReliedOn(deed))
   }
   const lineage = history.ledger.undone.size > 0 ? history.lineage(checkpointId) : []

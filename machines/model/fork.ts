@@ -28,7 +28,7 @@ export function sequencesFor(history: History, { checkpointId, line }: Checkpoin
   return sequences
 }
 
-/** A fork has no signals of its own, and none of the source's deeds: it never undoes what it inherited. */
+/** A fork has no signals of its own, and none of the source's deeds: going back undoes nothing that it inherited. */
 function copyOf(event: JournalEvent | undefined): JournalRecord[] {
   if (!event) return []
   const { sequence: _, at: __, ...record } = event

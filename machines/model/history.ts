@@ -6,7 +6,7 @@ import type { Invariant } from './invariants.ts'
 import { deedsWith, emptyLine, keptCalls, type Line, NO_CALLS, withCall, withDeed } from './line.ts'
 import type { Definition, JournalEvent, NewCheckpoint } from './records.ts'
 import { Trail } from './trail.ts'
-import { Ledger } from './undos.ts'
+import { finishName, Ledger } from './undos.ts'
 import { Signals } from './waits.ts'
 
 export const LISTED_STEPS = 'builtin/steps'
@@ -175,7 +175,7 @@ export class History {
     if (start) {
       this.line = withDeed(this.line, {
         kind: 'finish',
-        name: `finish ${checkpointId}`,
+        name: finishName(checkpointId),
         sequence,
         stepIndex,
         start,

@@ -27,6 +27,11 @@ export type Deed = {
 
 export type Start = Extract<Deed, { kind: 'start' }>
 
+/** The name of the deed of finishing a step. A fork can work it out, since checkpoints keep their ids. */
+export function finishName(checkpointId: string): string {
+  return `finish ${checkpointId}`
+}
+
 /** One run of a step's undo. */
 export interface StepUndo {
   start: Start
@@ -61,8 +66,8 @@ export function undosOf(deeds: Deed[]): (StepUndo | string)[] {
 export class Ledger {
   owed: Deed[] = []
   readonly undone = new Set<string>()
-  /** Those that were skipped because a fork relied on them, by name. */
-  readonly leftToForks = new Map<string, Deed>()
+  /** The deeds of each undo that was skipped because a fork relied on it. */
+  leftToForks: Deed[][] = []
   /** Where the result of each call is, and the output of each step that failed, by its idempotency key. */
   readonly results = new Map<string, number>()
 
@@ -75,10 +80,9 @@ export class Ledger {
   /** What was skipped is still there, so a rollback may go forward over it. */
   settle(names: string[], skipped: boolean, heir?: string): void {
     const settled = new Set(names)
-    for (const deed of this.owed.filter(({ name }) => settled.has(name))) {
-      if (heir) this.leftToForks.set(deed.name, deed)
-      else this.leftToForks.delete(deed.name)
-    }
+    const left = this.leftToForks.map((deeds) => deeds.filter(({ name }) => !settled.has(name)))
+    if (heir) left.push(this.owed.filter(({ name }) => settled.has(name)))
+    this.leftToForks = left.filter((deeds) => deeds.length > 0)
     this.owed = this.owed.filter(({ name }) => !settled.has(name))
     if (!skipped) for (const name of names) this.undone.add(name)
   }

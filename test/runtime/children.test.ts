@@ -126,6 +126,14 @@ test.each(['parent', 'child'])('a conflict is resolved by a sync of the child, a
   expect(world.read('README.md')).toBe('both\n')
 })
 
+test('a resume replaces the children that failFast cancelled', async () => {
+  const world = new World({ git: false })
+  const plan = await family(world, world.open(), { maxParallel: 1, plans: runs({ a: 'test -n "$FIXED"', b: 'true' }) })
+  await plan.execute()
+  vi.stubEnv('FIXED', 'yes')
+  expect(states(await plan.resume())).toEqual(['a applied', 'b cancelled', 'b applied'])
+})
+
 test('a resume fails on a child that was cancelled, and only a retry replaces it', async () => {
   const world = new World({ git: false })
   const runtime = world.open()

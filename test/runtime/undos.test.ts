@@ -159,6 +159,31 @@ test('what forks inherited is left alone while one lives, and is undone by the l
   expect([at(await last.cancel()), world.noted()]).toEqual(['execute/cancelled', undone('b', 'b', 'a')])
 })
 
+test('two runs of a step that were left to two forks are undone one by each', async () => {
+  const { world, runtime, plan } = await start([vm('a')])
+  const forks = []
+  while (forks.length < 2) {
+    await plan.execute()
+    forks.push(await runtime.plans.get((await plan.fork()).planId))
+    await plan.replan()
+  }
+  await plan.cancel()
+  for (const [before, fork] of forks.entries()) {
+    await fork.cancel()
+    expect(world.noted()).toHaveLength(before + 1)
+  }
+})
+
+test('a fork whose cancel failed cannot roll back to an inherited step that it has undone', async () => {
+  const { runtime, plan } = await start([{ ...vm('a'), undo: 'false' }, vm('b')])
+  await plan.execute()
+  const last = await checkpointOf(plan, 1)
+  const fork = await runtime.plans.get((await plan.fork()).planId)
+  await plan.cancel()
+  expect(at(await fork.cancel())).toBe('execute/errored')
+  await expect(fork.rollback(last)).rejects.toThrow('"b" has been undone')
+})
+
 test('a fork leaves what it inherited to a source that lives, and warns if that has gone back past it', async () => {
   const { world, runtime, plan } = await start([vm('a'), vm('b')])
   await plan.execute()

@@ -117,12 +117,16 @@ async function undo(sim: Simulation, { name }: ActiveStep, ctx: UndoContext) {
   const end = await sim.witness(async () => {
     const own = await sim.follow(planId)
     const parent = own.parentId ? await sim.follow(own.parentId) : own
-    const { undos } = own.isMerged ? parent : own
+    const { undos, isCancelled } = own.isMerged ? parent : own
     if (ctx.signal.aborted) return undefined
     sim.note(`undo: ${ctx.reason}`, name)
     const files = sim.scenario.hasProject ? readFiles(ctx.cwd) : undefined
     const callKeys = calls.map(({ idempotencyKey }) => idempotencyKey)
-    return undos.begin({ planId, step: name, stepKey, output, callKeys, files })
+    const run = { planId, step: name, stepKey, output, callKeys, files }
+    if (!isCancelled) return undos.begin(run)
+    const plans = await Promise.all(sim.planIds.map((id) => sim.follow(id)))
+    const live = plans.filter((plan) => !plan.isCancelled && !plan.isCancelling)
+    return undos.beginByFork(run, (deed) => live.some(({ inherited }) => inherited.includes(deed)))
   })
   if (!sim.undoFailures.shift()) return end?.()
   sim.call.isUpset = true

@@ -35,11 +35,14 @@ export class Model {
   /** Its undos are then its parent's, even if it is cancelled before it hears of that. */
   isMerged = false
   isCancelled = false
+  isCancelling = false
   /** A `retry --fresh` has been sent, and no step has started since. */
   mayDrop = false
   drops = 0
   /** For a fork: what its sources did, and must leave standing. */
   inherited: Deed[] = []
+  /** Those of them that its own cancel has undone. */
+  readonly #lost: Deed[] = []
   readonly inbox = new Inbox()
   readonly undos = new Undos((deed) =>
     [...this.#world.models.values()].some((fork) => !fork.isCancelled && fork.inherited.includes(deed)),
@@ -82,7 +85,12 @@ export class Model {
 
   /** No rollback may lead to where the plan relies on what has been undone. */
   canReach(checkpointId: string) {
-    const relied = reliedOn(this.checkpoints.get(checkpointId) as Moment)
+    const moment = this.checkpoints.get(checkpointId) as Moment
+    const children = [...moment.children, ...moment.outputs.flat().map((output) => Object(output).planId)]
+    const isNeeded = ({ kind, output, planId }: Deed) =>
+      kind === 'finish' && (moment.outputs.includes(output) || children.includes(planId))
+    if (this.#lost.some(isNeeded)) return false
+    const relied = reliedOn(moment)
     return !relied.some((deed) => deed.kind !== 'start' && this.undos.undone.has(deed))
   }
 
@@ -150,9 +158,10 @@ export class Model {
       case 'call.started':
         return this.#do({ kind: 'call', stepKey: this.#stepKey, key: event.idempotencyKey })
       case 'undo.requested':
+        this.isCancelling = event.reason === 'cancel'
         return event.reason === 'cancel' ? this.#leaveFor({ ...this.now, deeds: [] }) : undefined
       case 'undo.completed':
-        return this.undos.complete(event.name, event.skipped)
+        return this.#undone(event)
       default:
     }
   }
@@ -163,6 +172,17 @@ export class Model {
 
   get #stepKey() {
     return String(this.#keys.get(this.#step))
+  }
+
+  #undone({ name, planId, skipped, heir }: Event<'undo.completed'>) {
+    if (this.undos.owed.length > 0 || !this.isCancelling) return this.undos.complete(name, skipped, heir)
+    assert.ok(
+      this.inherited.some((deed) => deed.planId === planId && deed.step === name),
+      'an undo out of turn',
+    )
+    const { models } = this.#world
+    const source = models.get(models.get(planId)?.parentId ?? planId) as Model
+    if (!skipped) this.#lost.push(...source.undos.completeByFork(name))
   }
 
   #useKey(name: string, key: string) {

@@ -25,7 +25,7 @@ async function findFork(sim: Simulation, source: Model) {
   const fork = plans.find((view) => !view.parentPlanId && !sim.planIds.includes(view.planId))
   if (!fork) return
   const model = new Model(sim, fork.planId)
-  // A fork never undoes what it inherited.
+  // What a fork inherited is not among its own deeds.
   model.checkpoints = new Map([...source.checkpoints].map(([id, moment]) => [id, { ...moment, deeds: [] }]))
   model.now = model.checkpoints.get(String(fork.lastCheckpointId)) as Moment
   model.inherited = [...source.inherited, ...reliedOn(source.checkpoints.get(String(fork.lastCheckpointId)) as Moment)]

@@ -33,7 +33,10 @@ export class Undos {
   readonly undone = new Set<Deed>()
   /** A command has said `undo: false`. */
   maySkip = false
+  /** The deeds of each undo that was skipped for a fork's sake. */
+  #left: Deed[][] = []
   #ran: Deed | undefined
+  #ranByFork: Deed[] = []
   readonly #isInherited: (deed: Deed) => boolean
 
   /** `isInherited`: by a fork that is not cancelled. */
@@ -61,12 +64,35 @@ export class Undos {
     }
   }
 
-  complete(step: string, skipped: boolean) {
+  /** A fork may run an undo that was left to it, once no other relies on it. */
+  beginByFork({ planId, step, stepKey, output, files }: UndoRun, isReliedOn: (deed: Deed) => boolean) {
+    const isIt = (deed: Deed) => deed.planId === planId && deed.step === step && deed.stepKey === stepKey
+    const due = this.#left.find((deeds) => deeds.some((deed) => isIt(deed) && deed.output === output))
+    assert.ok(due, 'a fork ran an undo that was not left to it')
+    assert.ok(!due.some(isReliedOn), 'a step was undone that a fork relies on')
+    const finish = due.find(({ kind }) => kind === 'finish')
+    if (finish && files) assert.deepEqual(files, finish.files, 'the files that an undo was given')
+    return () => {
+      this.#ranByFork = due
+    }
+  }
+
+  completeByFork(step: string) {
+    const due = this.#ranByFork
+    assert.equal(step, due[0]?.step, `the undo of ${step} was journaled, but has not run to its end`)
+    this.#left = this.#left.filter((deeds) => deeds !== due)
+    this.#ranByFork = []
+    return due
+  }
+
+  complete(step: string, skipped: boolean, heir?: string) {
     const due = this.#due()
     assert.equal(step, due[0]?.step, 'an undo was journaled out of turn')
     if (skipped) assert.ok(this.maySkip || due.some(this.#isInherited), `the undo of ${step} was skipped unasked`)
     else assert.equal(this.#ran, due[0], `the undo of ${step} was journaled, but has not run to its end`)
     this.#ran = undefined
+    this.#left = this.#left.map((deeds) => deeds.filter((deed) => !due.includes(deed)))
+    if (heir) this.#left.push(due)
     this.owed = this.owed.filter((deed) => !due.includes(deed))
     for (const deed of skipped ? [] : due) this.undone.add(deed)
   }
