@@ -236,7 +236,7 @@ test('a child that waits for approval holds its parent', async () => {
   const held = await plan.execute()
   expect([held.waitingFor?.reason, held.warnings]).toEqual([
     'children',
-    [expect.stringContaining(`plan resume ${idOf(held, 'a')}`)],
+    [expect.stringContaining(`plan status ${idOf(held, 'a')}`)],
   ])
   expect(states(await plan.resume())).toEqual(['a paused'])
   await (await runtime.plans.get(idOf(held, 'a'))).resume()
