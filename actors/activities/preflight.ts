@@ -75,6 +75,7 @@ export async function gatherFacts(activity: Activity): Promise<Report> {
     argumentProblem: argumentProblem(definition),
     actors,
     programs: [...programs].map((name) => ({ name, found: findProgram(name, activity.run.env) !== undefined })),
+    unconfinable: definition.action.confine && 'Confinement is not available; remove `confine`, and reload.',
     profileExists: profile !== undefined,
     pools,
     unpriced: [...new Set(actors.flatMap(({ unpriced }) => unpriced ?? []))],

@@ -5,6 +5,7 @@ import { LIMITS } from '../../machines/model/limits.ts'
 import { toArgumentValue, toPattern, variableName } from './argument-value.ts'
 import { parse } from './check.ts'
 import { childrenSchema } from './children.ts'
+import { confineSchema } from './confine.ts'
 import {
   command,
   converting,
@@ -152,6 +153,7 @@ export const actionSchema: z.ZodType<Action> = z
     requires: z.array(label).default([]),
     shell: shell.optional(),
     setup: setup.optional(),
+    confine: confineSchema.optional(),
     steps: steps.default([]),
     validations: z.array(validation).superRefine(uniqueNames('validation')).default([]),
     invariants: z.array(invariant).default([]),

@@ -36,6 +36,16 @@ export interface SetupInput extends ScriptOptions {
   inputs?: readonly string[]
 }
 
+/** A path is absolute, or starts with `~/`. */
+export interface ConfineInput {
+  /** The hosts that commands may reach, such as `example.com`, `*.example.com` or `127.0.0.1:8080`. */
+  network?: readonly string[]
+  /** What they may write, besides the sandbox and their temporary folder. */
+  write?: readonly string[]
+  /** What they may not read, besides the usual credentials and other plans. */
+  hide?: readonly string[]
+}
+
 export interface StepInput extends ScriptOptions {
   /** Unique within a plan. */
   name: string
@@ -127,6 +137,8 @@ export interface ActionInput {
   shell?: Shell
   /** A command that installs the dependencies: in each new sandbox, and again when its inputs change. */
   setup?: string | SetupInput
+  /** Has the operating system hold every command and agent program of the plan, and of its children, to the sandbox. */
+  confine?: boolean | ConfineInput
   steps?: readonly StepInput[]
   validations?: readonly ValidationInput[]
   invariants?: readonly (string | Rule)[]

@@ -1,4 +1,5 @@
 import type { Budget } from './budget.ts'
+import type { Confinement } from './confinement.ts'
 import type { Json, JsonObject } from './json.ts'
 
 /** A number with its unit, such as `'50ms'`, `'2s'`, `'5m'` or `'1h'`, or a number of milliseconds. */
@@ -141,6 +142,7 @@ export interface Action {
   requires: string[]
   shell?: Shell
   setup?: Setup
+  confine?: Confinement
   steps: Step[]
   validations: Validation[]
   invariants: Rule[]

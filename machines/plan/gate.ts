@@ -16,6 +16,8 @@ export interface Facts {
   programs: { name: string; found: boolean }[]
   /** Null if there is no git, or no project to need it. */
   git: { text: string; supported: boolean } | null
+  /** Why the plan's commands cannot be confined as it asks, with the remedy. */
+  unconfinable?: string | undefined
   profileExists: boolean
   /** The budgets that the plan draws on. */
   pools: Pool[]
@@ -45,9 +47,10 @@ const GUARDS = {
         ? (problem ?? `Actor ${name} is not registered; register it, or name another and reload.`)
         : !roles.includes(needed) && `Actor ${name} cannot ${needed}; name another and reload.`,
     ),
-  tools: ({ programs, git }, plan) => [
+  tools: ({ programs, git, unconfinable }, plan) => [
     ...programs.map(({ name, found }) => !found && `${name} is not on the PATH; install it.`),
     plan.project !== null && !git?.supported && `git 2.38 or later is needed; found ${git?.text ?? 'none'}.`,
+    unconfinable ?? false,
   ],
   policy: ({ profileExists, pools, unpriced }, plan) => {
     const hasWorkLeft = plan.phase === 'strategize' || plan.nextStep < plan.totalSteps
