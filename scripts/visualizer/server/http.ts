@@ -53,10 +53,7 @@ export async function sendLines(
   response.end()
 }
 
-export async function readObject(request: IncomingMessage): Promise<Record<string, unknown>> {
-  if (request.headers['content-type']?.split(';')[0] !== 'application/json') {
-    throw new HttpError(415, 'The body must be sent as application/json.')
-  }
+async function readText(request: IncomingMessage): Promise<string> {
   const chunks: Buffer[] = []
   let bytes = 0
   for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
@@ -64,7 +61,15 @@ export async function readObject(request: IncomingMessage): Promise<Record<strin
     if (bytes > MAX_BODY_BYTES) throw new HttpError(413, `The body is over the limit of ${MAX_BODY_BYTES / 1024} KiB.`)
     chunks.push(chunk)
   }
-  const body = parse(Buffer.concat(chunks).toString())
+  return Buffer.concat(chunks).toString()
+}
+
+export async function readObject(request: IncomingMessage & { body?: unknown }): Promise<Record<string, unknown>> {
+  if (request.headers['content-type']?.split(';')[0] !== 'application/json') {
+    throw new HttpError(415, 'The body must be sent as application/json.')
+  }
+  // A host's body parser, such as `express.json()`, may have read it already.
+  const body = request.readableEnded ? request.body : parse(await readText(request))
   if (typeof body === 'object' && body !== null && !Array.isArray(body)) return body as Record<string, unknown>
   throw new HttpError(400, 'The body must be a JSON object.')
 }

@@ -4,10 +4,10 @@ import { HttpError } from './http.ts'
 type Body = Record<string, unknown>
 
 /** The library checks every argument and option, and whether the move is legal. */
-const MOVES: Record<string, (plan: PlanHandle, body: Body) => Promise<Outcome>> = {
+const MOVES: Record<string, (plan: PlanHandle, body: Body, by: string) => Promise<Outcome>> = {
   execute: (plan) => plan.execute(),
   resume: (plan) => plan.resume(),
-  approve: (plan, options) => plan.approve({ by: 'visualizer', ...options }),
+  approve: (plan, options, by) => plan.approve({ ...options, by }),
   sync: (plan) => plan.sync(),
   retry: (plan, options) => plan.retry(options),
   pause: (plan, options) => plan.pause(options),
@@ -25,7 +25,7 @@ function isWorking({ substate }: PlanView): boolean {
  * Resolves with the outcome, or with nothing once the move has set the plan to work. That may go on for hours,
  * and a browser has only a few connections to wait on.
  */
-export async function move(plan: PlanHandle, name: string, body: Body): Promise<Partial<Outcome>> {
+export async function move(plan: PlanHandle, name: string, body: Body, by: string): Promise<Partial<Outcome>> {
   const perform = Object.hasOwn(MOVES, name) ? MOVES[name] : undefined
   if (!perform) throw new HttpError(404, `There is no move "${name}". Try one of ${Object.keys(MOVES).join(', ')}.`)
   const before = await plan.status()
@@ -36,5 +36,5 @@ export async function move(plan: PlanHandle, name: string, body: Body): Promise<
       if (isNews && isWorking(view)) resolve({})
     })
   })
-  return Promise.race([perform(plan, body), started]).finally(unlisten)
+  return Promise.race([perform(plan, body, by), started]).finally(unlisten)
 }

@@ -3,11 +3,9 @@ import { once } from 'node:events'
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { PlanchartError, type Runtime } from '../../../index.ts'
-import { readBuilt } from '../built.ts'
 import { checkSource, checkToken, HEADERS } from './access.ts'
-import { HttpError, readObject, sendError, sendJson, sendLines } from './http.ts'
-import { move } from './moves.ts'
-import { changes, detail, logs, rows } from './reads.ts'
+import { sendError } from './http.ts'
+import { sendApi, sendFile } from './routes.ts'
 
 export interface VisualizerOptions {
   /** Default: any that is free. */
@@ -21,14 +19,6 @@ export interface Visualizer {
   close(): Promise<void>
 }
 
-/** The same for everyone, and free of plan data, so they need no token. */
-const FILES = new Map([
-  ['/', { name: 'index.html', type: 'text/html; charset=utf-8' }],
-  ['/page.js', { name: 'page.js', type: 'text/javascript; charset=utf-8' }],
-  ['/page.css', { name: 'page.css', type: 'text/css; charset=utf-8' }],
-  ['/page.svg', { name: 'page.svg', type: 'image/svg+xml' }],
-])
-
 async function answer(
   runtime: Runtime,
   token: string,
@@ -37,23 +27,10 @@ async function answer(
 ): Promise<void> {
   response.setHeaders(HEADERS)
   checkSource(request)
-  const { pathname, searchParams } = new URL(`http://localhost${request.url}`)
-  const isRead = request.method === 'GET'
-  const file = isRead && FILES.get(pathname)
-  if (file) return void response.setHeader('content-type', file.type).end(await readBuilt(file.name))
-
+  const exchange = { request, response, url: new URL(`http://localhost${request.url}`) }
+  if (await sendFile(exchange)) return
   checkToken(request, token)
-  if (isRead && pathname === '/api/plans') return sendLines(response, (signal) => rows(runtime, signal))
-  if (isRead && pathname === '/api/start') return sendJson(response, runtime.commandLine('run', 'hello.yaml'))
-  const [, id, part] = /^\/api\/plans\/(\w+)(?:\/(\w+))?$/.exec(pathname) ?? []
-  if (id) {
-    const plan = await runtime.plans.get(id)
-    if (isRead && !part) return sendJson(response, await detail(plan, Number(searchParams.get('after'))))
-    if (isRead && part === 'diff') return sendJson(response, await changes(plan, searchParams))
-    if (isRead && part === 'logs') return sendLines(response, (signal) => logs(plan, signal))
-    if (request.method === 'POST' && part) return sendJson(response, await move(plan, part, await readObject(request)))
-  }
-  throw new HttpError(404, `There is nothing to ${request.method} at ${pathname}.`)
+  await sendApi(runtime, exchange)
 }
 
 /**
@@ -76,6 +53,11 @@ export async function serveVisualizer(runtime: Runtime, { port = 0 }: Visualizer
   })
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/?token=${token}`,
-    close: () => new Promise((resolve) => server.close(() => resolve()).closeAllConnections()),
+    close: () =>
+      new Promise((resolve) => {
+        // Under Bun, `close` does not return the server.
+        server.close(() => resolve())
+        server.closeAllConnections()
+      }),
   }
 }

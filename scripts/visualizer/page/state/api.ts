@@ -1,6 +1,8 @@
 import type { Refusal } from '../../protocol.ts'
 
-const authorization = `Bearer ${new URLSearchParams(location.search).get('token')}`
+const token = new URLSearchParams(location.search).get('token')
+/** On a host's server there is no token, and the browser sends the host's own login. */
+const login: Record<string, string> = token === null ? {} : { authorization: `Bearer ${token}` }
 
 export class Refused extends Error {
   readonly status: number
@@ -14,7 +16,7 @@ export class Refused extends Error {
 async function request(path: string, init: RequestInit): Promise<Response> {
   const response = await fetch(`api/${path}`, {
     ...init,
-    headers: { authorization, 'content-type': 'application/json' },
+    headers: { ...login, 'content-type': 'application/json' },
   })
   if (!response.ok) throw new Refused(response.status, await response.json())
   return response
