@@ -27,7 +27,8 @@ export type {
   VerdictOptions,
 } from './actors/api/handle.ts'
 export type { InvariantInput } from './actors/api/invariants.ts'
-export type { ListOptions, PlanList, UseOptions } from './actors/api/plans.ts'
+export type { ListOptions, PlanList } from './actors/api/list.ts'
+export type { UseOptions } from './actors/api/plans.ts'
 export type { LogOptions } from './actors/api/reader.ts'
 export type { Recovery } from './actors/api/recover.ts'
 export type { CheckpointReport, ErrorsReport, ResumeSummary, Status, StepReport } from './actors/api/reports.ts'

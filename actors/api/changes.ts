@@ -1,6 +1,7 @@
 import { PlanchartError } from '../../machines/model/errors.ts'
 import type { FileChange } from '../../machines/model/files.ts'
 import type { Checkpoint, History } from '../../machines/model/history.ts'
+import type { CheckpointKind } from '../../machines/model/plan.ts'
 import { matchId } from '../../store/ids.ts'
 import type { Entry } from '../../store/journal.ts'
 import { commitMessage, currentCommit, projectOf, repositoryOf } from '../plans/files.ts'
@@ -20,17 +21,30 @@ export interface Diff {
   patch: string
 }
 
-/** By its id or a part of that, or as `base` for the one before the first step. */
+/** `base` for the one before the first step, else a step's name, else a manual checkpoint's label, else part of an id. */
 export function findCheckpoint(
   { planCommandLine }: Services,
   planId: string,
   history: History,
   given: string,
 ): Checkpoint {
-  const base = given === 'base' && [...history.ancestry()].find(({ kind }) => kind === 'base')
-  if (base) return base
-  const id = matchId(history.checkpoints.keys(), given, 'checkpoint', planCommandLine(planId)('checkpoints'))
-  return history.checkpoints.get(id) as Checkpoint
+  const [live, all] = [history.lineage(), [...history.checkpoints.values()]]
+  const labelled = (among: Checkpoint[], wanted: CheckpointKind): Checkpoint | undefined =>
+    among.findLast(({ kind, label }) => kind === wanted && label === given)
+  const base = given === 'base' ? live.findLast(({ kind }) => kind === 'base') : undefined
+  const named = base ?? labelled(live, 'step') ?? labelled(live, 'manual') ?? labelled(all, 'manual')
+  if (named) return named
+
+  const listing = planCommandLine(planId)('checkpoints')
+  // A step such as "e" or "2" that is not finished must not be taken for the end of some other checkpoint's id.
+  const undone = labelled(all, 'step')
+  if (undone ?? history.line.steps.slice().some(({ name }) => name === given)) {
+    const why = undone
+      ? `has been rolled back. Its superseded checkpoint is ${undone.checkpointId}`
+      : 'has not finished'
+    throw new PlanchartError('NOT_FOUND', `The step "${given}" ${why}. See ${listing}`)
+  }
+  return history.checkpoints.get(matchId(history.checkpoints.keys(), given, 'checkpoint', listing)) as Checkpoint
 }
 
 export async function diff(services: Services, entry: Entry, options: DiffOptions): Promise<Diff> {

@@ -1,24 +1,22 @@
 import { isDeepStrictEqual } from 'node:util'
 import { PlanchartError } from '../../machines/model/errors.ts'
 import { isAtRest, isFinal, type ProjectLink } from '../../machines/model/plan.ts'
-import type { PlanView } from '../../machines/plan/view.ts'
 import type { Project } from '../../store/catalog/entries.ts'
 import { checkBranchAt } from '../../store/git/index.ts'
-import { type Entry, type Filter, IN_HAND, termsOf } from '../../store/journal.ts'
+import type { Entry } from '../../store/journal.ts'
 import { MASK, Secrets } from '../../store/secrets.ts'
-import type { Damage } from '../../store/store.ts'
 import { type ProjectInput, toFolder } from '../catalog/projects.ts'
 import { bindArguments } from '../input/arguments.ts'
 import { loadInput } from '../input/load.ts'
 import { quote } from '../input/problems.ts'
 import { define, insert } from '../plans/create.ts'
 import { checkApplyMode, recognize } from '../plans/files.ts'
-import { entriesWith } from '../plans/listing.ts'
+import { lastPlanAt } from '../plans/whereabouts.ts'
 import type { PlanRouter } from '../runtime/router.ts'
 import type { Services } from '../services.ts'
 import { type ApplyOptions, PlanHandle } from './handle.ts'
+import { type ListOptions, listPlans, type PlanList } from './list.ts'
 import { linkTo } from './project-link.ts'
-import { currentView } from './reports.ts'
 import { type PlanChanges, watchPlans } from './watch-plans.ts'
 
 export interface UseOptions {
@@ -33,19 +31,6 @@ export interface UseOptions {
   labels?: Record<string, string>
   /** How to apply, should the profile do that without being asked. */
   apply?: Omit<ApplyOptions, 'expectCheckpoint'>
-}
-
-export interface ListOptions extends Filter {
-  limit?: number
-  /** Only plans older than the one with this whole id, for paging. */
-  before?: string
-}
-
-export interface PlanList {
-  /** Newest first. */
-  plans: PlanView[]
-  /** Plans that may have matched, and cannot be read. */
-  damaged: Damage[]
 }
 
 /** The refusal of an argument quotes the start of its value, which may be a secret. */
@@ -154,29 +139,14 @@ export class Plans {
     return this.#handle(await this.#router.read(await this.#services.journal.resolve(id)))
   }
 
-  async list(options: ListOptions = {}): Promise<PlanList> {
-    const { store } = this.#services
-    const { limit = Infinity, before, ...filter } = (await loadInput()).parseListOptions(options)
-    const damaged: Damage[] = []
-    const found = new Map<string, Entry>()
+  /** The plan whose sandbox this folder is in, or else the newest plan of the project that it is in. */
+  async last(folder: string = process.cwd()): Promise<PlanHandle> {
+    const path = (await loadInput()).parseWords('folder', folder)
+    return this.#handle(await this.#router.read(await lastPlanAt(this.#services, path)))
+  }
 
-    // A plan whose owner died is still filed under the state that it was in, and reads as errored.
-    const searches = [termsOf(filter)]
-    if (filter.state === 'errored') searches.push([IN_HAND, ...termsOf({ ...filter, state: undefined })])
-    for (const terms of searches) {
-      let count = 0
-      for await (const stored of entriesWith(store, terms, { before, pageSize: limit, damaged })) {
-        const entry = await this.#router.read(stored.id, stored)
-        if (filter.state && entry.body.state !== filter.state) continue
-        found.set(entry.id, entry)
-        if (++count >= limit) break
-      }
-    }
-    const newest = [...found.values()].sort((a, b) => (a.id < b.id ? 1 : -1)).slice(0, limit)
-    return {
-      plans: await Promise.all(newest.map((entry) => currentView(this.#services, this.#router, entry))),
-      damaged,
-    }
+  list(options: ListOptions = {}): Promise<PlanList> {
+    return listPlans(this.#services, this.#router, options)
   }
 
   /**

@@ -16,7 +16,7 @@ import { descendantsOf, type Peers } from '../plans/family.ts'
 import { currentCommit } from '../plans/files.ts'
 import { previewUndos, reportUndo, type UndoReport } from '../plans/undos.ts'
 import type { UndoReason } from '../../machines/model/undos.ts'
-import { view } from '../plans/view.ts'
+import { view, withTitle } from '../plans/view.ts'
 import type { Services } from '../services.ts'
 
 const RECENT_STEPS = 100
@@ -85,7 +85,8 @@ async function withChildsProgress({ journal }: Services, entry: Entry): Promise<
 }
 
 /** The view, with what has to be read from the plan's children. */
-export async function familyView(services: Services, peers: Pick<Peers, 'read'>, entry: Entry): Promise<PlanView> {
+export async function familyView(services: Services, peers: Pick<Peers, 'read'>, found: Entry): Promise<PlanView> {
+  const entry = await withTitle(services, found)
   if (!entry.body.hasChildren) return view(services, entry)
   const own = view(services, await withChildsProgress(services, entry))
   const isHeld = entry.body.state === 'paused' && entry.body.pausedFor === 'children'

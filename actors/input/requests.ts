@@ -6,7 +6,8 @@ import { PHASES, STATES } from '../../machines/model/plan.ts'
 import { parseSteps } from './action.ts'
 import { parse } from './check.ts'
 import { childrenSchema } from './children.ts'
-import { command, label, qualifiedName, timeout, waitDuration } from './fields.ts'
+import { command, converting, label, qualifiedName, timeout, waitDuration } from './fields.ts'
+import { Misfit } from './problems.ts'
 import { profileSchema } from './profile.ts'
 import { usageSchema } from './usage.ts'
 
@@ -86,11 +87,21 @@ export const parseUseOptions = parser(
   }),
 )
 
+function toSearch(source: string): RegExp {
+  try {
+    return new RegExp(source, 'i')
+  } catch (error) {
+    throw new Misfit(`must be a regular expression. ${(error as Error).message}`)
+  }
+}
+
 export const parseListOptions = parser(
   'options',
   z.strictObject({
     phase: z.enum(PHASES).optional(),
-    state: z.enum(STATES).optional(),
+    state: z.enum([...STATES, 'open']).optional(),
+    folder: z.string().min(1).optional(),
+    pattern: z.string().transform(converting(toSearch)).optional(),
     project: qualifiedName('project').optional(),
     action: qualifiedName('action').optional(),
     labels: labels.optional(),

@@ -121,6 +121,7 @@ export interface Timestamps {
 export interface Plan {
   id: string
   action: string
+  title?: string
   /** The file that the action was read from. */
   actionFile: string | null
   project: ProjectLink | null

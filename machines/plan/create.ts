@@ -1,6 +1,6 @@
 import { NO_USAGE } from '../model/budget.ts'
 import type { Plan } from '../model/plan.ts'
-import { filler } from '../model/prose.ts'
+import { filler, titleOf } from '../model/prose.ts'
 import type { Definition, JournalRecord } from '../model/records.ts'
 import type { Stamp } from './events.ts'
 
@@ -14,6 +14,7 @@ export function createPlan(given: NewPlan, stamp: Stamp): { plan: Plan; records:
   const plan: Plan = {
     id,
     action: action.name,
+    title: titleOf(definition),
     actionFile,
     project,
     parent,

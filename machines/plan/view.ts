@@ -60,6 +60,8 @@ export interface WaitingFor {
 /** A plan as hosts and people see it. */
 export interface PlanView {
   planId: string
+  /** The first line of the action's description, with the arguments filled in; or else the action's name. */
+  title: string
   phase: Phase
   state: State
   /** The finer state below `queued` or `processing`, such as `backoff`. The list may grow. */
@@ -150,6 +152,7 @@ function waitingFor(plan: Plan): WaitingFor | null {
 export function viewOf(plan: Plan, sandboxPath: string, planCommandLine: PlanCommandLine): PlanView {
   return {
     planId: plan.id,
+    title: plan.title ?? plan.action,
     phase: plan.phase,
     state: plan.state,
     substate: plan.substate,

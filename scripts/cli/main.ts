@@ -1,6 +1,7 @@
 import { takeUnhandled } from '../../actors/agents/public.ts'
 import { PlanchartError } from '../../index.ts'
 import type { Result } from './command.ts'
+import { refuseLoneId } from './default-plan.ts'
 import { Envelope } from './envelope.ts'
 import { Declined, EXIT, exitCodeOfError } from './exit.ts'
 import type { Io } from './io.ts'
@@ -66,13 +67,15 @@ async function answer(invocation: Invocation, session: Session, io: Io): Promise
   return fault ? exitCode || EXIT.failed : (session.interruption.exitCode ?? exitCode)
 }
 
-async function perform({ command, input, warnings }: Invocation, session: Session, { env }: Io): Promise<Result> {
+async function perform(invocation: Invocation, session: Session, { env }: Io): Promise<Result> {
+  const { command, input, shifted, warnings } = invocation
   session.stderr.print(warnings)
   if (env.PLANCHART_FORMAT && !toFormat(env.PLANCHART_FORMAT)) {
     const message = `PLANCHART_FORMAT is "${env.PLANCHART_FORMAT}", and must be one of ${FORMATS.join(', ')}`
     throw new PlanchartError('INVALID_INPUT', message)
   }
   if ('detach' in input) session.needCluster('--detach')
+  if (shifted) await refuseLoneId(session, shifted)
   const result = await command.run(session, input)
   if (session.isForPeople) session.stdout.print(await result.show())
   return result

@@ -4,6 +4,7 @@ import { Command as Commander, CommanderError } from 'commander'
 import { PlanchartError } from '../../index.ts'
 import type { CliCommand, Group, Result } from './command.ts'
 import { COMMANDS, GROUPS } from './commands/index.ts'
+import { type Arguments, makeIdOptional, takesPlanId } from './default-plan.ts'
 import { ListOption } from './flags.ts'
 import { guessFormat, SETTINGS, type Settings } from './settings.ts'
 
@@ -14,6 +15,7 @@ export interface Invocation {
   settings: Settings
   command: Pick<CliCommand, 'run' | 'isQuick'>
   input: object
+  shifted?: Arguments['shifted']
   /** For stderr alone: they say nothing of the command's result. */
   warnings: string[]
 }
@@ -21,6 +23,9 @@ export interface Invocation {
 const ABOUT =
   'Runs work as a plan: step by step in a sandbox, with a checkpoint after each step. ' +
   'Your project changes only when you apply the result.'
+
+const DEFAULT_PLAN =
+  'With none, or "last", it is the plan whose sandbox you are in, else the newest\nof the project that you are in.'
 
 const GENERAL = 'General:'
 
@@ -40,6 +45,7 @@ function finish(node: Commander, examples: string[]): Commander {
   const lines = examples.map((example) => `  planchart ${example}`)
   const takesId = node.registeredArguments.some((argument) => argument.name() === 'id')
   const note = takesId ? ['', 'An id may be cut down to any start or end that no other has.'] : []
+  if (takesPlanId(node)) note.push(DEFAULT_PLAN)
   return node.addHelpText('after', ['', 'Examples:', ...lines, ...note].join('\n'))
 }
 
@@ -72,7 +78,7 @@ function refuseRepeats(node: Commander, given: Map<string, string>, warnings: st
 /** Reads a command line. It prints nothing and starts nothing. */
 export function parse(argv: string[]): Invocation {
   let printed = ''
-  let chosen: Pick<Invocation, 'command' | 'input'> | undefined
+  let chosen: Pick<Invocation, 'command' | 'input' | 'shifted'> | undefined
   const print = (text: string): void => void (printed += text)
   const { version } = createRequire(import.meta.url)('planchart/package.json') as { version: string }
 
@@ -98,10 +104,12 @@ export function parse(argv: string[]): Invocation {
   function addCommand(parent: Commander, command: CliCommand): void {
     const node = parent.command(command.usage).description(command.summary)
     for (const option of command.flags ?? []) node.addOption(option)
+    const readArguments = takesPlanId(node) ? makeIdOptional(node) : undefined
     finish(node, command.examples).action(() => {
       const { dataDir: _, store: __, format: ___, ...flags } = node.opts()
       const args = node.registeredArguments.map((argument, index) => [argument.name(), node.processedArgs[index]])
-      chosen = { command, input: { ...flags, ...Object.fromEntries(args) } }
+      const { values, shifted }: Arguments = readArguments?.(argv) ?? { values: Object.fromEntries(args) }
+      chosen = { command, input: { ...flags, ...values }, shifted }
     })
   }
 

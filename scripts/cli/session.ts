@@ -6,12 +6,14 @@ import {
   type Runtime,
   type RuntimeOptions,
 } from '../../index.ts'
+import { LAST } from './default-plan.ts'
 import type { Message } from './envelope.ts'
 import { Declined } from './exit.ts'
 import { Interruption } from './interruption.ts'
 import type { Io, Output } from './io.ts'
 import { Screen } from './render/screen.ts'
 import { bold, dim, hanging, indent, MARKS, next, type Text } from './render/text.ts'
+import { brief } from './render/words.ts'
 import { type Format, type Settings, toFormat } from './settings.ts'
 
 /** One run of one command: its runtime, its streams and the person at them, if there is one. */
@@ -30,6 +32,7 @@ export class Session {
   readonly #options: RuntimeOptions
   readonly #storeUrl: string | undefined
   #runtime: Promise<Runtime> | undefined
+  #last: Promise<PlanHandle> | undefined
 
   constructor(io: Io, { dataDir, store, format }: Settings, isQuick: boolean) {
     const asked = format ?? toFormat(io.env.PLANCHART_FORMAT)
@@ -75,7 +78,13 @@ export class Session {
   }
 
   async plan(id: string): Promise<PlanHandle> {
-    return (await this.runtime()).plans.get(id)
+    const { plans } = await this.runtime()
+    return id === LAST ? (this.#last ??= plans.last().then((plan) => this.#announce(plan))) : plans.get(id)
+  }
+
+  /** For the library's methods that take an id, and know nothing of `last`. */
+  async planId(given: string): Promise<string> {
+    return given === LAST ? (await this.plan(given)).id : given
   }
 
   async planToMove(id: string): Promise<PlanHandle> {
@@ -124,6 +133,14 @@ export class Session {
   async close(): Promise<void> {
     await this.#closeRuntime()
     this.interruption.release()
+  }
+
+  /** Says which plan was picked, before anything is done to it. */
+  async #announce(plan: PlanHandle): Promise<PlanHandle> {
+    const { title } = await plan.status()
+    this.messages.push({ level: 'info', text: `Plan ${plan.id}: ${title}` })
+    if (this.isForPeople) this.stderr.print([dim(`Plan ${plan.id}  ${brief(title)}`)])
+    return plan
   }
 
   async #stop(): Promise<void> {

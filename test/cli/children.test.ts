@@ -37,7 +37,7 @@ test('progress, status and list follow a family, and a key takes up a mended chi
   expect(await shell.text('plan', 'status', id)).toMatch(
     /\n {2}✓ api .*applied.*\n {2}└─ ✓ db .*\n {2}✗ web .*errored +0\/1 +Step "step-0" exited with code 1\n$/,
   )
-  expect(await shell.text('plan', 'list')).toMatch(/local\/job on .*\n.* ├─ api .*\n.* │ {2}└─ db .*\n.* └─ web .*\n$/)
+  expect(await shell.text('plan', 'list')).toMatch(/project +A job\n.* ├─ api .*\n.* │ {2}└─ db .*\n.* └─ web .*\n$/)
   expect(await shell.text('plan', 'list', '--state', 'applied')).toContain(`local/branch for plan ${id}`)
   expect(JSON.stringify((await shell.json(0, 'plan', 'events', id)).data)).toContain('"args":{"fileName":"web"}')
 

@@ -71,7 +71,7 @@ test('status, steps and logs tell of a failed validation', async () => {
   expect(await shell.text('plan', 'status', id)).toMatch(
     /stopped in execute\n.*\n +│ 1 failed\n[^]*Sandbox: [^]*Steps +2 of 2 done[^]*Labels +team=web\n/,
   )
-  expect(await shell.text('plan', 'steps', id)).toMatch(/^INDEX +NAME.*\n✓ 0 +step-0 +\w{26} +printf one\n/)
+  expect(await shell.text('plan', 'steps', id)).toMatch(/^STEP +NAME.*\n✓ 1 +step-0 +\w{26} +printf one\n/)
   expect(await shell.text('plan', 'events', id)).toMatch(/validation\.checked +tests failed/)
 
   expect(await shell.text('plan', 'logs', id)).toBe('▸ step-0\none\n▸ step-1\ntwo\n▸ tests\n1 failed\n')
@@ -86,9 +86,9 @@ test('list filters, puts the newest first, and warns of what it cannot read', as
   expect(await shell.text('plan', 'list')).toContain('no plans yet')
   const [first, second] = [await shell.unstarted({}, '--label', 'team=web'), await shell.unstarted({})]
   expect((await shell.text('plan', 'list')).split('\n')).toEqual([
-    expect.stringMatching(/^PLAN +STATE +STEPS +UPDATED +ACTION$/),
-    expect.stringMatching(`^${second}  strategize/queued  0/0 .* local/job$`),
-    expect.stringMatching(`^${first} .* local/job  team=web$`),
+    expect.stringMatching(/^PLAN +STATE +STEPS +UPDATED +FOLDER +TITLE$/),
+    expect.stringMatching(`^${second}  strategize/queued  0/0 .* A job$`),
+    expect.stringMatching(`^${first} .* A job  team=web$`),
     '',
   ])
   const found = async (...flags: string[]) => (await shell.json(0, 'plan', 'list', ...flags)).data.plans

@@ -16,7 +16,7 @@ test('progress and output go to stderr, and what changed to stdout', async () =>
   const [id] = /\w{26}/.exec(stderr) ?? []
   expect(code).toBe(0)
   expect(stderr.replaceAll(/ {2}[\d.]+m?s$/gm, '').split('\n')).toEqual([
-    `Plan ${id}  local/job on local/project`,
+    `Plan ${id}  A job, on local/project`,
     '▸ setup',
     '  │ ready',
     '▸ 1/2 step-0',

@@ -46,7 +46,7 @@ test.each([
   ['', 'A command is needed'],
   ['plan', 'A command is needed'],
   ['plan stauts', 'Did you mean status?'],
-  ['plan status', "Missing required argument 'id'"],
+  ['plan explain', "Missing required argument 'decision'"],
   ['plan status a b', 'Too many arguments'],
   ['plan list --limit 0', 'whole number above zero'],
   ['plan list --state broken', 'Allowed choices are queued'],

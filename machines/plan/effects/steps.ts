@@ -1,4 +1,5 @@
 import type { Plan } from '../../model/plan.ts'
+import { titleOf } from '../../model/prose.ts'
 import type { EventOf } from '../events.ts'
 import { combine, decide, type Effect } from './effect.ts'
 import { addCheckpoint, planSteps } from './parts.ts'
@@ -22,6 +23,7 @@ export function reload(plan: Plan, { definition, actionFile, revised }: EventOf<
     // The new definition may have other validations.
     set: {
       actionFile,
+      title: titleOf(definition),
       budget: definition.action.budget,
       validated: null,
       // An approval from format 1 does not say what it was for.

@@ -5,6 +5,7 @@ import { automationProfile } from './automation-profile.ts'
 import { wait, worker } from './cluster.ts'
 import { invariant } from './invariant.ts'
 import { correct, explain, tree } from './plan-decisions.ts'
+import { list } from './plan-list.ts'
 import { logs } from './plan-logs.ts'
 import { reports } from './plan-reports.ts'
 import { goingBack, steering, stopping } from './plan-steering.ts'
@@ -23,7 +24,7 @@ const plan: Group = {
     Answer: waiting,
     Recover: [...recovery, ...goingBack],
     Steer: [...steering, correct, ...stopping],
-    Inspect: [...reports, logs, tree, explain],
+    Inspect: [list, ...reports, logs, tree, explain],
   },
 }
 

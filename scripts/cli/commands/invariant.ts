@@ -39,7 +39,8 @@ const add: CliCommand = {
   ],
   isQuick: true,
   async run(session, input: InvariantInput) {
-    const data = await (await session.runtime()).invariants.add(input)
+    const plan = input.plan && (await session.planId(input.plan))
+    const data = await (await session.runtime()).invariants.add({ ...input, plan })
     return { data, show: () => done(`Added the invariant ${data.id} (${scopeOf(data)})`) }
   },
 }
@@ -58,7 +59,9 @@ const list: CliCommand = {
       throw new PlanchartError('INVALID_INPUT', '--effective and --plan go together: give both, or neither')
     }
     const runtime = await session.runtime()
-    const invariants = await (plan === undefined ? runtime.invariants.list() : runtime.invariants.effective(plan))
+    const invariants = await (plan === undefined
+      ? runtime.invariants.list()
+      : runtime.invariants.effective(await session.planId(plan)))
     const rows = invariants.map((each) => [each.id, scopeOf(each), each.key, ruleOf(each)])
     return {
       data: { invariants },

@@ -28,7 +28,7 @@ export const logs: CliCommand = {
   summary: 'show what the steps printed',
   flags: [
     flag('-f, --follow', 'keep going until the plan is at rest'),
-    flag('--step <step>', 'only this step: its name, or its index from 0'),
+    flag('--step <step>', 'only this step: its name, or its index in JSON, which is one below its number'),
   ],
   examples: ['plan logs 7QX4 --follow', 'plan logs 7QX4 --step build'],
   isQuick: true,

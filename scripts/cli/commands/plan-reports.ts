@@ -1,10 +1,10 @@
-import { type DiffOptions, type ListOptions, PHASES, type PlanHandle, STATES } from '../../../index.ts'
+import type { DiffOptions, PlanHandle } from '../../../index.ts'
 import type { CliCommand } from '../command.ts'
-import { count, flag, type Pairs, pairs } from '../flags.ts'
+import { flag } from '../flags.ts'
 import { descendants, openRequest } from '../lookups.ts'
 import { artifactTable, patchLines } from '../render/changes.ts'
 import { checkpointTable, errorList, eventTable, stepTable } from '../render/history.ts'
-import { details, planTable } from '../render/plan.ts'
+import { details } from '../render/plan.ts'
 import type { Text } from '../render/text.ts'
 
 function aboutPlan(name: string, summary: string): Omit<CliCommand, 'run'> {
@@ -48,29 +48,6 @@ function longReport<Item extends object>(
   }
 }
 
-const list: CliCommand = {
-  usage: 'list',
-  summary: 'list plans, the newest first',
-  flags: [
-    flag('--phase <phase>', 'only in this phase').choices(PHASES),
-    flag('--state <state>', 'only in this state').choices(STATES),
-    flag('--project <name>', 'only on this project'),
-    flag('--action <name>', 'only of this action'),
-    pairs('--label', 'only with this label'),
-    count('--limit <n>', 'at most this many'),
-  ],
-  examples: ['plan list', 'plan list --state errored --label team=web --limit 20'],
-  isQuick: true,
-  async run(session, input: ListOptions & { label?: Pairs }) {
-    const { label: labels, ...filter } = input
-    const { plans, damaged } = await (await session.runtime()).plans.list({ ...filter, labels })
-    for (const { message } of damaged) session.warn(message)
-    const whenEmpty =
-      Object.keys(input).length > 0 ? 'No plan matches.' : 'There are no plans yet. See: planchart run --help'
-    return { data: { plans }, show: () => planTable(plans, whenEmpty) }
-  },
-}
-
 const status: CliCommand = {
   usage: 'status <id>',
   summary: 'show where a plan stands, what it has used, and what to do next',
@@ -109,7 +86,6 @@ const diff: CliCommand = {
 }
 
 export const reports = [
-  list,
   status,
   diff,
   report(

@@ -5,6 +5,7 @@ import { detach, flag, include, landing, type NewPlanFlags, newPlan } from '../f
 import { type PromptFlags, planForPrompt, promptFlags } from '../prompt.ts'
 import { standing } from '../render/plan.ts'
 import { bold, dim, indent, next } from '../render/text.ts'
+import { brief } from '../render/words.ts'
 import type { Session } from '../session.ts'
 import { consequences, isReadyToApply, start, work, worked } from '../work.ts'
 
@@ -72,8 +73,8 @@ export const run: CliCommand = {
   async run(session, input: Input) {
     const plan = await planFor(session, input)
     session.subject = plan
-    const { action, project } = await plan.status()
-    session.stderr.print([['Plan ', bold(plan.id), dim(`  ${action} on ${project}`)]])
+    const { title, project } = await plan.status()
+    session.stderr.print([['Plan ', bold(plan.id), dim(`  ${brief(title)}, on ${project}`)]])
     const { detach, branch, message } = input
     // As the plan's goal, the apply outlasts this command, should the plan have to wait.
     const goal = input.apply && ({ through: 'apply', apply: { branch, message } } as const)

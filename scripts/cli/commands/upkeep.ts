@@ -49,7 +49,8 @@ const gc: CliCommand = {
   ],
   examples: ['gc --dry-run', 'gc --older-than 7d', 'gc --plan 7QX4 --include-unapplied'],
   isQuick: true,
-  async run(session, { plan: plans, ...options }: GcOptions & { plan?: string[] }) {
+  async run(session, { plan, ...options }: GcOptions & { plan?: string[] }) {
+    const plans = plan && (await Promise.all(plan.map((id) => session.planId(id))))
     const data = await (await session.runtime()).gc({ ...options, plans })
     for (const warning of data.warnings) session.warn(warning)
     return { data, show: () => showCollection(data) }
@@ -65,7 +66,8 @@ const exportPlans: CliCommand = {
   ],
   examples: ['export --out all.planchart', 'export --out bump.planchart --plan 7QX4'],
   isQuick: true,
-  async run(session, { out, plan: plans }: { out: string; plan?: string[] }) {
+  async run(session, { out, plan }: { out: string; plan?: string[] }) {
+    const plans = plan && (await Promise.all(plan.map((id) => session.planId(id))))
     const data = await (await session.runtime()).export(out, { plans })
     for (const warning of data.warnings) session.warn(warning)
     const sentence = `Exported ${plural(data.plans.length, 'plan')} to ${data.file}`

@@ -12,13 +12,13 @@ async function rowsOf<Item>(items: AsyncIterable<Item>, rowOf: (item: Item) => T
 
 export async function stepTable(steps: AsyncIterable<StepReport>): Promise<Text[]> {
   const rows = await rowsOf(steps, ({ index, name, run, prompt, checkpointId, calls }) => [
-    [checkpointId ? MARKS.done : MARKS.idle, ` ${index}`],
+    [checkpointId ? MARKS.done : MARKS.idle, ` ${index + 1}`],
     brief(name, 40),
     checkpointId ?? dim('not yet'),
     calls > 0 && String(calls),
     dim(brief(run ?? (prompt === name ? '' : (prompt ?? '')), 48)),
   ])
-  return table(['index', 'name', 'checkpoint', 'calls', 'does'], rows, 'The plan has no steps yet.')
+  return table(['step', 'name', 'checkpoint', 'calls', 'does'], rows, 'The plan has no steps yet.')
 }
 
 export function checkpointTable(checkpoints: CheckpointReport[]): Text[] {

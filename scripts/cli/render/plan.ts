@@ -1,7 +1,7 @@
 import type { Applied, ErrorDetails, PlanView, State, Status } from '../../../index.ts'
-import { columns, fields, table } from './table.ts'
+import { columns, fields } from './table.ts'
 import { bold, cyan, dim, green, indent, linesOf, MARKS, next, quoted, red, type Text, yellow } from './text.ts'
-import { outline, outlineOf } from './tree.ts'
+import { outline } from './tree.ts'
 import { allowed, usageTable, used } from './usage.ts'
 import { ago, awaited, brief, pairsOf, plural } from './words.ts'
 
@@ -151,6 +151,7 @@ export function summary(plan: PlanView, more: Text[] = []): Text[] {
 export function details(plan: Status, held: Text[], children: Text[]): Text[] {
   const { timestamps, attempt, totalSteps } = plan
   const facts = fields({
+    Title: plan.title !== plan.action && plan.title,
     State: [[position(plan), attempt > 1 && `, attempt ${attempt}`]],
     Activity: plan.activity,
     Action: plan.action,
@@ -177,7 +178,7 @@ export interface Relative {
   children: Relative[]
 }
 
-function stepsDone({ lastCompletedStep, totalSteps }: PlanView): string {
+export function stepsDone({ lastCompletedStep, totalSteps }: PlanView): string {
   return `${lastCompletedStep + 1}/${totalSteps}`
 }
 
@@ -196,32 +197,4 @@ export function familyTree(children: Relative[]): Text[] {
     dim(brief(remarkOn(plan))),
   ])
   return rows.length === 0 ? [] : columns([['CHILD', 'PLAN', 'STATE', 'STEPS'].map(dim), ...rows])
-}
-
-/** A child stands under its parent, or names it if that is not among these. */
-export function planTable(plans: PlanView[], whenEmpty: string): Text[] {
-  const names = new Map(plans.flatMap(({ childPlans }) => childPlans.map(({ planId, name }) => [planId, name])))
-  const isNested = ({ planId }: PlanView): boolean => names.has(planId)
-  const ordered = [...plans.filter((plan) => !isNested(plan)), ...plans.filter(isNested).reverse()]
-
-  function about(plan: PlanView): Text {
-    const { planId, action, project, parentPlanId, labels } = plan
-    const name = names.get(planId)
-    if (name !== undefined) return [brief(name, 40), dim(`  ${action}`)]
-    const place = parentPlanId ? [dim(' for plan '), parentPlanId] : project && [dim(' on '), project]
-    return [action, place, dim(brief(pairsOf(labels)).replace(/^./, '  $&'))]
-  }
-
-  const rows = outlineOf(
-    ordered,
-    ({ planId }) => planId,
-    ({ parentPlanId }) => parentPlanId,
-  ).map(([lines, plan]) => [
-    plan.planId,
-    position(plan),
-    stepsDone(plan),
-    ago(plan.timestamps.updatedAt),
-    [lines, about(plan)],
-  ])
-  return table(['plan', 'state', 'steps', 'updated', 'action'], rows, whenEmpty)
 }

@@ -1,3 +1,4 @@
+import { homedir } from 'node:os'
 import { linesOf } from './text.ts'
 
 const UNITS = [
@@ -44,6 +45,11 @@ export function brief(text: string, length = 72): string {
   return first.length > length || rest.length > 0 ? `${first.slice(0, length - 1)}…` : first
 }
 
+/** A path as a shell would take it, with `~` for the home folder. */
+export function fromHome(path: string): string {
+  return `${path}/`.startsWith(`${homedir()}/`) ? `~${path.slice(homedir().length)}` : path
+}
+
 export function pairsOf(record: Record<string, string>): string {
   return Object.entries(record)
     .map((pair) => pair.join('='))
@@ -54,6 +60,7 @@ export function pairsOf(record: Record<string, string>): string {
 export function inTermsOfFlags(message: string): string {
   const kebab = (name: string): string => name.replace(/[A-Z]/g, '-$&').toLowerCase()
   return message
+    .replace(/^options\.pattern\b/, 'The pattern')
     .replace(/^options\.(?:apply\.)?([a-zA-Z]+?)s?\b/gm, (_, name: string) => `--${kebab(name)}`)
     .replace(/^Argument ([\w-]+) is required$/gm, '$&. Give it with --arg $1=VALUE')
     .replace(/^invariant needs exactly one of .*/m, 'Give exactly one of --global, --project, --action and --plan')
