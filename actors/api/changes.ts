@@ -1,10 +1,11 @@
 import { PlanchartError } from '../../machines/model/errors.ts'
-import type { FileChange } from '../../machines/model/files.ts'
+import type { FileChange, FileDiff } from '../../machines/model/files.ts'
 import type { Checkpoint, History } from '../../machines/model/history.ts'
 import type { CheckpointKind } from '../../machines/model/plan.ts'
 import { matchId } from '../../store/ids.ts'
 import type { Entry } from '../../store/journal.ts'
 import { commitMessage, currentCommit, projectOf, repositoryOf } from '../plans/files.ts'
+import { anchor, chooserOf } from '../plans/selection.ts'
 import type { Services } from '../services.ts'
 
 export interface DiffOptions {
@@ -14,10 +15,19 @@ export interface DiffOptions {
   to?: string
   /** With false, only the files are listed, and `patch` is empty. */
   patch?: boolean
+  /** Only these files or folders, as `files` names them. A `*` stands for any text. Either path of a rename gives both. */
+  paths?: readonly string[]
+  /** Not these. */
+  except?: readonly string[]
+  /** A folder in the project or the sandbox, from which paths count first. */
+  cwd?: string
+  /** The patch shows a rename as one change, and not as a deletion and an addition. */
+  renames?: boolean
 }
 
 export interface Diff {
-  files: FileChange[]
+  /** A folder is listed, with a slash, if it is empty or has permission bits of its own. */
+  files: FileDiff[]
   patch: string
 }
 
@@ -48,7 +58,7 @@ export function findCheckpoint(
 }
 
 export async function diff(services: Services, entry: Entry, options: DiffOptions): Promise<Diff> {
-  const { from, to, patch: hasPatch = true } = options
+  const { from, to, patch = true, paths = [], except = [], cwd, renames } = options
   const { body: plan } = entry
   const history = await services.journal.history(entry)
   const [start, end] = [from, to].map((given) =>
@@ -58,11 +68,16 @@ export async function diff(services: Services, entry: Entry, options: DiffOption
   const before = start ? start.revision?.commit : (end ?? plan.head)?.revision?.base
   if (!before || !after) return { files: [], patch: '' }
   const repository = repositoryOf(services, plan)
-  const [files, patch] = await Promise.all([
-    repository.changes(before, after),
-    hasPatch ? repository.patch(before, after) : '',
-  ])
-  return { files, patch }
+  const revision = { base: before, commit: after }
+  if (paths.length + except.length === 0) return repository.diff(revision, { patch, renames })
+  const changed = await repository.changedPaths(revision)
+  const read = async (given: readonly string[]): Promise<string[]> =>
+    (await Promise.all(given.map((path) => anchor(services, plan, path, changed, cwd)))).flatMap((name) => name ?? [])
+  const chooses = await chooserOf({
+    only: paths.length > 0 ? await read(paths) : undefined,
+    except: await read(except),
+  })
+  return repository.diff(revision, { chooses, patch, renames })
 }
 
 /** A file that the plan has changed, and the checkpoint that last changed it (null for an edit not yet saved). */

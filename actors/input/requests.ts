@@ -21,6 +21,7 @@ function parser<Output>(name: string, schema: z.ZodType<Output>): (input: unknow
 const short = label.max(1024)
 const text = z.string().max(64 * 1024)
 const words = text.refine((given) => given.trim() !== '' && !given.includes('\0'), 'must not be empty')
+const path = z.string().min(1).max(4096)
 const flag = z.boolean().optional()
 const labels = z.record(short, z.string().max(1024))
 
@@ -140,7 +141,15 @@ const moveOptions = {
     follow: flag,
     signal: z.instanceof(AbortSignal).optional(),
   }),
-  diff: z.strictObject({ from: label.optional(), to: label.optional(), patch: z.boolean().optional() }),
+  diff: z.strictObject({
+    from: label.optional(),
+    to: label.optional(),
+    patch: flag,
+    paths: z.array(path).optional(),
+    except: z.array(path).optional(),
+    cwd: path.optional(),
+    renames: flag,
+  }),
 }
 
 export function parseOptions<Name extends keyof typeof moveOptions>(

@@ -11,6 +11,24 @@ export interface FileChange {
   status: 'added' | 'modified' | 'deleted'
 }
 
+/** A rename is listed as two files: the old one, deleted and with no lines counted, and the new one, added. */
+export interface FileDiff extends FileChange {
+  /** Lines. A binary file has none, and a renamed one counts them against its old self. */
+  additions: number
+  deletions: number
+  binary: boolean
+  /** In octal as git writes it, with the real permission bits: `100644`, `100600`, or `040755` for a folder. */
+  oldMode: string | null
+  newMode: string | null
+  renamedFrom: string | null
+}
+
+/** A part of a plan's changes, by paths from the repository's root. */
+export interface Selection {
+  only?: string[]
+  except?: string[]
+}
+
 export interface ProjectFolder {
   path: string
   /** Globs of ignored files that a sandbox needs all the same. */

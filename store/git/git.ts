@@ -6,6 +6,8 @@ import type { RawPath } from './paths.ts'
 /** What no user's configuration may change for our own commands. */
 const SETTINGS = [
   'color.ui=false',
+  // git streams a file over this size into a pack, and can lose that pack when it syncs in batches.
+  'core.bigFileThreshold=512m',
   'core.fsmonitor=false',
   'core.fsync=committed,reference,pack-metadata',
   'core.fsyncMethod=batch',

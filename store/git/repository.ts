@@ -1,14 +1,15 @@
-import { isUtf8 } from 'node:buffer'
-import type { Applied, ApplyIntent, FileChange, ProjectFolder, Revision } from '../../machines/model/files.ts'
+import type { Applied, ApplyIntent, FileChange, FileDiff, ProjectFolder, Revision } from '../../machines/model/files.ts'
 import { shellQuote } from '../../machines/model/shell-quote.ts'
 import { claimBranch, publishBranch } from './apply/branch.ts'
 import { type ApplyRequest, type PreparedApply, prepareApply, type RefusedApply } from './apply/prepare.ts'
 import { type Settled, settleApply } from './apply/settle.ts'
 import { writeApply } from './apply/write.ts'
+import { compare, differences, patchOf } from './compare.ts'
 import { onBehalfOf } from './disk.ts'
 import { commitContents, mergeExtrasOf, readContents, sameContents } from './extras.ts'
 import { mergeTrees, withMarkers } from './merge.ts'
 import { ObjectStore, type RepositoryOptions } from './object-store.ts'
+import { type Chooser, type Part, partOf } from './part.ts'
 import { toText } from './paths.ts'
 import { locateProject, type Project, resolveRef } from './project.ts'
 import { forgetPlan, pruneStore } from './prune.ts'
@@ -72,19 +73,29 @@ export class Repository {
     return changes.map(({ path, status }) => ({ path: toText(path), status }))
   }
 
-  /** A patch that `git apply` takes, whatever the user's diff settings are. */
-  async patch(fromCommit: string, toCommit: string): Promise<string> {
-    await this.obtain([fromCommit, toCommit])
-    const args = ['diff-tree', '-p', '--binary', '--no-renames', fromCommit, toCommit]
-    const { stdout } = await this.store.git.run(args)
-    if (isUtf8(stdout)) return stdout.toString()
-    // A string cannot hold text in another encoding, so those files come in git's binary form, which is ASCII.
-    const ascii = await this.store.git.with({ settings: ['diff.default.binary=true', 'core.quotePath=true'] }).run(args)
-    const [plain = [], encoded = []] = [stdout, ascii.stdout].map((all) =>
-      all.toString('latin1').split(/(?<=\n)(?=diff --git )/),
-    )
-    const files = plain.map((file) => Buffer.from(file, 'latin1'))
-    return files.map((file, index) => (isUtf8(file) ? file.toString() : encoded[index])).join('')
+  /** `changes` in detail, and with those that git does not see: empty folders and permission bits. */
+  async diff(
+    revision: Revision,
+    { chooses, patch, renames }: { chooses?: Chooser; patch: boolean; renames?: boolean },
+  ): Promise<{ files: FileDiff[]; patch: string }> {
+    await this.obtain([revision.base, revision.commit])
+    const { base, commit } = chooses ? (await partOf(this.store, revision, chooses)).revision : revision
+    const [files, text] = await Promise.all([
+      compare(this.store, base, commit),
+      patch ? patchOf(this.store, base, commit, renames) : '',
+    ])
+    return { files, patch: text }
+  }
+
+  /** The paths that `diff` would list. */
+  async changedPaths({ base, commit }: Revision): Promise<string[]> {
+    await this.obtain([base, commit])
+    return (await differences(this.store, base, commit)).all.map(({ path }) => toText(path))
+  }
+
+  async part(revision: Revision, chooses: Chooser): Promise<Part> {
+    await this.obtain([revision.base, revision.commit])
+    return partOf(this.store, revision, chooses)
   }
 
   /** Merges the project's current state into a revision, with markers where they disagree, and moves its base. */

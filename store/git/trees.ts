@@ -1,3 +1,4 @@
+import { join } from 'node:path'
 import type { FileChange } from '../../machines/model/files.ts'
 import type { Git } from './git.ts'
 import type { ObjectStore } from './object-store.ts'
@@ -50,6 +51,16 @@ export function stagedAgainst(git: Git, treeish: string): Promise<RawPath[]> {
 export async function editIndex(git: Git, changes: Pick<Change, 'path' | 'mode' | 'id'>[]): Promise<void> {
   const entries = changes.map(({ mode, id, path }) => `${mode} ${id}\t${path}`)
   await git.feed(['update-index', '-z', '--index-info'], entries)
+}
+
+/** The tree of `start`, with these changes. */
+export function treeWith(store: ObjectStore, start: string, changes: Change[]): Promise<string> {
+  return store.withScratch(async (scratch) => {
+    const git = store.git.with({ env: { GIT_INDEX_FILE: join(scratch, 'index') } })
+    await git.run(['read-tree', start])
+    await editIndex(git, changes)
+    return git.text(['write-tree'])
+  })
 }
 
 export async function submodulesOf(store: ObjectStore, commit: string): Promise<Submodule[]> {

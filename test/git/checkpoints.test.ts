@@ -1,4 +1,5 @@
 import { existsSync, rmSync, statSync } from 'node:fs'
+import { patchOf } from '../../store/git/compare.ts'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { COMMIT_FILES, contents, filesOf, LINES, read, world, wrapGit } from './world.ts'
@@ -105,7 +106,7 @@ test('odd names, binary files, modes and files that become folders are kept, res
   expect(await plan.changed()).toEqual(
     expect.arrayContaining(['added 日本語.md', 'added new\nline', 'added -A', 'modified mode', 'deleted dir/x']),
   )
-  expect(await plan.repository.patch(odd.base, odd.commit)).toMatch(/new mode 100755[^]*\+\+\+ b\/日本語\.md/)
+  expect(await patchOf(plan.repository.store, odd.base, odd.commit)).toMatch(/new mode 100755[^]*\+\+\+ b\/日本語\.md/)
   await plan.restore(plan.first)
   expect(filesOf(plan.checkout.path)).toEqual(original)
   await plan.restore(odd)

@@ -1,4 +1,5 @@
 import { existsSync, mkdirSync, statSync } from 'node:fs'
+import { patchOf } from '../../store/git/compare.ts'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { COMMIT_FILES, contents, filesOf, LINES, read, world, write } from './world.ts'
@@ -189,7 +190,9 @@ test('unusual settings disturb neither checkpoints nor diffs, and no hook runs',
     printf '#!/bin/sh\\ntouch ${w.root}/ran; exit 1' > $hook; chmod +x $hook; done`)
   const plan = await w.start('P1', { env: { ...w.env, LANGUAGE: 'de', LC_ALL: 'C.UTF-8', GIT_DIFF_OPTS: '-u0' } })
   const { base, commit } = await plan.step('echo new > b.txt; echo c > c.txt')
-  expect(await plan.repository.patch(base, commit)).toContain('--- a/b.txt\n+++ b/b.txt\n@@ -1 +1 @@\n-b\n+new\n')
+  expect(await patchOf(plan.repository.store, base, commit)).toContain(
+    '--- a/b.txt\n+++ b/b.txt\n@@ -1 +1 @@\n-b\n+new\n',
+  )
   await expect(plan.prepare()).rejects.toMatchObject({ category: 'resource', message: expect.stringMatching(/sign/) })
   w.sh('git config commit.gpgSign false')
   expect((await plan.apply()).warnings).toEqual([expect.stringContaining("in Planchart's name")])
@@ -215,7 +218,7 @@ test.each([
   const plan = await w.start()
   write(plan.checkout.path, { 'a.txt': plan.read('a.txt').replace('two', '2') })
   const { base, commit } = await plan.step('true')
-  expect((await plan.repository.patch(base, commit)).match(/^[+-]\w.*/gm)).toEqual(['-two', '+2'])
+  expect((await patchOf(plan.repository.store, base, commit)).match(/^[+-]\w.*/gm)).toEqual(['-two', '+2'])
   await plan.apply()
   expect([w.read('a.txt'), w.read('b.txt'), w.sh('git status -s')]).toEqual([crlf.replace('two', '2'), 'lf\n', ''])
 })

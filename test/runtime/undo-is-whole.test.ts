@@ -137,7 +137,7 @@ test('diff shows what lies between two checkpoints', async () => {
   const plan = await world.plan(world.open(), { steps: steps('echo a > a', 'echo b > b', 'echo c > c') })
   await plan.execute()
   const [from, to] = [await checkpointOf(plan, 0), await checkpointOf(plan, 1)]
-  expect((await plan.diff({ from, to })).files).toEqual([{ path: 'b', status: 'added' }])
+  expect((await plan.diff({ from, to })).files).toMatchObject([{ path: 'b', status: 'added' }])
   expect((await plan.diff({ to })).files.map(({ path }) => path)).toEqual(['a', 'b'])
   await expect(plan.diff({ from: 'ZZZZ' })).rejects.toMatchObject({ code: 'NOT_FOUND' })
 })

@@ -21,7 +21,7 @@ test('a finished plan goes after 30 days, with all that it had', async () => {
   const removed = [{ planId: plan.id, action: 'local/job', state: 'applied' }]
   const report = { removed, kept: [], leftovers: [], warnings: [] }
   expect(await later.gc({ dryRun: true })).toEqual({ ...report, dryRun: true })
-  expect((await plan.diff()).files).toEqual([{ path: 'done', status: 'added' }])
+  expect((await plan.diff()).files).toMatchObject([{ path: 'done', status: 'added' }])
 
   expect(await later.gc()).toEqual({ ...report, dryRun: false })
   expect(await listed(runtime)).toEqual([])

@@ -1,11 +1,11 @@
-import type { DiffOptions, PlanHandle } from '../../../index.ts'
+import type { PlanHandle } from '../../../index.ts'
 import type { CliCommand } from '../command.ts'
-import { flag } from '../flags.ts'
 import { descendants, openRequest } from '../lookups.ts'
-import { artifactTable, patchLines } from '../render/changes.ts'
+import { artifactTable } from '../render/changes.ts'
 import { checkpointTable, errorList, eventTable, stepTable } from '../render/history.ts'
 import { details } from '../render/plan.ts'
 import type { Text } from '../render/text.ts'
+import { diff } from './plan-diff.ts'
 
 function aboutPlan(name: string, summary: string): Omit<CliCommand, 'run'> {
   return {
@@ -59,27 +59,6 @@ const status: CliCommand = {
     const show = async (): Promise<Text[]> => {
       const { lines, nextCommands } = await openRequest(session, plan, data)
       return details({ ...data, nextCommands }, lines, await descendants(session, data))
-    }
-    return { data, show }
-  },
-}
-
-const diff: CliCommand = {
-  usage: 'diff <id>',
-  summary: "show the plan's changes as a patch",
-  flags: [
-    flag('--from <checkpoint>', 'start here (default: the project as the plan last saw it)'),
-    flag('--to <checkpoint>', 'end here (default: the sandbox, with any edits made by hand)'),
-  ],
-  examples: ['plan diff 7QX4', 'plan diff 7QX4 --from M2KD --to P9TA'],
-  isQuick: true,
-  async run(session, { id, ...range }: DiffOptions & { id: string }) {
-    const data = await (await session.plan(id)).diff(range)
-    const show = (): Text[] => {
-      if (session.stdout.isTerminal) return data.patch === '' ? ['No files differ.'] : patchLines(data.patch)
-      // In a file or a pipe it is for `git apply`, which needs every byte.
-      session.stdout.write(data.patch)
-      return []
     }
     return { data, show }
   },

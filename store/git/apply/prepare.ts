@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto'
-import { join } from 'node:path'
 import type { ApplyIntent, ApplyMode, ProjectFolder, Revision } from '../../../machines/model/files.ts'
 import { type Contents, commitContents, mergeExtrasOf, NO_EXTRAS, readContents, sameContents } from '../extras.ts'
 import { mergeTrees } from '../merge.ts'
@@ -7,7 +6,7 @@ import type { ObjectStore } from '../object-store.ts'
 import { listPaths, toText } from '../paths.ts'
 import type { Head, Project, ProjectRepo } from '../project.ts'
 import { borrowHead, commitSurvey, type Survey, surveyProject } from '../snapshot.ts'
-import { type Change, diffTrees, editIndex } from '../trees.ts'
+import { type Change, diffTrees, treeWith } from '../trees.ts'
 import { asBranchTaken, claimBranch, parentsOnDraft } from './branch.ts'
 import { commitAsUser, type RefMove } from './commit.ts'
 import { refuseOpenOperation, waitForIndex } from './locks.ts'
@@ -91,12 +90,7 @@ async function planCommit(
     const warning = `The changes were left uncommitted, because you have uncommitted work in ${listPaths(shared)}.`
     return { ref: null, warnings: [warning] }
   }
-  const tree = await store.withScratch(async (scratch) => {
-    const git = store.git.with({ env: { GIT_INDEX_FILE: join(scratch, 'index') } })
-    await git.run(['read-tree', start])
-    await editIndex(git, changes)
-    return git.text(['write-tree'])
-  })
+  const tree = await treeWith(store, start, changes)
   const { commit, warnings } = await commitAsUser(store, repo.git, { tree, parents: parentsAt(head), message })
   return { ref: { name: head.ref, from: head.commit, to: commit }, warnings }
 }
