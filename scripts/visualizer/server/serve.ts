@@ -55,9 +55,9 @@ export async function serveVisualizer(runtime: Runtime, { port = 0 }: Visualizer
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/?token=${token}`,
     close: () =>
       new Promise((resolve) => {
-        // Under Bun, `close` does not return the server.
-        server.close(() => resolve())
+        // Under Bun, `close` does not return the server, and no connection can be closed after it.
         server.closeAllConnections()
+        server.close(() => resolve())
       }),
   }
 }
