@@ -7,6 +7,8 @@ export type {
   ExecOptions,
   ExecResult,
   OnceOptions,
+  Review,
+  ReviewRequest,
   Signalled,
   StepContext,
   Strategy,

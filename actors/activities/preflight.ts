@@ -1,3 +1,4 @@
+import { isFunction } from '../../machines/model/action.ts'
 import type { Definition } from '../../machines/model/records.ts'
 import { interpretersOf } from '../../machines/model/scripts.ts'
 import type { Report } from '../../machines/plan/events.ts'
@@ -79,7 +80,10 @@ export async function gatherFacts(activity: Activity): Promise<Report> {
     profileExists: profile !== undefined,
     pools,
     unpriced: [...new Set(actors.flatMap(({ unpriced }) => unpriced ?? []))],
-    validations: validations.map(({ name, run }) => ({ name, resolves: run !== undefined || validators.has(name) })),
+    validations: validations.map((each) => ({
+      name: each.name,
+      resolves: !isFunction(each) || validators.has(each.name),
+    })),
     invariants,
     ...project,
   }

@@ -1,20 +1,17 @@
-import { mkdir } from 'node:fs/promises'
-import { join } from 'node:path'
 import type { Step } from '../../machines/model/action.ts'
 import type { Choice } from '../../machines/model/decisions.ts'
+import type { Revision } from '../../machines/model/files.ts'
 import { LISTED_STEPS } from '../../machines/model/history.ts'
 import { warnOfHiddenFailures } from '../../machines/model/scripts.ts'
 import type { Report } from '../../machines/plan/events.ts'
 import { promptStep } from '../../machines/plan/revise.ts'
-import { filesIn, sandboxesOf } from '../../store/folders.ts'
-import { Checkout, removeTree } from '../../store/git/index.ts'
 import { modeOf, SHELL } from '../agents/registry.ts'
 import { stepsOf } from '../input/arguments.ts'
 import { loadInput } from '../input/load.ts'
-import { projectOf } from '../plans/files.ts'
 import type { Activity } from './activity.ts'
 import { Recorder } from './calls/recorder.ts'
 import { contextOf, type Decided } from './context.ts'
+import { inCopy } from './copy.ts'
 import { warn } from './owned-plan.ts'
 import { startingPoint } from './snapshots.ts'
 import { Try } from './try.ts'
@@ -38,22 +35,12 @@ function conclude({ plan, history }: Activity, proposed: Step[], listed: boolean
   return { type: 'STRATEGIZED', steps, listed, choice }
 }
 
-/** A strategist looks at a copy of the plan's files, or of the project, that is thrown away afterwards. */
-async function inCopy<Value>(activity: Activity, use: (cwd: string) => Promise<Value>): Promise<Value> {
-  const { plan, services, workspace } = activity
-  const parent = join(sandboxesOf(services.dataDir, plan.id), 'strategy')
-  const folder = join(parent, services.stamp().id)
-  try {
-    if (plan.project) {
-      const project = await projectOf(services, plan)
-      await workspace.save(activity)
-      const { commit } = activity.plan.head?.revision ?? (await startingPoint(activity))
-      await new Checkout(workspace.repository, folder, plan.project.folder).create({ commit, base: commit }, project)
-    } else await mkdir(filesIn(folder), { recursive: true, mode: 0o700 })
-    return await use(join(filesIn(folder, plan), plan.project?.identity.subfolder ?? ''))
-  } finally {
-    await removeTree(parent)
-  }
+/** A strategist looks at the plan's files, or before there are any at the project's. */
+async function filesToPlanOn(activity: Activity): Promise<Revision | null> {
+  if (!activity.plan.project) return null
+  await activity.workspace.save(activity)
+  const { commit } = activity.plan.head?.revision ?? (await startingPoint(activity))
+  return { commit, base: commit }
 }
 
 export async function strategize(activity: Activity): Promise<Report> {
@@ -71,7 +58,7 @@ export async function strategize(activity: Activity): Promise<Report> {
   if (drop && activity.history.strategyCalls.length > 0) activity.send({ type: 'FORGET', drop })
   await activity.durable()
   const decisions: Decided[] = []
-  const { steps, ...reasons } = await inCopy(activity, (cwd) => {
+  const { steps, ...reasons } = await inCopy(activity, 'strategy', await filesToPlanOn(activity), (cwd) => {
     const task = { title: `Strategist ${action.strategyActor}`, label: 'strategize', mode: modeOf(actor), cwd }
     const attempt = new Try(activity, { ...task, timeoutMs: actor.timeoutMs })
     const recorder = new Recorder(attempt)

@@ -9,6 +9,7 @@ import { classify } from '../agents/classify/index.ts'
 import { loadInput } from '../input/load.ts'
 import { type Activity, TryFailed } from './activity.ts'
 import { contextOf } from './context.ts'
+import type { Outcome } from './review.ts'
 import { setUp } from './setup.ts'
 import { shell } from './shell.ts'
 import { Try } from './try.ts'
@@ -16,6 +17,9 @@ import { Try } from './try.ts'
 class ValidationFailed extends WorkError {
   override readonly name = 'ValidationFailed'
 }
+
+/** A required validation that could not be judged. The work is not at fault, so no fix is asked for. */
+export class NotJudged extends TryFailed {}
 
 /** Gives why it failed, or null if it passed. */
 async function check(activity: Activity, validation: Validation): Promise<Cause | null> {
@@ -35,6 +39,12 @@ async function check(activity: Activity, validation: Validation): Promise<Cause 
     const cause = classify(thrown.cause, mode, activity.secrets)
     return cause.message.startsWith(title) ? cause : { ...cause, message: `${title} failed: ${cause.message}` }
   }
+}
+
+async function judge(activity: Activity, validation: Validation, files: Revision | null | undefined): Promise<Outcome> {
+  const { actor } = validation
+  if (actor === undefined) return { failure: (await check(activity, validation)) ?? undefined }
+  return (await import('./review.ts')).review(activity, { ...validation, actor }, files)
 }
 
 /** What a check has done to the files. `rewritten` are those that it changed or deleted, and did not just add. */
@@ -71,9 +81,10 @@ export async function runValidations(activity: Activity, files: Revision | null 
   const failures: Cause[] = []
   for (const validation of activity.history.definition.action.validations) {
     await setUp(activity, files)
-    const failure = await check(activity, validation)
+    const { failure, note = 'ok', unjudged } = await judge(activity, validation, files)
     const { name, mode } = validation
-    activity.send({ type: 'VALIDATED', result: { name, mode, passed: !failure, message: failure?.message ?? 'ok' } })
+    activity.send({ type: 'VALIDATED', result: { name, mode, passed: !failure, message: failure?.message ?? note } })
+    if (unjudged && mode === 'required') throw new NotJudged(unjudged.cause, unjudged.mode)
     if (failure && mode === 'required') failures.push(failure)
     else if (failure) activity.send({ type: 'WARN', message: `${failure.message}. It is only informational.` })
     await takeBackRewrites(activity, `Validation "${name}"`, files)
@@ -100,7 +111,7 @@ export async function closeSandbox(activity: Activity): Promise<void> {
 }
 
 function fixPrompt(failures: Cause[]): string {
-  const reports = failures.map(({ message, traceback }) => `${message}\n\n${traceback}`)
+  const reports = failures.map(({ message, traceback }) => [...new Set([message, traceback])].join('\n\n'))
   return `The work fails its checks. Mend the cause, and do not weaken the checks.\n\n${reports.join('\n\n')}`
 }
 

@@ -182,8 +182,26 @@ export interface Strategy {
   confidence?: number
 }
 
+/** What a validation asks of its actor. */
+export interface ReviewRequest {
+  /** The validation's. */
+  name: string
+  /** The validation's `prompt`, or else a question about the definition of done or the invariants. */
+  question: string
+  /** The plan's changes, as a patch. Empty with no project. */
+  diff: string
+  /** For a model: the plan, the changes, the question and the form of the reply. */
+  prompt: string
+}
+
+export interface Review {
+  verdict: 'pass' | 'fail'
+  /** A fail needs at least one. They are what the fix step is told. */
+  reasons: readonly string[]
+}
+
 /**
- * Does the work. An actor plays one role or both.
+ * Does the work. An actor plays any of three roles.
  *
  * @example
  * const writer: Actor = { execute: async (step, ctx) => writeFile(join(ctx.cwd, `${step.name}.md`), '…') }
@@ -193,6 +211,8 @@ export interface Actor {
   strategize?(ctx: Context): Strategy | Promise<Strategy>
   /** Runs one step, and gives its output: JSON, or nothing. */
   execute?(step: ActiveStep, ctx: StepContext): unknown
+  /** Judges the work, in a copy of its files. Gives a review, or a model's reply to `request.prompt`. */
+  review?(request: ReviewRequest, ctx: Context): Review | string | Promise<Review | string>
   /** Takes back what a step, or some of its calls, did outside the sandbox. After a crash it may be called again. */
   undo?(step: ActiveStep, ctx: UndoContext): unknown
   /** Marks a model or an agent CLI. Errors carry it as `mode`, and such an executor mends failed validations. */

@@ -81,6 +81,7 @@ export function commandActor(actor: RegisteredCommand): Actor {
         ask: (repair) => ask(actor, ctx, [...task, repair && `## You replied\n${repair.reply}`, repair?.complaint]),
       })
     },
+    review: ({ prompt }, ctx) => ask(actor, ctx, [prompt]),
     async execute(step, ctx) {
       return conclude(step, ctx, await ask(actor, ctx, [EXECUTOR_ROLE, await briefing(ctx, step)]))
     },

@@ -22,14 +22,19 @@ function endOf(text: string, start: number): number {
  * @example jsonIn('Here it is: {"steps": []}. Good luck!') // [{ steps: [] }]
  */
 export function jsonIn(text: string): object[] {
-  const values: object[] = []
+  return locateJson(text).map(({ value }) => value)
+}
+
+/** `jsonIn`, with where each value stands. */
+export function locateJson(text: string): { value: object; start: number; end: number }[] {
+  const values = []
   const opening = /(\[\s*)?\{\s*"/g
   let falseStarts = 0
   for (let match = opening.exec(text); match && falseStarts < MAX_FALSE_STARTS; match = opening.exec(text)) {
     const end = endOf(text, match.index)
     opening.lastIndex = end
     try {
-      values.push(JSON.parse(text.slice(match.index, end)))
+      values.push({ value: JSON.parse(text.slice(match.index, end)) as object, start: match.index, end })
     } catch {
       falseStarts++
       // Brackets that never close were most likely prose, and the lines after them may still hold a value.

@@ -13,13 +13,14 @@ export async function moduleActor({ name, path }: RegisteredModule): Promise<Act
     // Node remembers a module by its URL, even one that failed, and a mended file must be read again.
     const url = `${pathToFileURL(path).href}?changed=${Math.round((await stat(path)).mtimeMs)}`
     const { default: actor } = (await import(url)) as { default?: Actor }
-    if (typeof actor?.strategize !== 'function' && typeof actor?.execute !== 'function') {
-      throw new Error('its default export has no strategize and no execute function')
+    if (!actor || !(['strategize', 'execute', 'review'] as const).some((role) => typeof actor[role] === 'function')) {
+      throw new Error('its default export has no strategize and no execute function, and no review')
     }
     const { kind, unpriced } = actor
-    const [strategize, execute, undo] = [
+    const [strategize, execute, review, undo] = [
       actor.strategize?.bind(actor),
       actor.execute?.bind(actor),
+      actor.review?.bind(actor),
       actor.undo?.bind(actor),
     ]
     return {
@@ -27,6 +28,7 @@ export async function moduleActor({ name, path }: RegisteredModule): Promise<Act
       unpriced,
       strategize: strategize && ((ctx) => traced(name, ctx, () => strategize(ctx))),
       execute: execute && ((step, ctx) => traced(name, ctx, () => execute(step, ctx))),
+      review: review && ((request, ctx) => traced(name, ctx, () => review(request, ctx))),
       undo: undo && ((step, ctx) => traced(name, ctx, () => undo(step, ctx))),
     }
   } catch (error) {

@@ -15,7 +15,7 @@ const BUILTIN_ROLES = new Map<string, Role[]>([
   [LISTED_STEPS, ['strategize']],
   [SHELL, ['execute']],
 ])
-const ROLES = ['strategize', 'execute'] as const
+const ROLES = ['strategize', 'execute', 'review'] as const
 
 /** A step that waits or has children needs no actor of its own, and is counted with those that have a command. */
 export function actorOf(step: Step, action: Action): string {
@@ -45,7 +45,10 @@ export class ActorRegistry {
         throw new PlanchartError('INVALID_INPUT', `The actor ${name} needs another namespace: builtin is reserved`)
       }
       if (rolesOf(actor).length === 0) {
-        throw new PlanchartError('INVALID_INPUT', `The actor ${name} needs a strategize or an execute function`)
+        throw new PlanchartError(
+          'INVALID_INPUT',
+          `The actor ${name} needs a strategize or an execute function, or review`,
+        )
       }
       this.#hosted.set(name, actor)
     }

@@ -20,6 +20,7 @@ import {
 } from './fields.ts'
 import { toJson } from './json.ts'
 import { problemOf } from './problems.ts'
+import { checkReviewer, withReviews } from './reviews.ts'
 import { checkScript, scriptOptions, shell } from './script.ts'
 import { checkSources, checkWait, distinctVariables } from './step-links.ts'
 import type { ActionInput, StepInput } from './types.ts'
@@ -113,10 +114,13 @@ const validation = z
     name: label,
     run: command.optional(),
     ...scriptOptions,
+    actor: actorName.optional(),
+    prompt: z.string().optional(),
     mode: z.enum(['required', 'informational']).default('required'),
     timeout: timeout.optional(),
   })
   .superRefine(checkScript)
+  .superRefine(checkReviewer)
   .transform(withTimeoutMs)
 
 const invariant = z
@@ -156,6 +160,8 @@ export const actionSchema: z.ZodType<Action> = z
     confine: confineSchema.optional(),
     steps: steps.default([]),
     validations: z.array(validation).superRefine(uniqueNames('validation')).default([]),
+    reviewActor: actorName.optional(),
+    invariantActor: actorName.optional(),
     invariants: z.array(invariant).default([]),
     validateAt: z.enum(['execute', 'apply']).default('execute'),
     fixActor: actorName.optional(),
@@ -173,7 +179,7 @@ export const actionSchema: z.ZodType<Action> = z
     if (action.fixActor !== undefined && action.validateAt === 'apply') {
       report(context, { path: ['fixActor'], message: 'is only for validations that run in execute, not at apply' })
     }
-    return withoutUndefined({ ...action, retry: { ...DEFAULT_RETRY, ...action.retry } })
+    return withoutUndefined({ ...withReviews(action, context), retry: { ...DEFAULT_RETRY, ...action.retry } })
   })
 
 /**

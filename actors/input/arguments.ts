@@ -47,13 +47,14 @@ export function argumentVariables(args: Arguments): Record<string, string> {
 /** Fills `{name}` in the text that people and models read. Commands are left alone, so a value can never become code. */
 export function fillProse(action: Action, args: Arguments): Action {
   const fill = filler(action, args)
-  const { description, longDescription, definitionOfDone, steps, invariants } = action
+  const { description, longDescription, definitionOfDone, steps, validations, invariants } = action
   return {
     ...action,
     description: fill(description),
     ...(longDescription !== undefined && { longDescription: fill(longDescription) }),
     ...(definitionOfDone !== undefined && { definitionOfDone: fill(definitionOfDone) }),
     steps: steps.map((step) => (step.prompt === undefined ? step : { ...step, prompt: fill(step.prompt) })),
+    validations: validations.map((each) => (each.prompt === undefined ? each : { ...each, prompt: fill(each.prompt) })),
     invariants: invariants.map((rule) => ({ ...rule, text: fill(rule.text) })),
   }
 }

@@ -106,8 +106,12 @@ export interface BudgetInput {
 
 export interface ValidationInput extends ScriptOptions {
   name: string
-  /** Without a command, the name is that of a function which the host registered. */
+  /** Without a command or an actor, the name is that of a function which the host registered. */
   run?: string
+  /** Judges the plan's changes, in place of a command. */
+  actor?: string
+  /** What the actor is asked. Default: whether the definition of done is met. */
+  prompt?: string
   /** Default: `'required'`. An informational validation is reported, and stops nothing. */
   mode?: 'required' | 'informational'
   timeout?: Duration
@@ -141,6 +145,10 @@ export interface ActionInput {
   confine?: boolean | ConfineInput
   steps?: readonly StepInput[]
   validations?: readonly ValidationInput[]
+  /** Short for a last validation, in which this actor holds the changes to the definition of done. */
+  reviewActor?: string
+  /** The same, for the invariants that have only text. */
+  invariantActor?: string
   invariants?: readonly (string | Rule)[]
   /** When the validations run. Default: `'execute'`, and again at apply if the files differ by then. */
   validateAt?: 'execute' | 'apply'

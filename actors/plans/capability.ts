@@ -1,4 +1,4 @@
-import type { Step } from '../../machines/model/action.ts'
+import { isFunction, type Step } from '../../machines/model/action.ts'
 import { type History, LISTED_STEPS } from '../../machines/model/history.ts'
 import { isFinal, type Plan } from '../../machines/model/plan.ts'
 import type { Role } from '../../machines/plan/gate.ts'
@@ -15,10 +15,15 @@ export function neededActors(plan: Plan, history: History): [string, Role][] {
   const executors = (steps: Step[]): [string, Role][] =>
     [...new Set(steps.map((step) => actorOf(step, action)))].map((name) => [name, 'execute'])
   const fixer = action.fixActor !== undefined && action.fixAttempts > 0 ? [{ name: 'fix', actor: action.fixActor }] : []
-  if (plan.phase === 'apply') return []
-  if (plan.phase === 'execute') return executors([...history.line.steps.slice(plan.nextStep), ...fixer])
+  const reviewers = [...new Set(action.validations.flatMap(({ actor }) => actor ?? []))].map((name): [string, Role] => [
+    name,
+    'review',
+  ])
+  if (plan.phase === 'apply') return reviewers
+  if (plan.phase === 'execute')
+    return [...executors([...history.line.steps.slice(plan.nextStep), ...fixer]), ...reviewers]
   const steps = action.strategyActor === LISTED_STEPS ? stepsOf(action, args) : [{ name: 'any' }]
-  return [[action.strategyActor, 'strategize'], ...executors([...steps, ...fixer])]
+  return [[action.strategyActor, 'strategize'], ...executors([...steps, ...fixer]), ...reviewers]
 }
 
 /** Whether this process has the actors and the validation functions that the plan needs. */
@@ -26,7 +31,7 @@ export async function canRunHere({ registry, validators }: Services, plan: Plan,
   for (const [name, role] of neededActors(plan, history)) {
     if (!(await registry.describe(name)).roles?.includes(role)) return false
   }
-  return history.definition.action.validations.every(({ name, run }) => run !== undefined || validators.has(name))
+  return history.definition.action.validations.every((each) => !isFunction(each) || validators.has(each.name))
 }
 
 /** A project that is a folder keeps its checkpoints in one data folder, on one machine. A remote's are for all. */

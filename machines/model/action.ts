@@ -114,10 +114,20 @@ export interface Children {
 
 export interface Validation extends ScriptOptions {
   name: string
-  /** Without a command, the name is that of a function which the host registered. */
+  /** Without a command or an actor, the name is that of a function which the host registered. */
   run?: string
+  /** Judges the plan's changes, in place of a command. */
+  actor?: string
+  /** What the actor is asked. Default: whether the definition of done is met. */
+  prompt?: string
+  /** In place of a prompt, it is asked about the invariants that have only text. */
+  subject?: 'invariants'
   mode: 'required' | 'informational'
   timeoutMs?: number
+}
+
+export function isFunction({ run, actor }: Validation): boolean {
+  return (run ?? actor) === undefined
 }
 
 /** A rule that the work must keep. Two rules conflict when they share a key. */

@@ -5,7 +5,7 @@ import { type Invariant, reconcile } from '../model/invariants.ts'
 import type { Plan } from '../model/plan.ts'
 import type { Check, GuardName } from '../model/records.ts'
 
-export type Role = 'strategize' | 'execute'
+export type Role = 'strategize' | 'execute' | 'review'
 
 /** What the runtime found out for the gate. It holds no verdicts: those are the guards' business. */
 export interface Facts {

@@ -5,7 +5,7 @@ import type { Report } from '../../../machines/plan/events.ts'
 import { type Activity, TryFailed } from '../activity.ts'
 import { hasChecks, runChecks } from '../enforce.ts'
 import { setUp } from '../setup.ts'
-import { closeSandbox, refuse, runValidations, takeBackRewrites } from '../validate.ts'
+import { closeSandbox, NotJudged, refuse, runValidations, takeBackRewrites } from '../validate.ts'
 
 export class MergeConflict extends WorkError {
   override readonly name = 'MergeConflict'
@@ -43,7 +43,7 @@ async function check(activity: Activity, candidate: Revision | null, isOwnTree: 
     const failures = validates ? await runValidations(activity, files) : []
     if (failures.length > 0) throw refuse(failures)
   } catch (thrown) {
-    throw isOwnTree ? thrown : onMergedFiles(activity, thrown)
+    throw isOwnTree || thrown instanceof NotJudged ? thrown : onMergedFiles(activity, thrown)
   } finally {
     if (!activity.isStopped) await closeSandbox(activity)
   }

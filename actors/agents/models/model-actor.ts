@@ -30,7 +30,7 @@ const optionsSchema = meterOptions.extend({
 })
 
 /**
- * Makes a strategist and executor of any model of the AI SDK.
+ * Makes a strategist, executor and reviewer of any model of the AI SDK.
  *
  * @example
  * const coder = modelActor({ model: anthropic('claude-sonnet-5-5'), extraTools: { lookUpTicket } })
@@ -56,6 +56,16 @@ export function modelActor(options: ModelActorOptions): Actor {
         readOnly: reading,
       })
       return askForStrategy(ctx, { mayRun, ask: (repair) => say(repair?.complaint) })
+    },
+    async review({ prompt }, ctx) {
+      const say = await converse(ctx, {
+        ...settings,
+        model: await modelFor(ctx),
+        role: 'You are a reviewer.',
+        tools: sandboxTools(ctx, reading),
+        readOnly: reading,
+      })
+      return say(prompt)
     },
     async execute(step, ctx) {
       const extra = typeof extraTools === 'function' ? await extraTools(ctx) : extraTools

@@ -27,7 +27,10 @@ function describe(action: RegisteredAction): Text[] {
     Setup: setup?.run,
     Steps: columns(steps.map(({ name, run, prompt }) => [name, dim(brief(run ?? prompt ?? ''))])),
     Validations: columns(
-      validations.map(({ name, run, mode }) => [name, dim([brief(run ?? ''), mode !== 'required' && ` (${mode})`])]),
+      validations.map(({ name, run, actor, mode }) => [
+        name,
+        dim([brief(run ?? actor ?? ''), mode !== 'required' && ` (${mode})`]),
+      ]),
     ),
     Invariants: action.invariants.map(({ text }) => brief(text)),
     Actors: `${action.strategyActor}, ${action.executionActor}`,
