@@ -125,6 +125,10 @@ export class Try implements Running {
     return failTry !== undefined
   }
 
+  warn(message: string): void {
+    if (!this.#isOver && !this.activity.isStopped) this.activity.send({ type: 'WARN', message })
+  }
+
   /** The try does not end before this does. */
   async own<Value>(start: () => Promise<Value>): Promise<Value> {
     this.checkLive()

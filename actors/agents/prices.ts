@@ -2,13 +2,26 @@ import type { Prices, RegisteredCommand, RegisteredModel } from '../../store/cat
 import { builtinActor } from '../../store/catalog/builtin-actors.ts'
 import type { UsageInput } from './actor.ts'
 
-const PRICES_LINE = 'prices: { input: 3, output: 15 }   # put in your own, for a million tokens'
+const PRICES_LINE =
+  'prices: { input: 3, output: 15, cached_input: 0.3, cache_write: 3.75 }   # put in your own, for a million tokens'
+
+/** `inputTokens` includes the two cached counts. */
+export interface CachedUsage extends UsageInput {
+  cacheRead?: number
+  cacheWrite?: number
+}
 
 /** A cost that was reported beats one that is worked out. */
-export function priced(usage: UsageInput, prices: Prices | undefined): UsageInput {
+export function priced(
+  { cacheRead = 0, cacheWrite = 0, ...usage }: CachedUsage,
+  prices: Prices | undefined,
+): UsageInput {
   if (!prices || usage.cost !== undefined) return usage
   const { inputTokens = 0, outputTokens = 0 } = usage
-  return { ...usage, cost: (inputTokens * prices.input + outputTokens * prices.output) / 1_000_000 }
+  const { input, output, cachedInput = input, cacheWrite: writing = input } = prices
+  const uncached = Math.max(0, inputTokens - cacheRead - cacheWrite)
+  const cost = uncached * input + cacheRead * cachedInput + cacheWrite * writing + outputTokens * output
+  return { ...usage, cost: cost / 1_000_000 }
 }
 
 /** How to give an actor prices. One that needs no file is given the whole of one. */

@@ -6,6 +6,8 @@ export interface Running {
   readonly secrets: Secrets
   /** Fails the try, or else the one that has followed it. Gives false if there is none. */
   fail(error: unknown): boolean
+  /** Adds to the plan's warnings. */
+  warn(message: string): void
 }
 
 /** A try is known by its signal, which also a copy of its context has. */
@@ -18,4 +20,11 @@ export function secretsOf({ signal, args }: Context): Secrets {
   const secrets = new Secrets(process.env)
   secrets.addArguments(args)
   return secrets
+}
+
+/** Where no try is known, the log has to do. */
+export function warn(ctx: Context, message: string): void {
+  const attempt = running.get(ctx.signal)
+  if (attempt) attempt.warn(message)
+  else ctx.log(message)
 }

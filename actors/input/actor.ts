@@ -1,7 +1,16 @@
 import { z } from 'zod'
-import { OUTPUT_FORMATS, type RegisteredActor, TOOLS } from '../../store/catalog/actor-types.ts'
+import { LIMITS } from '../../machines/model/limits.ts'
+import {
+  type ModelSettings,
+  OUTPUT_FORMATS,
+  PROVIDERS,
+  type RegisteredActor,
+  type RegisteredModel,
+  TOOLS,
+} from '../../store/catalog/actor-types.ts'
 import { builtinActor, isModelName } from '../../store/catalog/builtin-actors.ts'
-import { label, qualifiedName, report, timeout, withoutUndefined } from './fields.ts'
+import { converting, label, qualifiedName, report, timeout, withoutUndefined } from './fields.ts'
+import { toJson } from './json.ts'
 
 const MODEL_NAMES = 'anthropic/<model> or openai/<model>'
 
@@ -13,21 +22,65 @@ const common = {
   timeout: timeout.optional(),
 }
 
-const prices = z.strictObject({ input: z.number().min(0), output: z.number().min(0) }).optional()
+const price = z.number().min(0)
+const prices = z
+  .strictObject({ input: price, output: price, cachedInput: price.optional(), cacheWrite: price.optional() })
+  .optional()
+
+const jsonValue = z.unknown().transform(converting((value) => toJson(value, LIMITS.actionFileBytes)))
 
 export const modelSettings = {
   systemPrompt: z.string().optional(),
   tools: z.array(z.enum(TOOLS)).optional(),
   maxTurns: z.int().min(1).optional(),
+  maxOutputTokens: z.int().min(1).optional(),
+  contextWindow: z.int().min(1).optional(),
+  temperature: z.number().min(0).optional(),
+  providerOptions: z.record(z.string(), z.record(z.string(), jsonValue)).optional(),
+  stream: z.boolean().optional(),
   prices,
+}
+
+/** Only the keys of `ModelSettings`. */
+export function settingsIn(given: ModelSettings): ModelSettings {
+  return Object.fromEntries(Object.entries(given).filter(([key]) => Object.hasOwn(modelSettings, key)))
+}
+
+export function checkWindow(settings: ModelSettings, context: z.RefinementCtx): void {
+  const { maxOutputTokens = 0, contextWindow = Infinity } = settings
+  if (maxOutputTokens < contextWindow) return
+  report(context, { path: ['maxOutputTokens'], message: `must be less than the context window, ${contextWindow}` })
 }
 
 const llm = z.strictObject({
   ...common,
   type: z.literal('llm'),
-  model: label.refine((model) => isModelName(model) && !model.endsWith('/'), `must be ${MODEL_NAMES}`).optional(),
+  model: label.optional(),
+  provider: z.enum(PROVIDERS).optional(),
+  api: z.enum(['responses', 'chat']).optional(),
   ...modelSettings,
 })
+
+/** Folds `provider` into `model`, and refuses the settings that this provider would pass over. */
+function toModel(
+  { provider: given, ...actor }: Omit<z.output<typeof llm>, 'timeout'>,
+  context: z.RefinementCtx,
+): RegisteredModel {
+  const refuse = (path: string[], message: string): void => report(context, { path, message })
+  const model = given && actor.model ? `${given}/${actor.model}` : (actor.model ?? actor.name)
+  const [provider] = model.split('/')
+  checkWindow(actor, context)
+  if (given && given !== provider) refuse(['model'], 'is required beside "provider"')
+  else if (!isModelName(model) || model.endsWith('/')) {
+    refuse(['model'], actor.model ? `must be ${MODEL_NAMES}, or go with "provider"` : `is required, as ${MODEL_NAMES}`)
+  } else {
+    if (actor.api && provider !== 'openai') refuse(['api'], 'is only for the provider openai')
+    for (const key of Object.keys(actor.providerOptions ?? {})) {
+      if (key !== provider) refuse(['providerOptions', key], `would be ignored. Put the options under "${provider}"`)
+    }
+  }
+  return { ...actor, model }
+}
 
 const command = z.strictObject({
   ...common,
@@ -52,8 +105,5 @@ export const actorSchema: z.ZodType<RegisteredActor> = z
     if (actor.type === 'command' && actor.output === 'text' && actor.prices) {
       report(context, { path: ['prices'], message: 'needs an "output" that holds token counts, which text does not' })
     }
-    if (actor.type !== 'llm') return actor
-    const { model = actor.name } = actor
-    if (!isModelName(model)) report(context, { path: ['model'], message: `is required, as ${MODEL_NAMES}` })
-    return { ...actor, model }
+    return actor.type === 'llm' ? toModel(actor, context) : actor
   })

@@ -34,6 +34,7 @@ const VERBATIM = new Set([
   'details',
   'env',
   'payload',
+  'providerOptions',
   'result',
 ])
 

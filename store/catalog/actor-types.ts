@@ -1,7 +1,8 @@
 import type { Duration } from '../../machines/model/action.ts'
+import type { JsonObject } from '../../machines/model/json.ts'
 
 export const PROVIDERS = ['anthropic', 'openai'] as const
-export const FILE_TOOLS = ['list', 'search', 'read', 'write', 'edit'] as const
+export const FILE_TOOLS = ['list', 'search', 'read', 'write', 'edit', 'delete', 'rename'] as const
 export const TOOLS = [...FILE_TOOLS, 'shell'] as const
 export const OUTPUT_FORMATS = ['text', 'claude-code', 'codex', 'gemini', 'aider'] as const
 
@@ -13,6 +14,10 @@ export type OutputFormat = (typeof OUTPUT_FORMATS)[number]
 export interface Prices {
   input: number
   output: number
+  /** Input that is read from the provider's cache. Default: `input`. */
+  cachedInput?: number
+  /** Input that is written to it. Default: `input`. */
+  cacheWrite?: number
 }
 
 export interface ModelSettings {
@@ -22,6 +27,15 @@ export interface ModelSettings {
   tools?: readonly ToolName[]
   /** The most model calls in one step. Default: 50. */
   maxTurns?: number
+  /** Of each reply. Default: the provider's. */
+  maxOutputTokens?: number
+  /** In tokens. Old tool results are trimmed to stay within it. Without it, that waits until the provider refuses. */
+  contextWindow?: number
+  temperature?: number
+  /** The AI SDK's, by provider: `{ openai: { reasoningEffort: 'high' } }`. */
+  providerOptions?: Record<string, JsonObject>
+  /** Whether replies are fetched as streams. Default: true for a model by its name, and false for a host's own. */
+  stream?: boolean
   prices?: Prices
 }
 
@@ -29,6 +43,10 @@ interface LlmFields extends ModelSettings {
   type: 'llm'
   /** `anthropic/<model>` or `openai/<model>`. Default: the actor's name. */
   model?: string
+  /** With it, `model` is the provider's own name for the model. */
+  provider?: Provider
+  /** For `openai`. Default: `'responses'` for OpenAI itself, and `'chat'` for any other server. */
+  api?: 'responses' | 'chat'
 }
 
 interface CommandFields {
@@ -62,7 +80,7 @@ interface Registered {
   timeoutMs?: number
 }
 
-export type RegisteredModel = Registered & LlmFields & { model: string }
+export type RegisteredModel = Registered & Omit<LlmFields, 'provider'> & { model: string }
 export type RegisteredCommand = Registered & CommandFields & Required<Pick<CommandFields, 'promptVia' | 'output'>>
 export type RegisteredModule = Registered & ModuleFields
 export type RegisteredActor = RegisteredModel | RegisteredCommand | RegisteredModule

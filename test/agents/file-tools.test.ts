@@ -111,3 +111,33 @@ test("an edit must match once, and keeps the file's line endings and mark", asyn
   await files.edit('dos', 'a\nb', 'c\nd')
   expect(world.read('dos')).toBe('\ufeffc\r\nd\r\na\r\n')
 })
+
+test('delete and rename take a link for itself, and lose nothing that was not named', async () => {
+  const { world, files } = setUp()
+  const secret = world.write('outside/secret', 'private', world.root)
+  for (const name of ['old/deep/a', 'vendor/lib/.git/config', 'b']) world.write(name, name)
+  symlinkSync(join(world.root, 'outside'), join(world.project, 'link'))
+  symlinkSync('nowhere', join(world.project, 'broken'))
+
+  const refusals = [
+    [() => files.delete('.'), "project's own folder"],
+    [() => files.delete('old/..'), "project's own folder"],
+    [() => files.delete('..'), 'outside the project'],
+    [() => files.delete('link/secret'), 'outside the project'],
+    [() => files.delete('vendor'), 'holds a .git'],
+    [() => files.delete('vendor/lib/.git'), 'off limits'],
+    [() => files.delete('absent'), 'does not exist'],
+    [() => files.rename('b', 'README.md'), 'exists already'],
+    [() => files.rename('b', 'broken'), 'exists already'],
+    [() => files.rename('b', 'link/b'), 'outside the project'],
+    [() => files.rename('b', '.Git'), 'off limits'],
+    [() => files.rename(secret, 'mine'), 'outside the project'],
+    [() => files.rename('old', 'old/in/side'), 'is inside'],
+  ] as const
+  for (const [use, problem] of refusals) await expect(use()).rejects.toThrow(problem)
+
+  await files.rename('old/deep', 'new/place')
+  await files.rename('b', 'B')
+  for (const path of ['link', 'broken', 'old', 'README.md']) await files.delete(path)
+  expect([await files.list('.'), world.read('outside/secret', world.root)]).toEqual(['B\nnew/place/a', 'private'])
+})

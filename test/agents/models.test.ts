@@ -62,7 +62,7 @@ describe.each(PROTOCOLS)('%s', (protocol) => {
 
     expect(requests[0]?.body.model).toBe('org/model:8b')
     expect(toolsOf(requests[0]?.body)).toEqual(['list', 'search', 'read'])
-    expect(toolsOf(requests[2]?.body)).toEqual(['list', 'search', 'read', 'write', 'edit'])
+    expect(toolsOf(requests[2]?.body)).toEqual(['list', 'search', 'read', 'write', 'edit', 'delete', 'rename'])
     expect(requests[0]?.text).toMatch(/A job.*Be brief \(leave alone: \*.lock\).*Say hey/)
     expect(requests[4]?.text).toMatch(/Be brief.*Say hey.*greet \(finished\).*Greeted.*Do tidy/)
     expect(requests[5]?.text).toMatch(/README.md\\ndocs\/new.md.*README.md:1: hey/)

@@ -2,17 +2,18 @@ import { once } from 'node:events'
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { onTestFinished, vi } from 'vitest'
+import { eventsFor, writeEvents } from './streams.ts'
 
 export const KEY = 'sk-right-0123456789'
 export const PROTOCOLS = ['anthropic', 'openai'] as const
-export type Protocol = (typeof PROTOCOLS)[number]
+export type Protocol = (typeof PROTOCOLS)[number] | 'responses'
 
 type Call = [tool: string, input: object]
 
 export type Body = { model: string; messages: object[]; tools: { name?: string; function?: { name: string } }[] }
 
 /** A text, some tool calls, or a function that writes the response itself. */
-export type Turn = string | Call[] | ((response: ServerResponse, protocol: Protocol) => void)
+export type Turn = string | Call[] | ((response: ServerResponse, protocol: Protocol, body: Body) => void)
 
 export function send(response: ServerResponse, status: number, body: unknown, headers = {}) {
   response.writeHead(status, { 'content-type': 'application/json', ...headers })
@@ -59,6 +60,24 @@ export function reply(protocol: Protocol, turn: string | Call[], isCut = false) 
       usage: { input_tokens: 100, output_tokens: 10 },
     }
   }
+  if (protocol === 'responses') {
+    const status = isCut ? 'incomplete' : 'completed'
+    const content = [{ type: 'output_text', text, annotations: [] }]
+    const output =
+      text === null
+        ? uses.map(({ id, name, input }) => ({
+            type: 'function_call',
+            id: `fc_${id}`,
+            call_id: id,
+            name,
+            arguments: JSON.stringify(input),
+            status,
+          }))
+        : [{ type: 'message', id: `msg_${callId++}`, role: 'assistant', content, status }]
+    const usage = { input_tokens: 100, output_tokens: 10 }
+    const incomplete_details = isCut ? { reason: 'max_output_tokens' } : null
+    return { id: 'resp', created_at: 1, model: 'm', status, incomplete_details, output, usage }
+  }
   const tool_calls = uses.map(({ id, name, input }) => ({
     id,
     type: 'function',
@@ -72,6 +91,11 @@ export function reply(protocol: Protocol, turn: string | Call[], isCut = false) 
   }
 }
 
+export function stream(response: ServerResponse, protocol: Protocol, whole: object) {
+  writeEvents(response, eventsFor(protocol, whole))
+  response.end(protocol === 'openai' ? 'data: [DONE]\n\n' : '')
+}
+
 export const strategy = (...names: string[]) =>
   JSON.stringify({
     steps: names.map((name) => ({ name, prompt: `Do ${name}` })),
@@ -80,21 +104,27 @@ export const strategy = (...names: string[]) =>
     confidence: 0.8,
   })
 
-const PATHS: Record<string, Protocol> = { '/v1/messages': 'anthropic', '/v1/chat/completions': 'openai' }
+const PATHS: Record<string, Protocol> = {
+  '/v1/messages': 'anthropic',
+  '/v1/chat/completions': 'openai',
+  '/v1/responses': 'responses',
+}
 
-/** A loopback server that speaks both protocols and plays these turns in order. The environment points at it. */
+/** A loopback server that speaks these protocols and plays these turns in order. The environment points at it. */
 export async function provider(...turns: Turn[]) {
   const requests: { key: string | undefined; text: string; body: Body }[] = []
   const answer = async (request: IncomingMessage, response: ServerResponse) => {
     const text = Buffer.concat(await request.toArray()).toString()
     const key = request.headers['x-api-key']?.toString() ?? request.headers.authorization?.replace('Bearer ', '')
-    requests.push({ key, text, body: JSON.parse(text) })
+    const body = JSON.parse(text)
+    requests.push({ key, text, body })
     const protocol = PATHS[String(request.url)]
     if (!protocol) return send(response, 404, {})
     const isWrong = key !== undefined && key !== KEY
     const turn = isWrong ? refusal(401, ['authentication_error', 'invalid_api_key'], `Bad key ${key}`) : turns.shift()
-    if (typeof turn === 'function') turn(response, protocol)
+    if (typeof turn === 'function') turn(response, protocol, body)
     else if (turn === undefined) send(response, 400, { error: { message: 'The script has run out' } })
+    else if (body.stream) stream(response, protocol, reply(protocol, turn))
     else send(response, 200, reply(protocol, turn))
   }
   const server = createServer((request, response) => void answer(request, response).catch(() => response.destroy()))

@@ -33,6 +33,9 @@ const REFUSED = oneOf(
   'AI_NoSuchToolError AI_InvalidToolInputError',
 )
 const TOO_LONG = /prompt is too long|maximum context length/i
+const OVERFLOW = oneOf('context_length_exceeded request_too_large exceed_context_size_error')
+const EXCEEDS =
+  /exceeds? (the )?(available )?context (window|limit|size|length)|input is too long|input token count.* exceeds/i
 // The vendors' clients pass on a bare SyntaxError, and only its stack says that it came from a response.
 const UNREADABLE_BODY = /^ +at parseJSONFromBytes /m
 
@@ -50,6 +53,11 @@ export function categoryOf({ tags, status = 0, exitCodes, messages, stacks, has 
   // The caller's own mistake, though it wraps the same error as a reply that fits no schema.
   if (tags.includes('AI_InvalidPromptError')) return 'execution'
   return is(REFUSED) || UNREADABLE_BODY.test(stacks) ? 'provider' : 'execution'
+}
+
+/** Whether a model refused a request for its size. Most servers say so only in words. */
+export function isOverflow({ tags, status, messages }: Clues): boolean {
+  return status === 413 || tags.some((tag) => OVERFLOW.has(tag)) || TOO_LONG.test(messages) || EXCEEDS.test(messages)
 }
 
 /** How long the server asked us to wait. */

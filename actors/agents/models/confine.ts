@@ -24,3 +24,12 @@ export async function confine(root: string, given: string): Promise<string> {
   if (parts.some(isGitFolder)) throw new Error(`${given} is in .git, which is off limits`)
   return path
 }
+
+/** `confine`, for deleting and renaming: a link stands for itself, and `root` is refused. */
+export async function confineEntry(root: string, given: string): Promise<string> {
+  const top = await realpath(root)
+  const path = resolve(top, given)
+  if (path === top) throw new Error(`${given} is the project's own folder`)
+  if (isGitFolder(basename(path))) throw new Error(`${given} is in .git, which is off limits`)
+  return join(await confine(root, dirname(path)), basename(path))
+}

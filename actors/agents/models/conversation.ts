@@ -2,14 +2,18 @@ import { generateText, type LanguageModelMiddleware, type ModelMessage, type Too
 import { WorkError } from '../../../machines/model/errors.ts'
 import type { ModelSettings } from '../../../store/catalog/actor-types.ts'
 import { Secrets } from '../../../store/secrets.ts'
+import { settingsIn } from '../../input/actor.ts'
 import type { ActiveStep, Context } from '../actor.ts'
 import { briefingSections } from '../briefing.ts'
 import { messageOf } from '../classify/describe.ts'
-import { secretsOf } from '../running.ts'
+import { secretsOf, warn } from '../running.ts'
+import { caching } from './caching.ts'
+import { fitting } from './context-window.ts'
 import { recordedModel } from './durable-model.ts'
 import { durableTools } from './durable-tools.ts'
 import { withMaskedRecords } from './masking.ts'
-import { type MeterOptions, type Model, meterInCall } from './meter.ts'
+import { type MeterOptions, meterInCall } from './meter.ts'
+import type { Model } from './sdk.ts'
 
 export interface Setting extends Omit<ModelSettings, 'tools'>, MeterOptions {
   model: Model
@@ -21,7 +25,9 @@ export interface Setting extends Omit<ModelSettings, 'tools'>, MeterOptions {
 }
 
 const DEFAULT_MAX_TURNS = 50
-const CUT_SHORT = new Set(['length', 'content-filter', 'error'])
+const CUT_SHORT = new Set(['length', 'content-filter', 'error', 'interrupted'])
+const TOO_LONG = "Raise the actor's max_output_tokens, or ask for smaller edits with `plan prompt`. Then retry."
+const PRINTED_CALL = /(?:"name"\s*:\s*"|<function=|<invoke name=")([\w-]+)/g
 const GO_ON = 'The work was stopped after that reply. Go on, and end as you were asked to.'
 
 /** Sees only the calls that are not replayed. It puts the news where the replay ended, and counts the turns. */
@@ -41,7 +47,8 @@ function liveCalls(news: string, onTurn: () => void): LanguageModelMiddleware {
       // Thrown inside the call, so that the reply is not recorded and a retry asks again.
       if (CUT_SHORT.has(reason)) {
         const output = reply.content.map((part) => (part.type === 'text' ? part.text : '')).join('')
-        throw new WorkError('provider', `The model's reply was cut short (${reason})`, { output })
+        const hint = reason === 'length' ? TOO_LONG : undefined
+        throw new WorkError('provider', `The model's reply was cut short (${reason})`, { output, hint })
       }
       onTurn()
       return reply
@@ -51,14 +58,12 @@ function liveCalls(news: string, onTurn: () => void): LanguageModelMiddleware {
 
 /** The briefing that the conversation began with, and the sections of it that have changed since. */
 async function brief(ctx: Context, setting: Setting): Promise<{ opening: string; news: string }> {
-  const { model, tools, systemPrompt, maxTurns, prices, timeout, step } = setting
+  const { model, tools, timeout, step, ...rest } = setting
   const input = {
+    ...settingsIn(rest),
     provider: model.provider,
     model: model.modelId,
     tools: Object.keys(tools),
-    systemPrompt,
-    maxTurns,
-    prices,
     timeout,
   }
   const sections = await briefingSections(ctx, step)
@@ -73,12 +78,27 @@ function unfinished(isOutOfTurns: boolean, maxTurns: number): WorkError {
   })
 }
 
+/** A model whose server does not parse its tool calls prints them, and then takes the work for done. */
+function warnIfIdle(ctx: Context, { step, tools }: Setting, messages: ModelMessage[], reply: string): void {
+  const names = Object.keys(tools)
+  if (!step || names.length === 0) return
+  const printed = [...reply.matchAll(PRINTED_CALL)].map(([, name = '']) => name).find((name) => names.includes(name))
+  const hasCalled = messages.some(({ role }) => role === 'tool')
+  if (hasCalled && !printed) return
+  const what = hasCalled ? 'may be unfinished' : 'called no tool, so it changed nothing'
+  const why = printed
+    ? ` The model printed a call of ${printed} as text. Check that it and its server support tools.`
+    : ''
+  warn(ctx, `Step "${step.name}" ${what}.${why}`)
+}
+
 /**
  * One conversation of recorded calls, which a strategist takes up again for a repair. The function that it gives sends
  * a message, by default the briefing, and gives the reply.
  */
 export async function converse(ctx: Context, setting: Setting): Promise<(content?: string) => Promise<string>> {
   const { role, systemPrompt, maxTurns = DEFAULT_MAX_TURNS, prices, timeout, readOnly, step } = setting
+  const { contextWindow, maxOutputTokens, temperature, providerOptions } = setting
   const { opening, news } = await brief(ctx, setting)
   let turns = 0
   let isReplaying = true
@@ -86,7 +106,10 @@ export async function converse(ctx: Context, setting: Setting): Promise<(content
     turns++
     isReplaying = false
   })
-  const live = wrapLanguageModel({ model: meterInCall(setting.model, ctx, { prices, timeout }), middleware })
+  const live = wrapLanguageModel({
+    model: meterInCall(setting.model, ctx, { prices, timeout }, setting.stream),
+    middleware: [middleware, fitting(ctx, { contextWindow, maxOutputTokens }), caching],
+  })
   // A strategy's steps and a tool's input are acted on after a replay, so they keep the values that they may need.
   const secrets = step ? secretsOf(ctx) : new Secrets(process.env)
   const replies = withMaskedRecords(ctx, secrets, (key, { type }) => type === 'text' && key === 'text')
@@ -103,6 +126,9 @@ export async function converse(ctx: Context, setting: Setting): Promise<(content
       system: [role, systemPrompt].filter(Boolean).join('\n\n'),
       messages,
       tools,
+      maxOutputTokens,
+      temperature,
+      providerOptions,
       stopWhen: () => turns >= maxTurns,
       maxRetries: 0,
       abortSignal: ctx.signal,
@@ -114,6 +140,8 @@ export async function converse(ctx: Context, setting: Setting): Promise<(content
     if (toolCalls.some(({ providerExecuted }) => !providerExecuted)) throw unfinished(turns >= maxTurns, maxTurns)
     messages.push(...response.messages)
     // A closing reply that was replayed knows nothing of the news, which may be that this very reply was refused.
-    return isReplaying && news !== '' ? say(GO_ON) : text
+    if (isReplaying && news !== '') return say(GO_ON)
+    warnIfIdle(ctx, setting, messages, text)
+    return text
   }
 }

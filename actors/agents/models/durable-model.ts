@@ -7,17 +7,24 @@ import type { Context } from '../actor.ts'
 import { messageOf } from '../classify/describe.ts'
 import { decode, encode } from './encoding.ts'
 import { liveStream } from './live.ts'
-import { type MeterOptions, type Model, meterInCall, meterOptions, type Reply } from './meter.ts'
+import { type MeterOptions, meterInCall, meterOptions } from './meter.ts'
 import { throwIfRefused } from './refusals.ts'
+import {
+  type AnyModel,
+  keepingVersion,
+  type Model,
+  type ModelV4,
+  type Part,
+  type Prompt,
+  type Reply,
+  type Streamed,
+  type Wrapped,
+} from './sdk.ts'
 
 export interface DurableModelOptions extends MeterOptions {
   /** What its calls are recorded as. Agents that run side by side in one step each need their own. Default: `'model'`. */
   name?: string
 }
-
-export type Prompt = Parameters<Model['doGenerate']>[0]['prompt']
-type Streamed = Awaited<ReturnType<Model['doStream']>>
-type Part = Streamed['stream'] extends ReadableStream<infer Item> ? Item : never
 
 /** Gives a call's recorded reply, or else records the one that `request` brings. */
 type Remember = (request: () => Promise<unknown>) => Promise<unknown>
@@ -25,7 +32,7 @@ type Remember = (request: () => Promise<unknown>) => Promise<unknown>
 const optionsSchema = meterOptions.extend({ name: label.default('model') })
 
 /** A failure that follows only these has shown the reader nothing, so the call can still be repeated. */
-const PREAMBLE = new Set<Part['type']>(['stream-start', 'response-metadata', 'raw'])
+const PREAMBLE = new Set(['stream-start', 'response-metadata', 'raw', 'ping'])
 
 /** The request holds the whole conversation, and the response's headers may hold cookies. */
 function withoutHttp({ request: _, response, ...reply }: Reply): Reply {
@@ -106,7 +113,13 @@ function instructionsIn(prompt: Prompt): Prompt {
  *
  * @example new ToolLoopAgent({ model: durableModel(model, ctx), tools: durableTools(tools, ctx), maxRetries: 0 })
  */
-export function durableModel(model: Model, ctx: Context, options: DurableModelOptions = {}): Model {
+export function durableModel<Inner extends ModelV4>(
+  model: Inner,
+  ctx: Context,
+  options?: DurableModelOptions,
+): Wrapped<Inner>
+export function durableModel(model: Model, ctx: Context, options?: DurableModelOptions): Model
+export function durableModel(model: AnyModel, ctx: Context, options: DurableModelOptions = {}): AnyModel {
   const { name, ...metering } = parse(optionsSchema, options, 'options')
-  return recordedModel(meterInCall(model, ctx, metering), ctx, name, instructionsIn)
+  return keepingVersion(model, (inner) => recordedModel(meterInCall(inner, ctx, metering), ctx, name, instructionsIn))
 }

@@ -1,4 +1,4 @@
-import type { Tool, ToolExecutionOptions, ToolSet } from 'ai'
+import type { Tool, ToolExecutionOptions } from 'ai'
 import { z } from 'zod'
 import type { Json } from '../../../machines/model/json.ts'
 import { parse } from '../../input/check.ts'
@@ -8,8 +8,9 @@ import { messageOf } from '../classify/describe.ts'
 import { decode, encode } from './encoding.ts'
 import { liveStream } from './live.ts'
 import { failIfRefused, throwIfRefused } from './refusals.ts'
+import type { AnyTools } from './sdk.ts'
 
-export interface DurableToolsOptions<Tools extends ToolSet = ToolSet> {
+export interface DurableToolsOptions<Tools extends AnyTools = AnyTools> {
   /** The tools that write no file. They may overlap each other, and git is not run for them. */
   readOnly?: readonly (keyof Tools & string)[]
 }
@@ -89,7 +90,7 @@ async function perform(ctx: ToolContext, call: ToolCall): Promise<unknown> {
  *
  * @example durableTools({ read, write, deploy }, ctx, { readOnly: ['read'] })
  */
-export function durableTools<Tools extends ToolSet>(
+export function durableTools<Tools extends AnyTools>(
   tools: Tools,
   ctx: ToolContext,
   options: DurableToolsOptions<Tools> = {},
@@ -119,5 +120,5 @@ export function durableTools<Tools extends ToolSet>(
     const streams = Reflect.get(tool.execute, Symbol.toStringTag) === 'AsyncGeneratorFunction'
     return { ...tool, ...(ctx.approval && { needsApproval: false }), execute: streams ? stream : execute } as Tool
   }
-  return Object.fromEntries(Object.entries(tools).map(([name, tool]) => [name, wrap(name, tool)])) as Tools
+  return Object.fromEntries(Object.entries(tools).map(([name, tool]) => [name, wrap(name, tool as Tool)])) as Tools
 }

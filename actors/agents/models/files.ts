@@ -1,10 +1,10 @@
 import { isUtf8 } from 'node:buffer'
-import { mkdir, readdir, readFile, realpath, stat, writeFile } from 'node:fs/promises'
+import { lstat, mkdir, readdir, readFile, realpath, rename, rm, stat, writeFile } from 'node:fs/promises'
 import { dirname, join, relative } from 'node:path'
 import { createContext, Script } from 'node:vm'
 import ignore, { type Ignore } from 'ignore'
 import { clip } from '../briefing.ts'
-import { confine, isGitFolder } from './confine.ts'
+import { confine, confineEntry, isGitFolder } from './confine.ts'
 
 /** The most that one tool call gives back. */
 export const MAX_RESULT_LENGTH = 40_000
@@ -53,6 +53,14 @@ async function* walk(folder: string, target: string, outer: IgnoreFile[] = []): 
       )
     else yield path
   }
+}
+
+/** No checkpoint could bring a nested repository back. */
+async function holdsGit(folder: string): Promise<boolean> {
+  for (const entry of await readdir(folder, { withFileTypes: true })) {
+    if (isGitFolder(entry.name) || (entry.isDirectory() && (await holdsGit(join(folder, entry.name))))) return true
+  }
+  return false
 }
 
 /** As many lines as fit in a result. `more` says how to get those that follow the first `count`. */
@@ -105,6 +113,31 @@ export class Files {
     const parts = text.split(text.includes(commandLine(oldText)) ? commandLine(oldText) : oldText)
     if (parts.length !== 2) throw new Error(`old_text must be in ${path} once, and is there ${parts.length - 1} times`)
     return this.write(path, parts.join(commandLine(newText)))
+  }
+
+  async delete(path: string): Promise<string> {
+    await rm(await this.#removable(path), { recursive: true })
+    return `Deleted ${path}`
+  }
+
+  async rename(from: string, to: string): Promise<string> {
+    const [source, target] = [await this.#removable(from), await confineEntry(this.#root, to)]
+    const taken = await lstat(target).catch(() => {})
+    // Where letter case does not count, a file is in its own way.
+    const isItself = source.toLowerCase() === target.toLowerCase() && taken?.ino === (await lstat(source)).ino
+    if (taken && !isItself) throw new Error(`${to} exists already. Delete it first`)
+    if (target.startsWith(`${source}/`)) throw new Error(`${to} is inside ${from}`)
+    await mkdir(dirname(target), { recursive: true })
+    await rename(source, target)
+    return `Renamed ${from} to ${to}`
+  }
+
+  async #removable(path: string): Promise<string> {
+    const entry = await confineEntry(this.#root, path)
+    const found = await lstat(entry).catch(() => {})
+    if (!found) throw new Error(`${path} does not exist`)
+    if (found.isDirectory() && (await holdsGit(entry))) throw new Error(`${path} holds a .git, which is off limits`)
+    return entry
   }
 
   async #textAt(path: string): Promise<string> {

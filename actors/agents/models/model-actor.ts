@@ -1,33 +1,35 @@
-import type { ToolSet } from 'ai'
 import { z } from 'zod'
 import { FILE_TOOLS, type ModelSettings, type ToolName } from '../../../store/catalog/actor-types.ts'
-import { modelSettings } from '../../input/actor.ts'
+import { checkWindow, modelSettings } from '../../input/actor.ts'
 import { parse } from '../../input/check.ts'
 import type { Actor, Context, StepContext } from '../actor.ts'
 import { conclude, EXECUTOR_ROLE } from '../briefing.ts'
 import { get } from '../classify/clues.ts'
 import { askForStrategy, strategistRole } from '../strategy.ts'
 import { converse } from './conversation.ts'
-import { type MeterOptions, type Model, meterOptions } from './meter.ts'
+import { type MeterOptions, meterOptions } from './meter.ts'
+import { type AnyModel, type AnyTools, asOwnTools, type Model } from './sdk.ts'
 import { sandboxTools } from './tools.ts'
 
 export interface ModelActorOptions extends ModelSettings, MeterOptions {
   /** A model of the AI SDK, or a function that gives one for each step. */
-  model: Model | ((ctx: Context) => Model | Promise<Model>)
+  model: AnyModel | ((ctx: Context) => AnyModel | Promise<AnyModel>)
   /** The host's own tools, beside those of the sandbox. Only the executor gets them. */
-  extraTools?: ToolSet | ((ctx: StepContext) => ToolSet | Promise<ToolSet>)
+  extraTools?: AnyTools | ((ctx: StepContext) => AnyTools | Promise<AnyTools>)
 }
 
 const READING: ToolName[] = ['list', 'search', 'read']
 
-const optionsSchema = meterOptions.extend({
-  ...modelSettings,
-  model: z.custom(
-    (model) => typeof model === 'function' || typeof get(model, 'doGenerate') === 'function',
-    'must be a model of the AI SDK, or a function that gives one',
-  ),
-  extraTools: z.unknown().optional(),
-})
+const optionsSchema = meterOptions
+  .extend({
+    ...modelSettings,
+    model: z.custom(
+      (model) => typeof model === 'function' || typeof get(model, 'doGenerate') === 'function',
+      'must be a model of the AI SDK, or a function that gives one',
+    ),
+    extraTools: z.unknown().optional(),
+  })
+  .superRefine(checkWindow)
 
 /**
  * Makes a strategist, executor and reviewer of any model of the AI SDK.
@@ -40,7 +42,8 @@ export function modelActor(options: ModelActorOptions): Actor {
   parse(optionsSchema, options, 'options')
   const { model, tools = FILE_TOOLS, extraTools, ...settings } = options
   const reading = READING.filter((name) => tools.includes(name))
-  const modelFor = async (ctx: Context): Promise<Model> => (typeof model === 'function' ? model(ctx) : model)
+  const modelFor = async (ctx: Context): Promise<Model> =>
+    (typeof model === 'function' ? await model(ctx) : model) as Model
   return {
     kind: 'llm',
     unpriced: settings.prices
@@ -68,13 +71,13 @@ export function modelActor(options: ModelActorOptions): Actor {
       return say(prompt)
     },
     async execute(step, ctx) {
-      const extra = typeof extraTools === 'function' ? await extraTools(ctx) : extraTools
+      const extra = asOwnTools(typeof extraTools === 'function' ? await extraTools(ctx) : extraTools)
       const say = await converse(ctx, {
         ...settings,
         model: await modelFor(ctx),
         role: EXECUTOR_ROLE,
         tools: { ...sandboxTools(ctx, tools), ...extra },
-        readOnly: reading.filter((name) => !extra?.[name]),
+        readOnly: reading.filter((name) => !extra[name]),
         step,
       })
       return conclude(step, ctx, await say())

@@ -51,6 +51,14 @@ export function sandboxTools(ctx: Context, names: readonly ToolName[]): ToolSet 
       z.object({ path, old_text: z.string().min(1), new_text: z.string() }),
       (input) => files.edit(input.path, input.old_text, input.new_text),
     ),
+    delete: define('Delete a file, or a folder with all that is in it.', z.object({ path }), (input) =>
+      files.delete(input.path),
+    ),
+    rename: define(
+      'Move or rename a file or a folder. Nothing may be at the new path yet.',
+      z.object({ from: path, to: path }),
+      (input) => files.rename(input.from, input.to),
+    ),
     shell: define('Run a command with sh in the current folder.', z.object({ command: z.string() }), (input) =>
       runShell(ctx, input.command),
     ),

@@ -21,6 +21,12 @@ function describe(actor: RegisteredActor): Text[] {
       Instructions: actor.systemPrompt?.trim(),
       Tools: actor.tools && (actor.tools.join(', ') || 'none'),
       'Max turns': actor.maxTurns?.toString(),
+      API: actor.api,
+      Streams: actor.stream === false && 'no',
+      'Max output': actor.maxOutputTokens?.toString(),
+      'Context window': actor.contextWindow?.toString(),
+      Temperature: actor.temperature?.toString(),
+      Options: actor.providerOptions && JSON.stringify(actor.providerOptions),
     }),
     ...(actor.type === 'command' && {
       'Prompt via': actor.promptVia,
@@ -28,6 +34,8 @@ function describe(actor: RegisteredActor): Text[] {
       Steps: actor.allowRun && 'may hold commands',
     }),
     Prices: prices && `${prices.input} in and ${prices.output} out, for a million tokens`,
+    'Cached input': prices?.cachedInput?.toString(),
+    'Cache write': prices?.cacheWrite?.toString(),
     Timeout: actor.timeoutMs !== undefined && duration(actor.timeoutMs),
   })
 }
