@@ -102,7 +102,7 @@ export async function review(
 
   const [actor, input] = await Promise.all([services.registry.get(validation.actor, 'review'), loadInput()])
   const mode = modeOf(actor)
-  const diff = files ? await workspace.repository.patch(files.base, files.commit) : ''
+  const diff = files ? (await workspace.repository.diff(files, { patch: true, renames: true })).patch : ''
   return inCopy(activity, 'review', files, async (cwd) => {
     if (!files) await copyScratch(activity, cwd)
     const changes = files ? await show(diff, cwd, services.stamp().id) : 'There is no diff: every file here is new.'
