@@ -18,7 +18,10 @@ export type {
 } from './actors/agents/actor.ts'
 export { detectActor } from './actors/agents/detect.ts'
 export type { Artifact, Diff, DiffOptions } from './actors/api/changes.ts'
+export type { CloseOptions } from './actors/api/close.ts'
 export type { CorrectionImpact, DecisionReport, Explanation } from './actors/api/decisions.ts'
+export type { ActionDefinition, DefinedAction, StartOptions } from './actors/api/define.ts'
+export { fromPlan, type PlanActorLogic, type PlanActorSnapshot } from './actors/api/from-plan.ts'
 export type {
   ApplyOptions,
   CorrectOptions,
@@ -34,6 +37,7 @@ export type { UseOptions } from './actors/api/plans.ts'
 export type { LogOptions } from './actors/api/reader.ts'
 export type { Recovery } from './actors/api/recover.ts'
 export type { CheckpointReport, ErrorsReport, ResumeSummary, Status, StepReport } from './actors/api/reports.ts'
+export { PlanFailedError } from './actors/api/result.ts'
 export type { RollbackReport } from './actors/api/rollback.ts'
 export { createRuntime, type Runtime } from './actors/api/runtime.ts'
 export type { ServeOptions } from './actors/api/serve.ts'
@@ -43,7 +47,7 @@ export type { ProjectInput } from './actors/catalog/projects.ts'
 export type { Clock } from './actors/clock.ts'
 export type { ActionInput, ChildInput, ChildrenInput, ConfineInput, StepInput } from './actors/input/types.ts'
 export type { WatchEvent, WatchOptions } from './actors/live/watch.ts'
-export type { Launch, RuntimeOptions } from './actors/options.ts'
+export type { Guard, Launch, RuntimeOptions } from './actors/options.ts'
 export type { UndoReport } from './actors/plans/undos.ts'
 export type {
   DoctorReport,

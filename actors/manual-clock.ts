@@ -1,9 +1,11 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises'
 import type { Clock } from './clock.ts'
+import { parseWait } from './input/requests.ts'
+import type { Duration } from './input/types.ts'
 
 export interface ManualClock extends Clock {
   /** Moves the time on, and fires the timers that fall due, in order. */
-  advance(durationMs: number): Promise<void>
+  advance(duration: Duration): Promise<void>
   /** Resolves, once a timer is set, with the milliseconds until the earliest is due. */
   nextTimer(): Promise<number>
 }
@@ -36,8 +38,8 @@ export function manualClock(start: Date | number = Date.UTC(2030, 0, 1)): Manual
       return timer
     },
     clearTimeout: (timer) => void timers.delete(timer as Timer),
-    async advance(durationMs) {
-      const endMs = nowMs + durationMs
+    async advance(duration) {
+      const endMs = nowMs + (typeof duration === 'number' ? duration : parseWait(duration))
       for (let timer = earliest(); timer && timer.dueMs <= endMs; timer = earliest()) {
         timers.delete(timer)
         nowMs = Math.max(nowMs, timer.dueMs)

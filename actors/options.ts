@@ -1,4 +1,6 @@
+import type { InspectionEvent, Observer } from 'xstate'
 import { PlanchartError } from '../machines/model/errors.ts'
+import { GUARD_NAMES } from '../machines/plan/gate.ts'
 import type { PlanView } from '../machines/plan/view.ts'
 import type { Store } from '../store/store.ts'
 import type { Actor, Validator } from './agents/actor.ts'
@@ -14,12 +16,23 @@ export interface Launch {
 
 type Wrapped = Pick<Launch, 'argv'> & Partial<Launch>
 
+/** Gives true to let the plan through the gate, or else why not. */
+export type Guard = (plan: PlanView) => boolean | string | PromiseLike<boolean | string>
+
 export interface RuntimeOptions {
   /** Holds the journal, checkpoints, sandboxes and logs. Default: `PLANCHART_DATA_DIR`, or the platform's data folder. */
   dataDir?: string
   actors?: Record<string, Actor>
   /** Functions for the validations that an action names without a command. */
   validations?: Record<string, Validator>
+  /**
+   * Judged beside the seven, at every pass of the gate. A plan that is made here cannot pass in a process without them.
+   *
+   * @example guards: { freeze: ({ phase }) => phase !== 'apply' || !isFrozen() || 'Releases are frozen.' }
+   */
+  guards?: Record<string, Guard>
+  /** As for XState's `createActor`. It is told of each event that a plan's chart takes here, before that is on disk. */
+  inspect?: Observer<InspectionEvent> | ((event: InspectionEvent) => void)
   /** How many plans may be at work at once. The others wait their turn. Default: 256, or what the limit on open files allows. */
   concurrency?: number
   /** Takes the place of the LevelDB journal in the data folder. The runtime closes it. */
@@ -49,6 +62,11 @@ const count: Rule = ['a whole number above zero', (value) => Number.isInteger(va
 
 const callback: Rule = ['a function', (value) => typeof value === 'function']
 
+const functions: Rule = [
+  'an object of functions by name',
+  (value) => isObject(value) && !Array.isArray(value) && Object.values(value).every(callback[1]),
+]
+
 function having(...methods: string[]): Rule {
   const fits = (value: unknown): boolean => methods.every((name) => typeof Object(value)[name] === 'function')
   return [`an object with the methods ${methods.join(', ')}`, fits]
@@ -58,9 +76,11 @@ function having(...methods: string[]): Rule {
 const RULES: Record<keyof RuntimeOptions, Rule> = {
   dataDir: ['a path', (value) => typeof value === 'string' && value !== ''],
   actors: ['an object of actors by name', isObject],
-  validations: [
-    'an object of functions by name',
-    (value) => isObject(value) && Object.values(value).every((each) => typeof each === 'function'),
+  validations: functions,
+  guards: functions,
+  inspect: [
+    'a function, or an observer with the method next',
+    (value) => typeof (Object(value).next ?? value) === 'function',
   ],
   concurrency: count,
   store: having('append', 'read', 'close'),
@@ -81,4 +101,6 @@ export function checkOptions(options: RuntimeOptions): void {
     if (value !== undefined && !fits(value))
       throw new PlanchartError('INVALID_INPUT', `options.${name} must be ${expected}`)
   }
+  const taken = GUARD_NAMES.find((name) => Object.hasOwn(options.guards ?? {}, name))
+  if (taken) throw new PlanchartError('INVALID_INPUT', `options.guards.${taken} has the name of a built-in guard`)
 }

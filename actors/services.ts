@@ -1,3 +1,5 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec'
+import type { InspectionEvent } from 'xstate'
 import type { PlanCommandLine } from '../machines/plan/advice.ts'
 import type { Stamp } from '../machines/plan/events.ts'
 import type { FaultHook } from '../store/faults.ts'
@@ -9,7 +11,7 @@ import type { ActorRegistry } from './agents/registry.ts'
 import type { Catalog } from './catalog/index.ts'
 import type { Clock } from './clock.ts'
 import type { Feed } from './live/feed.ts'
-import type { RuntimeOptions } from './options.ts'
+import type { Guard, RuntimeOptions } from './options.ts'
 
 /** What tests may change, and hosts may not. */
 export interface Internals {
@@ -30,6 +32,10 @@ export interface Services extends Internals, Pick<RuntimeOptions, 'env' | 'exec'
   logs: Logs
   registry: ActorRegistry
   validators: Map<string, Validator>
+  /** Of the arguments of what this host has defined, by its name; null for one that takes none. */
+  schemas: Map<string, StandardSchemaV1 | null>
+  guards: Map<string, Guard>
+  inspect: ((event: InspectionEvent) => void) | undefined
   clock: Clock
   maxFileBytes: number
   stamp: () => Stamp

@@ -1,4 +1,4 @@
-import type { Arguments } from '../machines/model/action.ts'
+import type { Json, JsonObject } from '../machines/model/json.ts'
 import { UrlPasswords } from './secrets/url-passwords.ts'
 import { type Environment, MIN_LENGTH, secretsIn, secretsInEnvFile } from './secrets/values.ts'
 
@@ -39,10 +39,13 @@ export class Secrets {
     this.#learn(secretsIn(env))
   }
 
-  /** They are judged as variables are, and so is each item of a list. A number is a count, as in `max_tokens`. */
-  addArguments(args: Arguments): void {
+  /** They are judged as variables are, as are a list's items and an object's keys. A number is a count, as in `max_tokens`. */
+  addArguments(args: JsonObject | Json[]): void {
     for (const [name, value] of Object.entries(args)) {
-      for (const item of [value].flat()) if (typeof item === 'string') this.add({ [name]: item })
+      for (const item of [value].flat()) {
+        if (typeof item === 'string') this.add({ [name]: item })
+        else if (typeof item === 'object' && item !== null) this.addArguments(item)
+      }
     }
   }
 

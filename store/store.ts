@@ -87,6 +87,8 @@ export interface Store {
   readonly subfolder?: string
   /** @internal The data folder that the store itself lies in, if it is the embedded one. */
   readonly folder?: string
+  /** @internal The data folder of a runtime that names none, if not the user's. */
+  readonly defaultDataDir?: string
   /** @internal Why this handle could not stay alive as that owner, if it knows. */
   causeOfLapse?(owner: Owner): string | undefined
   /** @internal Only a store that workers can serve has one. */

@@ -2,7 +2,7 @@ import type { Child, Children } from '../../machines/model/action.ts'
 import { PlanchartError, WorkError } from '../../machines/model/errors.ts'
 import { LIMITS } from '../../machines/model/limits.ts'
 import type { NewPlan } from '../../machines/plan/create.ts'
-import { define, insert } from '../plans/create.ts'
+import { definitionOf, insert } from '../plans/create.ts'
 import { mergedChildren } from '../plans/family.ts'
 import type { Activity } from './activity.ts'
 
@@ -27,9 +27,10 @@ async function blueprint(activity: Activity, child: Child, mode: Children['mode'
   const { step } =
     automationProfile === undefined ? ({ step: 'auto' } as const) : await profiles.choose(automationProfile)
   return {
-    ...define(registered, child.args),
+    ...(await definitionOf(services, registered, child.args)),
     project: plan.project,
     labels: plan.labels,
+    guards: plan.guards,
     profile: { name: plan.profile.name, execute: 'auto', step, apply: 'auto' },
     parent: {
       planId: plan.id,

@@ -10,13 +10,14 @@ import { findProject, recognize } from '../plans/files.ts'
 import { invariantsOf } from '../plans/invariants.ts'
 import { findProgram } from '../processes/index.ts'
 import type { Activity } from './activity.ts'
+import { askHostGuards } from './host-guards.ts'
 import { findLeaks } from './leaks.ts'
 import { poolsOf } from './pools.ts'
 import { newestRestorable } from './snapshots.ts'
 
 function argumentProblem({ action, args }: Definition): string | null {
   try {
-    bindArguments(action.arguments, args)
+    if (!action.isDefined) bindArguments(action.arguments, args)
     return null
   } catch (error) {
     return (error as Error).message
@@ -85,6 +86,7 @@ export async function gatherFacts(activity: Activity): Promise<Report> {
       resolves: !isFunction(each) || validators.has(each.name),
     })),
     invariants,
+    hostGuards: await askHostGuards(activity),
     ...project,
   }
   return { type: 'CHECKED', facts }

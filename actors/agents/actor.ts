@@ -71,11 +71,11 @@ export type Signalled<Payload = Json> =
   { payload: Payload; timedOut?: undefined } | { timedOut: true; payload?: undefined }
 
 /** What every actor and validation is told about the plan that it works for, and what it can do. */
-export interface Context {
+export interface Context<Args = Arguments> {
   planId: string
   /** The action's prose, with the arguments filled in. */
   action: { name: string; description: string; longDescription: string | null; definitionOfDone: string | null }
-  args: Arguments
+  args: Args
   labels: Record<string, string>
   /** The project's folder in the sandbox; with no project, a scratch folder. */
   cwd: string
@@ -135,7 +135,7 @@ export interface ChildResult {
   outputs: Record<string, Json>
 }
 
-export interface StepContext extends Context {
+export interface StepContext<Args = Arguments> extends Context<Args> {
   /** Waits, up to a year. A wait of over a minute ends the try, and the step is replayed when the time has come. */
   sleep(name: string, duration: Duration): Promise<void>
   /** Waits for the oldest signal of this name that no other wait has taken. */
@@ -156,8 +156,8 @@ export interface StepContext extends Context {
 }
 
 /** What an actor's `undo` is told. */
-export interface UndoContext
-  extends Pick<Context, 'planId' | 'action' | 'args' | 'labels' | 'cwd' | 'signal' | 'log' | 'exec'> {
+export interface UndoContext<Args = Arguments>
+  extends Pick<Context<Args>, 'planId' | 'action' | 'args' | 'labels' | 'cwd' | 'signal' | 'log' | 'exec'> {
   /** Undefined for a step that had not finished. */
   output: Json | undefined
   /** The calls that are being undone, the newest first. One that failed or was cut short has no result. */
@@ -215,6 +215,8 @@ export interface Actor {
   review?(request: ReviewRequest, ctx: Context): Review | string | Promise<Review | string>
   /** Takes back what a step, or some of its calls, did outside the sandbox. After a crash it may be called again. */
   undo?(step: ActiveStep, ctx: UndoContext): unknown
+  /** Change it when the actor could not carry on what it began. The gate then refuses those plans, until a reload. */
+  version?: string | number
   /** Marks a model or an agent CLI. Errors carry it as `mode`, and such an executor mends failed validations. */
   kind?: 'llm' | 'command'
   /** Set if it spends money that it cannot report: how to mend that. The gate then refuses a `maxCost`. */

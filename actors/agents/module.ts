@@ -16,7 +16,7 @@ export async function moduleActor({ name, path }: RegisteredModule): Promise<Act
     if (!actor || !(['strategize', 'execute', 'review'] as const).some((role) => typeof actor[role] === 'function')) {
       throw new Error('its default export has no strategize and no execute function, and no review')
     }
-    const { kind, unpriced } = actor
+    const { kind, unpriced, version } = actor
     const [strategize, execute, review, undo] = [
       actor.strategize?.bind(actor),
       actor.execute?.bind(actor),
@@ -26,6 +26,7 @@ export async function moduleActor({ name, path }: RegisteredModule): Promise<Act
     return {
       kind,
       unpriced,
+      version,
       strategize: strategize && ((ctx) => traced(name, ctx, () => strategize(ctx))),
       execute: execute && ((step, ctx) => traced(name, ctx, () => execute(step, ctx))),
       review: review && ((request, ctx) => traced(name, ctx, () => review(request, ctx))),

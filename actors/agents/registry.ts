@@ -1,10 +1,11 @@
 import { type Action, isBuiltIn, type Step } from '../../machines/model/action.ts'
 import { PlanchartError, WorkError } from '../../machines/model/errors.ts'
 import { LISTED_STEPS } from '../../machines/model/history.ts'
-import type { Facts, Role } from '../../machines/plan/gate.ts'
+import type { NeededActor, Role } from '../../machines/plan/gate.ts'
 import { builtinActor } from '../../store/catalog/builtin-actors.ts'
 import type { Actors } from '../catalog/actors.ts'
 import { qualify } from '../input/names.ts'
+import { describe } from '../input/problems.ts'
 import type { Actor } from './actor.ts'
 import { type ResolvedActor, resolveActor } from './resolve.ts'
 
@@ -30,7 +31,15 @@ function rolesOf(actor: Actor | undefined): Role[] {
   return ROLES.filter((role) => typeof actor?.[role] === 'function')
 }
 
-type Description = Pick<Facts['actors'][number], 'roles' | 'problem'> & Pick<ResolvedActor, 'unpriced' | 'program'>
+function faultIn(name: string, actor: Actor): string | undefined {
+  if (name.startsWith('builtin/')) return 'another namespace: builtin is reserved'
+  if (rolesOf(actor).length === 0) return 'a strategize or an execute function, or review'
+  const { version = 0 } = actor
+  const isVersion = Number.isFinite(version) || (typeof version === 'string' && version !== '')
+  return isVersion ? undefined : `a version that is text or a number, not ${describe(version)}`
+}
+
+type Description = Pick<NeededActor, 'roles' | 'problem' | 'version'> & Pick<ResolvedActor, 'unpriced' | 'program'>
 
 /** The actors that a runtime can call on: the host's, then the catalog's, then those that are built in. */
 export class ActorRegistry {
@@ -39,26 +48,27 @@ export class ActorRegistry {
 
   constructor(actors: Record<string, Actor>, catalog: Actors) {
     this.#catalog = catalog
-    for (const [given, actor] of Object.entries(actors)) {
-      const name = qualify(given, 'actor')
-      if (name.startsWith('builtin/')) {
-        throw new PlanchartError('INVALID_INPUT', `The actor ${name} needs another namespace: builtin is reserved`)
-      }
-      if (rolesOf(actor).length === 0) {
-        throw new PlanchartError(
-          'INVALID_INPUT',
-          `The actor ${name} needs a strategize or an execute function, or review`,
-        )
-      }
-      this.#hosted.set(name, actor)
-    }
+    for (const [name, actor] of Object.entries(actors)) this.host(qualify(name, 'actor'), actor)
+  }
+
+  /** Adds one of the host's, and gives the function that takes it out again. */
+  host(name: string, actor: Actor): () => void {
+    const fault = faultIn(name, actor)
+    if (fault) throw new PlanchartError('INVALID_INPUT', `The actor ${name} needs ${fault}`)
+    this.#hosted.set(name, actor)
+    return () => void this.#hosted.delete(name)
+  }
+
+  isHosted(name: string): boolean {
+    return this.#hosted.has(name)
   }
 
   async find(name: string): Promise<ResolvedActor | undefined> {
     const hosted = this.#hosted.get(name)
     if (hosted) return hosted
     const registered = (await this.#catalog.find(name)) ?? builtinActor(name)
-    return registered && resolveActor(registered)
+    const actor = registered && (await resolveActor(registered))
+    return actor && registered?.version !== undefined ? { ...actor, version: registered.version } : actor
   }
 
   /** The gate has seen to those that the plan had then, but a step may have been added since. */
@@ -74,7 +84,9 @@ export class ActorRegistry {
     if (builtin) return { roles: builtin }
     try {
       const actor = await this.find(name)
-      return { roles: actor ? rolesOf(actor) : null, unpriced: actor?.unpriced, program: actor?.program }
+      if (!actor) return { roles: null }
+      const { unpriced, program, version } = actor
+      return { roles: rolesOf(actor), unpriced, program, version: version?.toString() ?? null }
     } catch (error) {
       if (!(error instanceof WorkError)) throw error
       return { roles: null, problem: error.message }

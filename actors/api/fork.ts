@@ -4,7 +4,7 @@ import type { JournalEvent } from '../../machines/model/records.ts'
 import { createPlan } from '../../machines/plan/create.ts'
 import { next } from '../../machines/plan/snapshot.ts'
 import type { Entry } from '../../store/journal.ts'
-import { commitNew } from '../plans/create.ts'
+import { commitNew, guardsFor } from '../plans/create.ts'
 import { exclusively } from '../plans/exclusively.ts'
 import { repositoryOf } from '../plans/files.ts'
 import { rollbackTo } from '../runtime/going-back.ts'
@@ -26,13 +26,14 @@ async function copyPlan(services: Services, source: Entry, given = source.body.h
   const history = await journal.history(source)
   const target = findCheckpoint(services, source.id, history, given)
   const { to } = rollbackTo(history, target.checkpointId)
-  const { actionFile, project, labels, profile, confidence } = source.body
+  const { actionFile, project, labels, profile, confidence, actorVersions } = source.body
   const blueprint = {
     id: stamp().id,
     definition: history.definition,
     actionFile,
     project,
     labels,
+    guards: guardsFor(services, source.body),
     profile,
     parent: null,
   }
@@ -49,7 +50,7 @@ async function copyPlan(services: Services, source: Entry, given = source.body.h
   const forkedFrom = [...(source.body.forkedFrom ?? []), { planId: source.id, checkpointId: target.checkpointId }]
   // With that past, a rollback to its end is how the chart gets a plan to stand there.
   const forked = next(
-    { ...plan, confidence, forkedFrom, hasCheckpoint: true },
+    { ...plan, confidence, actorVersions, forkedFrom, hasCheckpoint: true },
     { type: 'ROLLBACK', to, as: 'fork', ...stamp() },
   )
   await commitNew(services, { plan: forked.plan, records: [...records, ...past, ...forked.records] }, null)

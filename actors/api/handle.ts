@@ -81,7 +81,7 @@ async function parseReach(options: Reach | undefined): Promise<Reach> {
  * One plan. A method that starts work resolves when the plan is at rest, also if the work failed: look at `state`.
  * A call that is refused rejects with a `PlanchartError`, and changes nothing.
  */
-export class PlanHandle extends PlanReader {
+export class PlanHandle<Value = unknown> extends PlanReader<Value> {
   /**
    * For a host that asks a person first. It rejects as the move itself would if that is not legal in this state,
    * and gives false if the move would have nothing to do.

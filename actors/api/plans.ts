@@ -9,7 +9,7 @@ import { type ProjectInput, toFolder } from '../catalog/projects.ts'
 import { bindArguments } from '../input/arguments.ts'
 import { loadInput } from '../input/load.ts'
 import { quote } from '../input/problems.ts'
-import { define, insert } from '../plans/create.ts'
+import { definitionOf, insert } from '../plans/create.ts'
 import { checkApplyMode, recognize } from '../plans/files.ts'
 import { lastPlanAt } from '../plans/whereabouts.ts'
 import type { PlanRouter } from '../runtime/router.ts'
@@ -34,9 +34,9 @@ export interface UseOptions {
 }
 
 /** The refusal of an argument quotes the start of its value, which may be a secret. */
-function unquoting<Value>(args: Record<string, unknown>, bind: () => Value): Value {
+async function unquoting<Value>(args: Record<string, unknown>, bind: () => Value): Promise<Awaited<Value>> {
   try {
-    return bind()
+    return await bind()
   } catch (error) {
     if (!(error instanceof PlanchartError)) throw error
     let { message } = error
@@ -95,7 +95,7 @@ export class Plans {
       const advice = `Next: planchart action restore ${action.name}`
       throw new PlanchartError('ILLEGAL_STATE', `The action ${action.name} is archived. ${advice}`)
     }
-    const defined = unquoting(args, () => define(action, args))
+    const defined = await unquoting(args, () => definitionOf(this.#services, action, args))
     const profile = await catalog.profiles.choose(
       automationProfile ?? action.automationProfile ?? project?.automationProfile,
     )
@@ -119,7 +119,7 @@ export class Plans {
     const [input, { readActionFile }] = await Promise.all([loadInput(), import('../input/action-file.ts')])
     const { args, key, apply } = input.parseUseOptions(options)
     const action = await readActionFile(file)
-    unquoting(args, () => bindArguments(action.arguments, args))
+    await unquoting(args, () => bindArguments(action.arguments, args))
     input.parseProject({ ...folder, name: 'any' })
     if (await this.#services.catalog.projects.remoteNamed(folder.path, folder.include)) return
     const path = await toFolder(folder.path)

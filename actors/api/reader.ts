@@ -19,6 +19,7 @@ import type { Services } from '../services.ts'
 import { type Artifact, artifacts, type Diff, type DiffOptions, diff } from './changes.ts'
 import { type DecisionReport, type Explanation, explain, tree } from './decisions.ts'
 import * as reports from './reports.ts'
+import { resultOf } from './result.ts'
 import { streamSteps } from './steps.ts'
 
 /** An owner that dies says nothing, so waiting means looking. */
@@ -46,7 +47,7 @@ function refuseLongPatch(error: Error): never {
 }
 
 /** The half of a plan's handle that only reads. It works in any state, beside any owner. */
-export class PlanReader {
+export class PlanReader<Value = unknown> {
   readonly id: string
   #latest: Entry
   readonly #services: Services
@@ -108,6 +109,15 @@ export class PlanReader {
       if (isLetGo) return this.viewOf(entry)
       await sleep(pauseMs, undefined, { signal })
     }
+  }
+
+  /**
+   * The output of the last step, once the plan has executed. It starts no work, and waits through pauses, waits and
+   * crashes, whoever carries the plan on. It rejects with a `PlanFailedError` if the plan fails or is cancelled.
+   */
+  async result(options: { signal?: AbortSignal } = {}): Promise<Value> {
+    const { signal } = (await loadInput()).parseOptions('wait', options)
+    return (await resultOf(this.services, this.router, this.id, signal)) as Value
   }
 
   async resumeSummary(): Promise<reports.ResumeSummary> {

@@ -10,6 +10,7 @@ import { openFileLimit } from '../../store/processes.ts'
 import { ActorRegistry } from '../agents/registry.ts'
 import type { Actions } from '../catalog/actions.ts'
 import type { Actors } from '../catalog/actors.ts'
+import type { CreateOptions } from '../catalog/collection.ts'
 import { openCatalog } from '../catalog/index.ts'
 import type { Profiles } from '../catalog/profiles.ts'
 import type { Projects } from '../catalog/projects.ts'
@@ -18,7 +19,10 @@ import { Feed } from '../live/feed.ts'
 import { checkOptions, type RuntimeOptions } from '../options.ts'
 import { PlanRouter } from '../runtime/router.ts'
 import type { Internals, Services } from '../services.ts'
+import { harmless } from '../tracing/inspect.ts'
 import type * as Upkeep from '../upkeep/index.ts'
+import { type CloseOptions, closer } from './close.ts'
+import type { ActionDefinition, DefinedAction, NoArguments, Stored } from './define.ts'
 import { Invariants } from './invariants.ts'
 import { Plans } from './plans.ts'
 import { type Recovery, recover } from './recover.ts'
@@ -34,6 +38,18 @@ export interface Runtime {
   readonly automationProfiles: Profiles
   readonly invariants: Invariants
   readonly plans: Plans
+  /**
+   * Makes one function an action, and its actor. Call it at each start-up. `update` lets it replace another kind of action.
+   *
+   * @example
+   * const greet = await runtime.define({ name: 'greet', args: z.object({ who: z.string() }), run: (ctx) => `Hello, ${ctx.args.who}` })
+   * const plan = await greet.start({ args: { who: 'world' } })
+   * const greeting = await plan.result()
+   */
+  define<Result, Input extends object = NoArguments, Args extends object = Input>(
+    definition: ActionDefinition<Input, Args, Result>,
+    options?: CreateOptions,
+  ): Promise<DefinedAction<Input, Stored<Result>>>
   /** A `planchart` command to suggest to a person. It ends with `--data-dir` if the runtime was given one. */
   commandLine(...words: string[]): string
   /** Resumes the plans that a crash interrupted or `close` paused, and resolves when they are at rest. */
@@ -54,6 +70,8 @@ export interface Runtime {
   import(file: string, options?: Upkeep.ImportOptions): Promise<Upkeep.ImportReport>
   /** Pauses what is running, and lets go of the store. Later calls reject with `CLOSED`. */
   close(): Promise<void>
+  /** With `drain`, the steps that are running first get that long to finish. */
+  close(options: CloseOptions): Promise<void>
 }
 
 const INTERNALS: Internals = { fault: () => {}, graceMs: 5000, patienceMs: 30_000 }
@@ -75,7 +93,10 @@ function commandLineFor({ dataDir, store }: RuntimeOptions): Runtime['commandLin
 }
 
 export function assemble(options: RuntimeOptions, internals: Partial<Internals> = {}): Services {
-  const dataDir = resolve(options.dataDir ?? defaultDataDir(), options.store?.subfolder ?? '')
+  const dataDir = resolve(
+    options.dataDir ?? options.store?.defaultDataDir ?? defaultDataDir(),
+    options.store?.subfolder ?? '',
+  )
   const store = options.store ?? levelStore(dataDir, { thread: options.thread })
   const catalog = openCatalog(store)
   const registry = new ActorRegistry(options.actors ?? {}, catalog.actors)
@@ -95,6 +116,9 @@ export function assemble(options: RuntimeOptions, internals: Partial<Internals> 
     feed: new Feed(store),
     logs: new Logs(dataDir, store),
     validators: new Map(Object.entries(options.validations ?? {})),
+    schemas: new Map(),
+    guards: new Map(Object.entries(options.guards ?? {})),
+    inspect: options.inspect && harmless(options.inspect),
     maxFileBytes: options.maxFileBytes ?? LIMITS.newFileBytes,
     stamp: stamper(() => clock.now()),
     commandLine,
@@ -112,16 +136,8 @@ export function openRuntime(options: RuntimeOptions, internals: Partial<Internal
   const { concurrency = defaultConcurrency() } = options
   const router = new PlanRouter(services, concurrency)
   const closed = new AbortController()
-  let closing: Promise<void> | undefined
 
   const upkeep = (): Promise<typeof Upkeep> => import('../upkeep/index.ts')
-
-  async function close(): Promise<void> {
-    closed.abort()
-    await router.close()
-    services.feed.close()
-    await services.store.close()
-  }
 
   return {
     dataDir: services.dataDir,
@@ -131,6 +147,7 @@ export function openRuntime(options: RuntimeOptions, internals: Partial<Internal
     automationProfiles: services.catalog.profiles,
     invariants: new Invariants(services),
     plans: new Plans(services, router),
+    define: async (...given) => (await import('./define.ts')).defineAction(services, router, ...given),
     commandLine: services.commandLine,
     recover: () => recover(services, router),
     serve: (request) => serve(services, router, { concurrency, closed: closed.signal }, request),
@@ -138,7 +155,7 @@ export function openRuntime(options: RuntimeOptions, internals: Partial<Internal
     gc: async (request) => (await upkeep()).gc(services, router, request),
     export: async (file, request) => (await upkeep()).exportPlans(services, router, file, request),
     import: async (file, request) => (await upkeep()).importPlans(services, file, request),
-    close: () => (closing ??= close()),
+    close: closer(services, router, closed),
   }
 }
 

@@ -4,9 +4,14 @@ import { PlanchartError } from '../../machines/model/errors.ts'
 import type { RegisteredAction } from '../../store/catalog/entries.ts'
 import type { Store } from '../../store/store.ts'
 import { loadInput } from '../input/load.ts'
+import { asInput } from '../input/stored-form.ts'
 import type { ActionInput } from '../input/types.ts'
 import { Collection, type CreateOptions } from './collection.ts'
 import type { Profiles } from './profiles.ts'
+
+function isRegistered(input: ActionInput | RegisteredAction): input is RegisteredAction {
+  return typeof Object(input).archived === 'boolean'
+}
 
 /** The kinds of work that plans can be made from. */
 export class Actions {
@@ -18,9 +23,22 @@ export class Actions {
     this.#actions = new Collection(store, 'action')
   }
 
-  /** @example await runtime.actions.create({ name: 'test', steps: [{ name: 'unit', run: 'npm test' }] }) */
-  async create(input: ActionInput, options: CreateOptions = {}): Promise<RegisteredAction> {
-    return this.#register((await loadInput()).parseAction(input), null, options)
+  /**
+   * It also takes what `get` gave. That copy no longer follows a file.
+   *
+   * @example await runtime.actions.create({ name: 'test', steps: [{ name: 'unit', run: 'npm test' }] })
+   */
+  async create(input: ActionInput | RegisteredAction, options: CreateOptions = {}): Promise<RegisteredAction> {
+    const { parseAction } = await loadInput()
+    if (!isRegistered(input)) return this.#register(parseAction(asInput(input)), null, options)
+    const { file: _, archived, isDefined, ...stored } = input
+    const action = { ...parseAction(asInput(stored)), ...(isDefined && { isDefined }) }
+    return this.#register(action, null, options).then((made) => (archived ? this.archive(made.name) : made))
+  }
+
+  /** @internal For an action that has been checked. */
+  put(action: Action): Promise<RegisteredAction> {
+    return this.#register(action, null, { update: true })
   }
 
   /** Creates an action from a YAML or JSON file. */

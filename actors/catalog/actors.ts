@@ -5,6 +5,7 @@ import type { ActorInput, RegisteredActor } from '../../store/catalog/actor-type
 import { builtinActor, builtinAgents } from '../../store/catalog/builtin-actors.ts'
 import type { Store } from '../../store/store.ts'
 import { qualify } from '../input/names.ts'
+import { asInput } from '../input/stored-form.ts'
 import { Collection, type CreateOptions } from './collection.ts'
 
 /** Models, agent CLIs and modules that actions can name. Plans keep no copy, so a change reaches their next step. */
@@ -18,7 +19,7 @@ export class Actors {
   /** @example await runtime.actors.add({ name: 'coder', type: 'llm', model: 'openai/qwen3', tools: ['read', 'shell'] }) */
   async add(input: ActorInput, options: CreateOptions = {}): Promise<RegisteredActor> {
     const [{ parse }, { actorSchema }] = await Promise.all([import('../input/check.ts'), import('../input/actor.ts')])
-    return this.#register(parse(actorSchema, input, 'actor'), '.', options)
+    return this.#register(parse(actorSchema, asInput(input), 'actor'), '.', options)
   }
 
   /** Adds an actor from a YAML or JSON file. A module's path is read from that file's folder. */

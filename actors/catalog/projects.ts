@@ -21,7 +21,7 @@ export interface ProjectInput {
   branch?: string
   /** Globs of ignored files that steps need, such as `.env`. They are copied into each sandbox. */
   include?: readonly string[]
-  automationProfile?: string
+  automationProfile?: string | null
 }
 
 /** Addresses with credentials lie apart from their projects, so that nothing that shows or exports one has them. */

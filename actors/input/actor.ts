@@ -20,6 +20,7 @@ const common = {
     'needs another namespace: builtin is reserved',
   ),
   timeout: timeout.optional(),
+  version: z.union([label, z.number()]).transform(String).optional(),
 }
 
 const price = z.number().min(0)

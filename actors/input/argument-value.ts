@@ -23,7 +23,7 @@ const CONVERTERS: Record<ArgumentType, (given: unknown) => ArgumentValue> = {
 export function toArgumentValue(argument: Argument, given: unknown): ArgumentValue {
   const { name, type, minValue = -Infinity, maxValue = Infinity, validationPattern } = argument
   const value = CONVERTERS[type](given)
-  if (Buffer.byteLength(`${variableName(name)}=${variableText(value)}\0`) > MAX_VARIABLE_BYTES) {
+  if (!fitsVariable(variableName(name), variableText(value))) {
     const limit = formatBytes(MAX_VARIABLE_BYTES)
     throw new Misfit(`is larger than the limit of ${limit} for an environment variable`, { isLimit: true })
   }
@@ -33,6 +33,10 @@ export function toArgumentValue(argument: Argument, given: unknown): ArgumentVal
     throw new Misfit(`must match ${validationPattern} from start to end, and ${describe(value)} does not`)
   }
   return value
+}
+
+export function fitsVariable(name: string, text: string): boolean {
+  return /^\w+$/.test(name) && !text.includes('\0') && Buffer.byteLength(`${name}=${text}\0`) <= MAX_VARIABLE_BYTES
 }
 
 export function variableName(argumentName: string): string {

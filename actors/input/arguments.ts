@@ -2,7 +2,7 @@ import type { Action, Argument, Arguments, Step } from '../../machines/model/act
 import { PlanchartError } from '../../machines/model/errors.ts'
 import { LIMITS } from '../../machines/model/limits.ts'
 import { filler } from '../../machines/model/prose.ts'
-import { toArgumentValue, variableName, variableText } from './argument-value.ts'
+import { fitsVariable, toArgumentValue, variableName, variableText } from './argument-value.ts'
 import { notKnown } from './names.ts'
 import { describe, formatPath, isPlainObject, type Problem, problemOf, refusal } from './problems.ts'
 
@@ -39,9 +39,10 @@ export function bindArguments(declared: Argument[], given: Record<string, unknow
   return bound
 }
 
-/** The environment variables through which commands see the arguments. */
+/** The environment variables through which commands see the arguments. A schema may allow some that cannot be one. */
 export function argumentVariables(args: Arguments): Record<string, string> {
-  return Object.fromEntries(Object.entries(args).map(([name, value]) => [variableName(name), variableText(value)]))
+  const variables = Object.entries(args).map(([name, value]) => [variableName(name), variableText(value)] as const)
+  return Object.fromEntries(variables.filter(([name, text]) => fitsVariable(name, text)))
 }
 
 /** Fills `{name}` in the text that people and models read. Commands are left alone, so a value can never become code. */

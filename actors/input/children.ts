@@ -9,7 +9,10 @@ const child = z.strictObject({
   name: label,
   action: qualifiedName('action'),
   args: z
-    .record(z.string(), z.union([z.string(), z.number(), z.boolean(), z.array(z.unknown())]))
+    .record(
+      z.string(),
+      z.union([z.string(), z.number(), z.boolean(), z.array(z.unknown()), z.looseObject({})]).nullable(),
+    )
     .transform(converting((args) => toJson(args, LIMITS.stepOutputBytes) as JsonObject))
     .default({}),
   dependsOn: z.array(label).default([]),

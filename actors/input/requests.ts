@@ -6,7 +6,7 @@ import { PHASES, STATES } from '../../machines/model/plan.ts'
 import { parseSteps } from './action.ts'
 import { parse } from './check.ts'
 import { childrenSchema } from './children.ts'
-import { command, converting, label, qualifiedName, timeout, waitDuration } from './fields.ts'
+import { command, converting, duration, label, qualifiedName, timeout, waitDuration } from './fields.ts'
 import { Misfit } from './problems.ts'
 import { profileSchema } from './profile.ts'
 import { usageSchema } from './usage.ts'
@@ -34,7 +34,7 @@ export const parseProject = parser(
       remote: z.string().min(1).optional(),
       branch: label.optional(),
       include: z.array(label).optional(),
-      automationProfile: label.optional(),
+      automationProfile: label.nullish(),
     })
     .refine(({ path, remote }) => (path === undefined) !== (remote === undefined), 'needs either a path or a remote')
     .refine(({ remote, branch }) => remote !== undefined || branch === undefined, 'can have a branch only on a remote')
@@ -72,21 +72,20 @@ function toApplyRequest<Rest>({ noCommit, branch, message, ...rest }: z.output<t
   return { mode, message: message ?? null, ...rest }
 }
 
-export const parseUseOptions = parser(
-  'options',
-  z.strictObject({
-    projects: z
-      .array(label)
-      .refine(({ length }) => length <= 1, 'can name only one: a plan has at most one project')
-      .default([]),
-    args: z.custom<Record<string, unknown>>().default({}),
-    include: z.array(label).default([]),
-    automationProfile: label.optional(),
-    key: short.optional(),
-    labels: labels.default({}),
-    apply: applyOptions.transform(toApplyRequest).prefault({}),
-  }),
-)
+export const useOptions = z.strictObject({
+  projects: z
+    .array(label)
+    .refine(({ length }) => length <= 1, 'can name only one: a plan has at most one project')
+    .default([]),
+  args: z.custom<Record<string, unknown>>().default({}),
+  include: z.array(label).default([]),
+  automationProfile: label.optional(),
+  key: short.optional(),
+  labels: labels.default({}),
+  apply: applyOptions.transform(toApplyRequest).prefault({}),
+})
+
+export const parseUseOptions = parser('options', useOptions)
 
 function toSearch(source: string): RegExp {
   try {
@@ -111,7 +110,7 @@ export const parseListOptions = parser(
   }),
 )
 
-const reach = z.strictObject({ detach: flag, through: z.enum(['execute', 'apply']).optional() })
+export const reach = z.strictObject({ detach: flag, through: z.enum(['execute', 'apply']).optional() })
 
 const moveOptions = {
   reach,
@@ -132,6 +131,7 @@ const moveOptions = {
     .refine(({ now, keep }) => now || !keep, 'cannot have keep without now'),
   prompt: z.strictObject({ run: flag, request: label.optional() }),
   correct: z.strictObject({ mode: z.enum(['revert', 'append']), guidance: words, dryRun: flag, undo: flag }),
+  close: z.strictObject({ drain: duration.optional() }),
   tree: z.strictObject({ showSuperseded: flag }),
   branch: z.strictObject({ message: words.optional() }),
   rollback: z.strictObject({ dryRun: flag, undo: flag }),

@@ -1,4 +1,5 @@
 import type { ArgumentType, ArgumentValue, Duration, Rule, ScriptOptions, Shell } from '../../machines/model/action.ts'
+import type { Json } from '../../machines/model/json.ts'
 
 export type { Duration }
 
@@ -80,7 +81,7 @@ export interface ChildInput {
   /** Unique among the step's children. */
   name: string
   action: string
-  args?: Record<string, ArgumentValue>
+  args?: Record<string, Json>
   /** The children that must have been merged before this one starts. */
   dependsOn?: readonly string[]
 }

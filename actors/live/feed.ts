@@ -60,6 +60,11 @@ export class Feed {
     for (const overseer of this.#overseers) overseer(planId, notice)
   }
 
+  /** Has everyone look again. */
+  refresh(): void {
+    this.#tellAll({ kind: 'stale' })
+  }
+
   close(): void {
     this.#isClosed = true
     this.#unsubscribe?.()
@@ -69,7 +74,7 @@ export class Feed {
   #listen(): void {
     this.#unsubscribe ??= this.#store.subscribe((change) => {
       if (change.kind === 'plan') this.publish(change.id, { kind: 'stale' })
-      if (change.kind === 'unknown') this.#tellAll({ kind: 'stale' })
+      if (change.kind === 'unknown') this.refresh()
     })
   }
 

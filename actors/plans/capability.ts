@@ -1,7 +1,7 @@
 import { isFunction, type Step } from '../../machines/model/action.ts'
 import { type History, LISTED_STEPS } from '../../machines/model/history.ts'
 import { isFinal, type Plan } from '../../machines/model/plan.ts'
-import type { Role } from '../../machines/plan/gate.ts'
+import { hasOtherVersion, type Role } from '../../machines/plan/gate.ts'
 import type { Entry } from '../../store/journal.ts'
 import { actorOf } from '../agents/registry.ts'
 import { stepsOf } from '../input/arguments.ts'
@@ -26,11 +26,17 @@ export function neededActors(plan: Plan, history: History): [string, Role][] {
   return [[action.strategyActor, 'strategize'], ...executors([...steps, ...fixer]), ...reviewers]
 }
 
-/** Whether this process has the actors and the validation functions that the plan needs. */
-export async function canRunHere({ registry, validators }: Services, plan: Plan, history: History): Promise<boolean> {
+/** Whether this process has the actors, their versions, the guards and the validation functions that the plan needs. */
+export async function canRunHere(
+  { registry, validators, guards }: Services,
+  plan: Plan,
+  history: History,
+): Promise<boolean> {
   for (const [name, role] of neededActors(plan, history)) {
-    if (!(await registry.describe(name)).roles?.includes(role)) return false
+    const actor = { name, ...(await registry.describe(name)) }
+    if (!actor.roles?.includes(role) || hasOtherVersion(plan, actor)) return false
   }
+  if (plan.guards?.some((name) => !guards.has(name))) return false
   return history.definition.action.validations.every((each) => !isFunction(each) || validators.has(each.name))
 }
 

@@ -16,7 +16,7 @@ import type { PlanScope } from '../activities/activity.ts'
 import { newestRestorable } from '../activities/snapshots.ts'
 import { SHELL } from '../agents/registry.ts'
 import { stepsOf } from '../input/arguments.ts'
-import { define } from '../plans/create.ts'
+import { definitionOf } from '../plans/create.ts'
 import { inheritedUndos, type OwedUndo, previewUndos } from '../plans/undos.ts'
 import type { Services } from '../services.ts'
 
@@ -153,7 +153,7 @@ export async function retry(
   const { history } = planActor
   const base = options.fromStart ? planActor.plan.baseId : null
   const current = options.reload ? await services.catalog.actions.reread(planActor.plan.action) : undefined
-  const reloaded = current && define(current, history.definition.givenArgs)
+  const reloaded = current && (await definitionOf(services, current, history.definition.givenArgs))
   const listed = (reloaded && history.line.listedBy && listedSteps(reloaded.definition)) ?? null
   if (listed && !base) refuseChangedSteps(scope, listed)
 

@@ -30,7 +30,7 @@ export class PlanActor implements OwnedPlan {
     this.committer = new Committer(services, entry, history, terms)
     this.#services = services
     this.#terms = terms
-    this.#chart = createActor(storedPlanLogic, { input: this.plan })
+    this.#chart = createActor(storedPlanLogic, { id: entry.id, input: this.plan, inspect: services.inspect })
     this.#chart.subscribe({ error: (error) => this.lose(error as Error) })
     this.#chart.start()
   }

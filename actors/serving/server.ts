@@ -14,6 +14,8 @@ import type { Slots } from './slots.ts'
 
 /** Real time, also under a manual clock, which would otherwise have to fire a timer for each round that it skips. */
 const ROUND_MS = 250
+/** A manual clock may jump at any moment, and a test is waiting. A round with nothing due reads nothing. */
+const MANUAL_ROUND_MS = 5
 const AFTER_FAULT_MS = 5000
 /** Another process got there first, the plan was removed, or this one is closing. */
 const LOST_RACE = ['PLAN_OWNED', 'ILLEGAL_STATE', 'NOT_FOUND', 'CLOSED']
@@ -53,10 +55,11 @@ export class Server {
   async run(): Promise<void> {
     const { signal } = this.#duty
     const unfollow = this.#services.feed.followAll((planId, notice) => this.#lookout.hear(planId, notice))
+    const roundMs = 'advance' in this.#services.clock ? MANUAL_ROUND_MS : ROUND_MS
     while (!signal.aborted) {
       try {
         await this.#round()
-        await sleep(systemClock, ROUND_MS, signal)
+        await sleep(systemClock, roundMs, signal)
       } catch (error) {
         this.#report(error)
         this.#lookout.review()

@@ -163,4 +163,6 @@ export interface Action {
   retry: RetryPolicy
   budget: Budget
   automationProfile?: string
+  /** Made by `runtime.define`. Its arguments may be any JSON, and only its execution actor's host can check them. */
+  isDefined?: true
 }

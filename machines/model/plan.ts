@@ -127,6 +127,10 @@ export interface Plan {
   project: ProjectLink | null
   parent: ParentLink | null
   labels: Record<string, string>
+  /** The host's guards that it was made under. A process that lacks one does not get it through the gate. */
+  guards?: string[]
+  /** The version that each actor had when the gate first let it work on this plan; null for one that has none. */
+  actorVersions?: Record<string, string | null>
   profile: Profile
   budget: Budget
   /** Its own, without its children's. The time of a spell in `processing` is added when that ends. */

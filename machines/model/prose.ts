@@ -3,12 +3,14 @@ import type { Action, Arguments, ArgumentValue } from './action.ts'
 const PLACEHOLDER = /\{([\w-]+)\}/g
 const MAX_TITLE_LENGTH = 200
 
-/** Gives a function that fills `{name}` in a text, for each argument that the action declares. */
+/** Gives a function that fills `{name}` in a text, for each argument that the action declares or the plan has. */
 export function filler(action: Action, args: Arguments): (text: string) => string {
-  const words = new Map(
-    action.arguments.map(({ name }) => [name, Object.hasOwn(args, name) ? inWords(args[name]) : '']),
-  )
-  return (text) => text.replace(PLACEHOLDER, (placeholder, name: string) => words.get(name) ?? placeholder)
+  const declared = new Set(action.arguments.map(({ name }) => name))
+  return (text) =>
+    text.replace(PLACEHOLDER, (placeholder, name: string) => {
+      if (Object.hasOwn(args, name)) return inWords(args[name])
+      return declared.has(name) ? '' : placeholder
+    })
 }
 
 /** The description's first line, or the action's name. It is in every write of the record, so a long one is cut. */

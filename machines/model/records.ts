@@ -42,7 +42,8 @@ export type GuardName = 'action' | 'actors' | 'tools' | 'policy' | 'rollback' | 
 
 /** One guard's verdict at the gate. */
 export interface Check {
-  name: GuardName
+  /** One of the seven, or the name of a guard of the host's. */
+  name: GuardName | (string & {})
   passed: boolean
   message: string
 }

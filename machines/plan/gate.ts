@@ -7,12 +7,22 @@ import type { Check, GuardName } from '../model/records.ts'
 
 export type Role = 'strategize' | 'execute' | 'review'
 
+export interface NeededActor {
+  name: string
+  needed: Role
+  /** The parts that it can play. Null if it is not registered, or has a `problem`. */
+  roles: Role[] | null
+  problem?: string
+  /** Null if it has none. The runtime's own actors leave it out. */
+  version?: string | null
+}
+
 /** What the runtime found out for the gate. It holds no verdicts: those are the guards' business. */
 export interface Facts {
   action: 'active' | 'archived' | 'missing'
   argumentProblem: string | null
-  /** The actors that the plan still needs, each with the roles it can play (null: not registered, or a `problem`). */
-  actors: { name: string; needed: Role; roles: Role[] | null; problem?: string }[]
+  /** The actors that the plan still needs. */
+  actors: NeededActor[]
   programs: { name: string; found: boolean }[]
   /** Null if there is no git, or no project to need it. */
   git: { text: string; supported: boolean } | null
@@ -30,6 +40,18 @@ export interface Facts {
   leaks?: string[]
   validations: { name: string; resolves: boolean }[]
   invariants: Invariant[]
+  /** What each guard of this process's host said: true, or why not. */
+  hostGuards?: { name: string; answer: true | string }[]
+}
+
+/** Whether the plan began under another version of this actor, whose recorded calls this one may not understand. */
+export function hasOtherVersion({ actorVersions = {} }: Plan, { name, version }: Omit<NeededActor, 'needed'>): boolean {
+  return version !== undefined && Object.hasOwn(actorVersions, name) && actorVersions[name] !== version
+}
+
+function versionProblem(plan: Plan, { name, version }: NeededActor): string {
+  const [now, then] = [version, plan.actorVersions?.[name]].map((each) => (each ? `version ${each}` : 'no version'))
+  return `Actor ${name} has ${now}, and had ${then} when the plan began; run it where that is still so, or reload.`
 }
 
 /** Gives the reasons to refuse, each with its remedy. */
@@ -41,12 +63,13 @@ const GUARDS = {
     action === 'archived' && `Action ${plan.action} is archived; run \`planchart action restore ${plan.action}\`.`,
     argumentProblem !== null && `The arguments do not fit the action; mend it and reload. ${argumentProblem}`,
   ],
-  actors: ({ actors }) =>
-    actors.map(({ name, needed, roles, problem }) =>
-      roles === null
-        ? (problem ?? `Actor ${name} is not registered; register it, or name another and reload.`)
-        : !roles.includes(needed) && `Actor ${name} cannot ${needed}; name another and reload.`,
-    ),
+  actors: ({ actors }, plan) =>
+    actors.map((actor) => {
+      const { name, needed, roles, problem } = actor
+      if (roles === null) return problem ?? `Actor ${name} is not registered; register it, or name another and reload.`
+      if (!roles.includes(needed)) return `Actor ${name} cannot ${needed}; name another and reload.`
+      return hasOtherVersion(plan, actor) && versionProblem(plan, actor)
+    }),
   tools: ({ programs, git, unconfinable }, plan) => [
     ...programs.map(({ name, found }) => !found && `${name} is not on the PATH; install it.`),
     plan.project !== null && !git?.supported && `git 2.38 or later is needed; found ${git?.text ?? 'none'}.`,
@@ -97,9 +120,23 @@ export function check(name: GuardName, facts: Facts, plan: Plan): Check {
   return { name, passed: problems.length === 0, message: problems.join(' ') || 'ok' }
 }
 
+const LACKED = 'The plan was made under this guard, which this process lacks; retry in a host that has it.'
+
+export function hostChecks({ hostGuards = [] }: Facts, { guards = [] }: Plan): Check[] {
+  const lacked = guards.filter((name) => !hostGuards.some((guard) => guard.name === name))
+  return [...hostGuards, ...lacked.map((name) => ({ name, answer: LACKED }))].map(({ name, answer }) =>
+    answer === true ? { name, passed: true, message: 'ok' } : { name, passed: false, message: answer },
+  )
+}
+
+/** The verdicts of the seven, and then of the host's. */
+export function allChecks(facts: Facts, plan: Plan): Check[] {
+  return [...GUARD_NAMES.map((name) => check(name, facts, plan)), ...hostChecks(facts, plan)]
+}
+
 /** Why the gate stayed shut. Every guard that refused is named, so that one round of mending is enough. */
 export function refusal(facts: Facts, plan: Plan): Cause {
-  const refused = GUARD_NAMES.map((name) => check(name, facts, plan)).filter(({ passed }) => !passed)
+  const refused = allChecks(facts, plan).filter(({ passed }) => !passed)
   const lines =
     refused.length > 0
       ? refused.map(({ name, message }) => `${name}: ${message}`)
@@ -110,8 +147,12 @@ export function refusal(facts: Facts, plan: Plan): Cause {
   const cause = ownCause(refused.length > 0 ? 'preflight' : 'invariant', 'GateRefused', lines.join('\n'))
   if (refused.length === 0)
     return { ...cause, hint: 'Remove one of them with `planchart invariant remove`, then retry.' }
-  if (!refused.some(({ name }) => name === 'rollback')) return cause
-  const checkpointId = facts.restorable
-  const remedy: Remedy = checkpointId === null ? { move: 'replan' } : { move: 'rollback', checkpointId }
-  return { ...cause, hint: 'Go back to what is left.', remedy }
+  if (refused.some(({ name }) => name === 'rollback')) {
+    const checkpointId = facts.restorable
+    const remedy: Remedy = checkpointId === null ? { move: 'replan' } : { move: 'rollback', checkpointId }
+    return { ...cause, hint: 'Go back to what is left.', remedy }
+  }
+  if (!facts.actors.some((actor) => hasOtherVersion(plan, actor))) return cause
+  const hint = 'Reload to go on under the new version. Add --fresh if it cannot use the calls that are recorded.'
+  return { ...cause, hint, remedy: { move: 'retry', reload: true } }
 }

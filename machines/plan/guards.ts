@@ -8,7 +8,7 @@ import type { GuardName } from '../model/records.ts'
 import { awaitsVerdict, isStillWaiting } from '../model/waits.ts'
 import { mayOweUndos } from './effects/parts.ts'
 import type { Outlook, PlanEvent } from './events.ts'
-import { check } from './gate.ts'
+import { check, hostChecks } from './gate.ts'
 
 type Guard = (situation: { context: { plan: Plan }; event: PlanEvent }) => boolean
 
@@ -38,6 +38,9 @@ export const guards = {
   rollback: gateGuard('rollback'),
   resources: gateGuard('resources'),
   validations: gateGuard('validations'),
+  hostGuards: guard(
+    (plan, event) => event.type === 'CHECKED' && hostChecks(event.facts, plan).every(({ passed }) => passed),
+  ),
   invariantsAgree: guard((_, event) => event.type === 'CHECKED' && !reconcile(event.facts.invariants).conflicts.length),
 
   hasCheckpoint: guard((plan) => plan.hasCheckpoint),

@@ -142,7 +142,11 @@ export function phase(name: Phase, describe: (exits: Exits) => Particulars): Nod
           ...started,
           CHECKED: [
             // The one door into `processing`.
-            { guard: and([...GUARD_NAMES, 'invariantsAgree']), target: `#${name}.processing`, actions: 'recordChecks' },
+            {
+              guard: and([...GUARD_NAMES, 'hostGuards', 'invariantsAgree']),
+              target: `#${name}.processing`,
+              actions: 'recordChecks',
+            },
             { target: errored, actions: ['recordChecks', 'recordError'] },
           ],
           FAILED: { target: errored, actions: 'recordError' },

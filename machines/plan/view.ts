@@ -73,6 +73,8 @@ export interface PlanView {
   parentPlanId: string | null
   labels: Record<string, string>
   automationProfile: string
+  /** The versions that the plan began under, of those actors that have one. */
+  actorVersions: { actor: string; version: string }[]
   attempt: number
   totalSteps: number
   /** From 0; -1 for none. */
@@ -162,6 +164,9 @@ export function viewOf(plan: Plan, sandboxPath: string, planCommandLine: PlanCom
     parentPlanId: plan.parent?.planId ?? null,
     labels: { ...plan.labels },
     automationProfile: plan.profile.name,
+    actorVersions: Object.entries(plan.actorVersions ?? {}).flatMap(([actor, version]) =>
+      version === null ? [] : { actor, version },
+    ),
     attempt: plan.attempt,
     totalSteps: plan.totalSteps,
     lastCompletedStep: plan.nextStep - 1,

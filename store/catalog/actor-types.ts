@@ -73,11 +73,14 @@ export type ActorInput = (LlmFields | CommandFields | ModuleFields) & {
   name: string
   /** For a model, of each call. For the others, of each step that has none of its own. */
   timeout?: Duration
+  /** The gate refuses a plan that began under another, until it is reloaded. */
+  version?: string | number
 }
 
 interface Registered {
   name: string
   timeoutMs?: number
+  version?: string
 }
 
 export type RegisteredModel = Registered & Omit<LlmFields, 'provider'> & { model: string }

@@ -47,6 +47,7 @@ test.for<[string, Partial<Facts>]>([
   ['rollback', { restorable: null }],
   ['resources', { project: 'different' }],
   ['validations', { validations: [{ name: 'tests', resolves: false }] }],
+  ['freeze', { hostGuards: [{ name: 'freeze', answer: 'Releases are frozen.' }] }],
 ])('the %s guard alone keeps the gate shut, however the plan came to it', ([guard, flaw]) => {
   const atGate = nodes.filter(
     ({ plan }) => plan.substate === 'checking' && !isSpent(plan) && (guard !== 'rollback' || plan.head),

@@ -11,7 +11,7 @@ import {
 } from '../../model/plan.ts'
 import { isHeldForApproval } from '../../model/waits.ts'
 import type { EventOf, PlanEvent } from '../events.ts'
-import { check, GUARD_NAMES } from '../gate.ts'
+import { allChecks } from '../gate.ts'
 import { combine, decide, type Effect, intervene } from './effect.ts'
 import { discardTry, leave, recordVerdict } from './parts.ts'
 
@@ -110,11 +110,15 @@ export function carryOn(plan: Plan, event: EventOf<'RETRY' | 'RESUME'>): Effect 
 }
 
 export function recordChecks(plan: Plan, { facts }: EventOf<'CHECKED'>): Effect {
-  const checks = GUARD_NAMES.map((name) => check(name, facts, plan))
+  const checks = allChecks(facts, plan)
   const checked: Effect = { records: [{ type: 'preflight.checked', checks }] }
   if (checks.some(({ passed }) => !passed)) return checked
   const { effective: invariants, overridden } = reconcile(facts.invariants)
-  return combine(checked, { records: [{ type: 'invariant.reconciled', invariants, overridden }] })
+  const versions = facts.actors.flatMap(({ name, version }) => (version === undefined ? [] : [[name, version]]))
+  return combine(checked, {
+    set: versions.length > 0 ? { actorVersions: { ...plan.actorVersions, ...Object.fromEntries(versions) } } : {},
+    records: [{ type: 'invariant.reconciled', invariants, overridden }],
+  })
 }
 
 export function recordStart(plan: Plan, event: EventOf<'CHECKED'>): Effect {

@@ -26,6 +26,7 @@ export function reload(plan: Plan, { definition, actionFile, revised }: EventOf<
       title: titleOf(definition),
       budget: definition.action.budget,
       validated: null,
+      actorVersions: undefined,
       // An approval from format 1 does not say what it was for.
       approved: plan.approved && plan.approvedStep !== undefined,
     },
