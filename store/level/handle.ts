@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { hostname } from 'node:os'
 import { PlanchartError } from '../../machines/model/errors.ts'
+import { ownFile } from '../own-files.ts'
 import { processStart } from '../processes.ts'
 import type { Change, Owner } from '../store.ts'
 import { explain } from './failures.ts'
@@ -130,7 +131,14 @@ export class Handle {
 
 /** Imported on demand, so that a host whose database is in a thread does not load the engine a second time. */
 function localEngine(options: BackendOptions): Backend {
-  const engine = import('./engine.ts').then(({ Engine }) => new Engine(options))
+  const engine = import('./engine.ts').then(
+    ({ Engine }) => new Engine(options),
+    (error: unknown) => {
+      // LevelDB's addon does not load from a bundle, and this says so if that is the cause.
+      ownFile('#level-worker')
+      throw error
+    },
+  )
   return {
     call: async (name, args) => (await engine).call(name, args),
     close: async () => (await engine).close(),

@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module'
 import { Worker } from 'node:worker_threads'
 import { PlanchartError } from '../../machines/model/errors.ts'
+import { ownFile } from '../own-files.ts'
 import { bundling, type Reply, type Request } from './messages.ts'
 import type { Backend, BackendOptions } from './operations.ts'
 
@@ -13,12 +14,11 @@ export class EngineThread implements Backend {
 
   /** After `onExit` the thread takes no more calls. */
   constructor(options: BackendOptions, onExit: () => void) {
-    const require = createRequire(import.meta.url)
     // The host's own flags, such as --input-type or a loader, are not meant for this script.
-    this.#worker = new Worker(require.resolve('#level-worker'), { workerData: options, execArgv: [] })
+    this.#worker = new Worker(ownFile('#level-worker'), { workerData: options, execArgv: [] })
     // Node unloads an addon that only a worker has loaded when that worker ends. LevelDB's compaction thread lives on
     // in that code, and would crash the process, so this thread holds the addon too.
-    require('level')
+    createRequire(import.meta.url)('level')
     this.#send = bundling((requests) => this.#worker.postMessage(requests))
     let reason = 'it was ended'
     this.#worker.on('message', (replies: Reply[]) => this.#settle(replies))

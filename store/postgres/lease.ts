@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto'
-import { createRequire } from 'node:module'
 import { hostname } from 'node:os'
 import { Worker } from 'node:worker_threads'
 import { processStart } from '../processes.ts'
+import { ownFile } from '../own-files.ts'
 import type { Owner } from '../store.ts'
 import { type Database, isOutOfConnections, NEEDS_CONNECTIONS } from './database.ts'
 import type { Heartbeat } from './heartbeat.ts'
@@ -68,8 +68,7 @@ export class Lease {
     await this.#database.query(TAKE, [this.owner.token, this.#heartbeat.leaseMs])
     if (this.#isOver) return
     // In a thread, so that an actor that blocks the event loop does not cost its host every plan.
-    const file = createRequire(import.meta.url).resolve('#lease-heartbeat')
-    this.#thread = new Worker(file, { workerData: this.#heartbeat, execArgv: [] })
+    this.#thread = new Worker(ownFile('#lease-heartbeat'), { workerData: this.#heartbeat, execArgv: [] })
     this.#thread.on('error', () => {}).on('exit', () => this.#isOver || this.#onLapse())
     this.#thread.on('message', (failure: Error) => this.#standIn(failure))
     this.#thread.unref()
