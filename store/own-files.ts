@@ -7,6 +7,8 @@ export function ownFile(name: `#${string}`): string {
     return createRequire(import.meta.url).resolve(name)
   } catch (cause) {
     const advice = 'If this program is bundled, keep `planchart` external and install it beside the bundle.'
-    throw new PlanchartError('IO_ERROR', `Planchart cannot find its own files. ${advice} If not, reinstall it.`, { cause })
+    throw new PlanchartError('IO_ERROR', `Planchart cannot find its own files. ${advice} If not, reinstall it.`, {
+      cause,
+    })
   }
 }

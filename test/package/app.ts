@@ -16,10 +16,10 @@ const INSTALL = {
 export class App {
   readonly world = new World()
   readonly folder = join(this.world.root, 'app')
-  readonly #path: string
+  readonly path: string
 
   constructor({ node24 = false } = {}) {
-    this.#path = [...(node24 ? [inject('tools')] : []), process.env.PATH].join(delimiter)
+    this.path = [...(node24 ? [inject('tools')] : []), process.env.PATH].join(delimiter)
     this.write('package.json', '{ "type": "module" }')
   }
 
@@ -34,7 +34,7 @@ export class App {
   /** Gives what the program printed. Anything but a package manager must print no warning. */
   run(program: string, ...args: string[]) {
     const isManager = program in INSTALL
-    const env = { ...(isManager ? REAL_ENV : process.env), PATH: this.#path }
+    const env = { ...(isManager ? REAL_ENV : process.env), PATH: this.path }
     const { status, stdout, stderr, error } = spawnSync(program, args, { cwd: this.folder, env, encoding: 'utf8' })
     if (status !== 0 || (!isManager && /\(node:\d+\)/.test(stderr))) throw error ?? new Error(stdout + stderr)
     return stdout.trim()

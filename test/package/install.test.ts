@@ -24,6 +24,16 @@ console.log(typeof modelActor, (await exportChart('svg')).includes('</svg>'))
 // No close: an idle runtime must let the process end.
 `
 
+/** Node 24 warns of a timer with a negative delay, which a backoff that is already over could set. */
+const BACKOFF = `
+import { createRuntime } from 'planchart'
+let [now, tries] = [Date.now(), 0]
+const runtime = await createRuntime({ dataDir: 'data', clock: { now: () => (now += 1000), setTimeout, clearTimeout } })
+const run = () => (++tries < 3 ? Promise.reject(Object.assign(new Error('busy'), { status: 503 })) : tries)
+const job = await runtime.define({ name: 'busy', retry: { initialDelay: 1 }, run })
+console.log(await (await job.start()).result())
+`
+
 const INSTALLS = [
   { from: 'the packed tarball', source: inject('tarball'), manager: 'npm', node24: false },
   { from: 'the packed tarball on Node 24', source: inject('tarball'), manager: 'pnpm', node24: true },
@@ -44,6 +54,7 @@ test.each(INSTALLS)('installed by $manager from $from, the bin and the library r
   app.write('host.mjs', HOST)
   expect(app.run('node', 'host.mjs')).toBe('complete 2 1970-01-01T00:00:00.000Z plan function 0\nfunction true')
   app.checkTypes('host.mts')
+  if (install.node24) expect(app.run('node', app.write('backoff.mjs', BACKOFF))).toBe('3')
 })
 
 const inRoot = (program: string, ...args: string[]) =>
@@ -51,6 +62,18 @@ const inRoot = (program: string, ...args: string[]) =>
 
 test('the package is well formed', () => {
   expect(inRoot(join(ROOT, 'node_modules/.bin/publint'), '--strict')).toContain('All good')
+})
+
+test('a host that is bundled into one file is told to keep planchart external', () => {
+  const app = new App()
+  const host = `import { createRuntime } from ${JSON.stringify(join(ROOT, 'dist/index.js'))}
+    for (const thread of [true, false]) {
+      const runtime = await createRuntime({ dataDir: 'data', thread })
+      await runtime.actions.list().catch((error) => console.log(error.message))
+    }`
+  const bundler = join(ROOT, 'node_modules/.bin/rolldown')
+  app.run(bundler, app.write('host.mjs', host), '--platform', 'node', '--no-codeSplitting', '--file', 'bundle.mjs')
+  expect(app.run('node', 'bundle.mjs').match(/keep `planchart` external/g)).toHaveLength(2)
 })
 
 test('the tour fails, retries, rolls back and applies', () => {

@@ -12,7 +12,7 @@ import { Icon } from './icon.tsx'
 declare const LAYOUT: Layout
 const layout = LAYOUT
 
-const DEMANDS: Record<GuardName, string> = {
+const DEMANDS: Record<string, string> = {
   action: 'The action is active, and the arguments fit it',
   actors: 'Every actor that is still needed is registered',
   tools: 'The programs that it requires are on the PATH',
@@ -20,7 +20,7 @@ const DEMANDS: Record<GuardName, string> = {
   rollback: 'The last checkpoint can be restored',
   resources: 'The project is still there, and still the same',
   validations: 'Every validation has something to run',
-}
+} satisfies Record<GuardName, string>
 
 function asButton(label: string, press: () => void): Record<string, unknown> {
   function onKeyDown(event: KeyboardEvent): void {
@@ -34,7 +34,7 @@ function asButton(label: string, press: () => void): Record<string, unknown> {
 function Guards({ checks }: { checks?: Check[] }): VNode {
   return (
     <ul class="guards">
-      {GUARD_NAMES.map((name) => {
+      {(checks?.map(({ name }) => name) ?? GUARD_NAMES).map((name) => {
         const check = checks?.find((each) => each.name === name)
         const [mark, verdict] = !check
           ? ['queued', 'not asked']
@@ -45,7 +45,7 @@ function Guards({ checks }: { checks?: Check[] }): VNode {
           <li key={name}>
             <Icon name={mark} />
             <code>{name}</code>
-            <span>{check?.passed === false ? check.message : DEMANDS[name]}</span>
+            <span>{check?.passed === false ? check.message : (DEMANDS[name] ?? "One of the host's own")}</span>
             <span class={`verdict is-${mark}`}>{verdict}</span>
           </li>
         )
