@@ -72,8 +72,10 @@ export async function gatherFacts(activity: Activity): Promise<Report> {
   // A host that wraps commands may run an agent CLI where this PATH does not reach.
   const implied = [...actors.flatMap(({ program }) => program ?? []), ...neededInterpreters(activity)]
   const programs = new Set([...requires, ...(services.exec ? [] : implied)])
+  // It is this plan that had the action archived.
+  const isOnlyUse = definition.action.reusable === false && !plan.parent
   const facts: Facts = {
-    action: registered ? (registered.archived ? 'archived' : 'active') : 'missing',
+    action: registered ? (registered.archived && !isOnlyUse ? 'archived' : 'active') : 'missing',
     argumentProblem: argumentProblem(definition),
     actors,
     programs: [...programs].map((name) => ({ name, found: findProgram(name, activity.run.env) !== undefined })),

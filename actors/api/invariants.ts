@@ -59,9 +59,17 @@ export class Invariants {
     return invariant
   }
 
-  /** Those that were added, oldest first. */
-  async list(): Promise<Invariant[]> {
-    return (await this.#services.catalog.invariants.list()).sort((a, b) => (a.id < b.id ? -1 : 1))
+  /** Those that were added, oldest first: all of them, or those of any of the scopes that are given. */
+  async list(options: Pick<InvariantInput, 'global' | 'project' | 'action'> = {}): Promise<Invariant[]> {
+    const { global, project, action } = (await loadInput()).parseInvariantFilter(options)
+    const { invariants } = this.#services.catalog
+    const lists = [
+      global && invariants.list('global'),
+      project && invariants.list('project', project),
+      action && invariants.list('action', action),
+    ].filter((list) => typeof list === 'object')
+    const found = await Promise.all(lists.length > 0 ? lists : [invariants.list()])
+    return found.flat().sort((a, b) => (a.id < b.id ? -1 : 1))
   }
 
   /** Those that hold for a plan, its action's own included, the strongest first. */

@@ -15,6 +15,7 @@ import { lastPlanAt } from '../plans/whereabouts.ts'
 import type { PlanRouter } from '../runtime/router.ts'
 import type { Services } from '../services.ts'
 import { type ApplyOptions, PlanHandle } from './handle.ts'
+import { differencesFrom, keyForFolder } from './keys.ts'
 import { type ListOptions, listPlans, type PlanList } from './list.ts'
 import { linkTo } from './project-link.ts'
 import { type PlanChanges, watchPlans } from './watch-plans.ts'
@@ -90,24 +91,15 @@ export class Plans {
     const taken = key === null ? undefined : await store.findKey(key)
     if (taken) return this.#handle(await this.#follow(await this.#router.read(taken), project))
 
-    const action = await catalog.actions.get(actionName)
-    if (action.archived) {
-      const advice = `Next: planchart action restore ${action.name}`
-      throw new PlanchartError('ILLEGAL_STATE', `The action ${action.name} is archived. ${advice}`)
-    }
+    const action = await catalog.actions.getAvailable(actionName)
     const defined = await unquoting(args, () => definitionOf(this.#services, action, args))
     const profile = await catalog.profiles.choose(
       automationProfile ?? action.automationProfile ?? project?.automationProfile,
     )
     const link = project && (await linkTo(project, include))
     checkApplyMode(apply.mode, link)
-    return this.#handle(
-      await insert(
-        this.#services,
-        { project: link, labels, profile, applyRequest: apply, parent: null, ...defined },
-        key,
-      ),
-    )
+    const blueprint = { project: link, labels, profile, applyRequest: apply, parent: null, ...defined }
+    return this.#handle(await catalog.actions.spend(action, () => insert(this.#services, blueprint, key)))
   }
 
   /** Rejects if a plan of this action file on this folder would be refused for bad input. It stores nothing. */
@@ -117,7 +109,8 @@ export class Plans {
     options: UseOptions = {},
   ): Promise<void> {
     const [input, { readActionFile }] = await Promise.all([loadInput(), import('../input/action-file.ts')])
-    const { args, key, apply } = input.parseUseOptions(options)
+    const { args, key, apply, automationProfile } = input.parseUseOptions(options)
+    if (automationProfile !== undefined) await this.#services.catalog.profiles.choose(automationProfile)
     const action = await readActionFile(file)
     await unquoting(args, () => bindArguments(action.arguments, args))
     input.parseProject({ ...folder, name: 'any' })
@@ -127,6 +120,16 @@ export class Plans {
     // The plan that has this key may have made the branch itself.
     if (key !== undefined && (await this.#services.store.findKey(key))) return
     await checkBranchAt(path, apply.mode.name, process.env)
+  }
+
+  /** @internal The key of this folder's plan, in a batch that has this key. */
+  keyForFolder(key: string, folder: string): Promise<string> {
+    return keyForFolder(this.#services, key, folder)
+  }
+
+  /** @internal What a plan that `use` found by its key does not have of these options. */
+  differences(plan: PlanHandle, options: UseOptions & { action?: string }): Promise<string[]> {
+    return differencesFrom(this.#services, plan.id, options)
   }
 
   /** The plan that a decision belongs to. */

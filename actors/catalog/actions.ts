@@ -1,5 +1,5 @@
 import { resolve } from 'node:path'
-import type { Action } from '../../machines/model/action.ts'
+import type { Action, ActionState } from '../../machines/model/action.ts'
 import { PlanchartError } from '../../machines/model/errors.ts'
 import type { RegisteredAction } from '../../store/catalog/entries.ts'
 import type { Store } from '../../store/store.ts'
@@ -11,6 +11,19 @@ import type { Profiles } from './profiles.ts'
 
 function isRegistered(input: ActionInput | RegisteredAction): input is RegisteredAction {
   return typeof Object(input).archived === 'boolean'
+}
+
+/** `run` registers its file every time, so a `state` that has not changed must not take back an archive or a restore. */
+function isArchived({ state }: Action, old: RegisteredAction | undefined): boolean {
+  return state === undefined || state === old?.state ? (old?.archived ?? false) : state === 'archived'
+}
+
+function refuseArchived({ name, reusable }: Action): never {
+  const why = reusable === false ? ', as it is not reusable' : ''
+  throw new PlanchartError(
+    'ILLEGAL_STATE',
+    `The action ${name} is archived${why}. Next: planchart action restore ${name}`,
+  )
 }
 
 /** The kinds of work that plans can be made from. */
@@ -74,8 +87,26 @@ export class Actions {
     return this.#actions.find(name)
   }
 
-  list(): Promise<RegisteredAction[]> {
-    return this.#actions.list()
+  /** @internal The action, if plans may be made of it. */
+  async getAvailable(name: string): Promise<RegisteredAction> {
+    const action = await this.get(name)
+    return action.archived ? refuseArchived(action) : action
+  }
+
+  /** @internal Archives an action that is not reusable before its plan is made, so that only one of two rivals is. */
+  async spend<Plan>({ name, reusable }: Action, makePlan: () => Promise<Plan>): Promise<Plan> {
+    if (reusable !== false) return makePlan()
+    await this.#actions.change(name, (now) => (now.archived ? refuseArchived(now) : { ...now, archived: true }))
+    return makePlan().catch(async (error: unknown) => {
+      await this.restore(name)
+      throw error
+    })
+  }
+
+  async list(options: { state?: ActionState } = {}): Promise<RegisteredAction[]> {
+    const { state } = (await loadInput()).parseActionFilter(options)
+    const all = await this.#actions.list()
+    return all.filter(({ archived }) => state === undefined || archived === (state === 'archived'))
   }
 
   archive(name: string): Promise<RegisteredAction> {
@@ -88,6 +119,6 @@ export class Actions {
 
   async #register(action: Action, file: string | null, { update = false }: CreateOptions): Promise<RegisteredAction> {
     if (action.automationProfile !== undefined) await this.#profiles.choose(action.automationProfile)
-    return this.#actions.put(action.name, update, (old) => ({ ...action, file, archived: old?.archived ?? false }))
+    return this.#actions.put(action.name, update, (old) => ({ ...action, file, archived: isArchived(action, old) }))
   }
 }

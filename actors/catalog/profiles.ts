@@ -1,5 +1,5 @@
 import { PlanchartError } from '../../machines/model/errors.ts'
-import { BUILTIN_PROFILES, DEFAULT_PROFILE, type Profile } from '../../machines/model/profiles.ts'
+import { BUILTIN_PROFILES, DEFAULT_PROFILE, PROFILE_ALIASES, type Profile } from '../../machines/model/profiles.ts'
 import type { Store } from '../../store/store.ts'
 import { loadInput } from '../input/load.ts'
 import { notKnown } from '../input/names.ts'
@@ -57,13 +57,13 @@ export class Profiles {
     if (typeof name !== 'string') {
       throw new PlanchartError('INVALID_INPUT', `The automation profile name must be text, not ${describe(name)}`)
     }
-    return (await this.find(name)) ?? this.#refuseUnknown(name, 'NOT_FOUND')
+    return (await this.#resolve(name)) ?? this.#refuseUnknown(name, 'NOT_FOUND')
   }
 
   /** @internal A profile that some other input names, or else the default one. */
   async choose(name?: string | null): Promise<Profile> {
     const chosen = name ?? (await this.getDefault())
-    return (await this.find(chosen)) ?? this.#refuseUnknown(chosen, 'INVALID_INPUT')
+    return (await this.#resolve(chosen)) ?? this.#refuseUnknown(chosen, 'INVALID_INPUT')
   }
 
   /** The built-in ones first. */
@@ -74,8 +74,8 @@ export class Profiles {
 
   /** Plans that have it stop at the gate until it is added again. */
   async remove(name: string): Promise<Profile> {
-    refuseBuiltin(name)
     const profile = await this.get(name)
+    refuseBuiltin(profile.name)
     if ((await this.getDefault()) === name) {
       throw new PlanchartError(
         'ILLEGAL_STATE',
@@ -93,8 +93,14 @@ export class Profiles {
 
   async setDefault(name: string): Promise<Profile> {
     const profile = await this.get(name)
-    await this.#store.putDocument(SETTINGS, COLLECTION, name)
+    await this.#store.putDocument(SETTINGS, COLLECTION, profile.name)
     return profile
+  }
+
+  /** A profile that a user has registered wins over an alias. */
+  async #resolve(name: string): Promise<Profile | undefined> {
+    const alias = PROFILE_ALIASES.get(name)
+    return (await this.find(name)) ?? (alias === undefined ? undefined : this.find(alias))
   }
 
   async #refuseUnknown(name: string, code: 'NOT_FOUND' | 'INVALID_INPUT'): Promise<never> {

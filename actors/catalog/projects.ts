@@ -83,6 +83,11 @@ export class Projects {
     return project
   }
 
+  /** @internal Rejects what `at` would, and registers nothing. */
+  async checkFolder(folder: string): Promise<void> {
+    if (!(await this.remoteNamed(folder, undefined))) await toFolder(folder)
+  }
+
   /**
    * The project at this folder, or the remote with this name. If there is none, one is named after the folder.
    * `include` replaces the project's own, for all of its plans. For one plan, give it to `plans.use`.

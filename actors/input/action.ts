@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import type { Action, Argument, RetryPolicy, Setup, Step } from '../../machines/model/action.ts'
-import { isBuiltIn } from '../../machines/model/action.ts'
+import { ACTION_STATES, isBuiltIn } from '../../machines/model/action.ts'
 import { LIMITS } from '../../machines/model/limits.ts'
 import { toArgumentValue, toPattern, variableName } from './argument-value.ts'
 import { parse } from './check.ts'
@@ -170,6 +170,8 @@ export const actionSchema: z.ZodType<Action> = z
     retry: retry.optional(),
     budget: budget.prefault({}),
     automationProfile: label.optional(),
+    reusable: z.boolean().optional(),
+    state: z.enum(ACTION_STATES).optional(),
   })
   .transform((action, context) => {
     if (action.executionActor === SHELL) checkShellSteps(action.steps, context)

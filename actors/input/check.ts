@@ -1,5 +1,5 @@
 import type { z } from 'zod'
-import { notKnown } from './names.ts'
+import { notAKey } from './foreign-keys.ts'
 import { describe, formatPath, type Path, type Problem, refusal } from './problems.ts'
 import { knownKeys, shapeAt } from './shape.ts'
 
@@ -46,7 +46,7 @@ export function check<T>(schema: z.ZodType<T>, input: unknown, format: (key: str
 
 function unknownKey(key: string, known: string[]): string {
   // A key can be known to one form of a union, and unknown to the form that was chosen.
-  return known.includes(key) ? 'does not go with the keys beside it' : notKnown('key', key, known)
+  return known.includes(key) ? 'does not go with the keys beside it' : notAKey(key, known)
 }
 
 function explain(issue: Issue): string {

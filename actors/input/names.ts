@@ -67,6 +67,6 @@ export function notKnown(what: string, word: string, known: string[]): string {
 }
 
 /** `maxRetries`, `max-retries` and `MAX_RETRIES` are all attempts at one word. */
-function fold(word: string): string {
+export function fold(word: string): string {
   return word.toLowerCase().replaceAll(/[\s_-]/g, '')
 }

@@ -1,7 +1,7 @@
 import { isAlias, isMap, isNode, isScalar, isSeq, type Pair, type Scalar, type YAMLMap, type YAMLSeq } from 'yaml'
 import { PlanchartError } from '../../machines/model/errors.ts'
 import { LIMITS } from '../../machines/model/limits.ts'
-import { notKnown } from './names.ts'
+import { notAKey } from './foreign-keys.ts'
 import type { Path, Problem } from './problems.ts'
 import { knownKeys, type Shape, shapeUnder, takesText } from './shape.ts'
 import { type Syntax, TOO_DEEP } from './syntax.ts'
@@ -96,7 +96,7 @@ export class Reader {
       const key = isUserData ? written : known.get(written)
       if (key === undefined) {
         const isPasted = written.includes('\u00a0')
-        this.#report(place, isPasted ? NO_BREAK_SPACE : notKnown('key', written, [...known.keys()]))
+        this.#report(place, isPasted ? NO_BREAK_SPACE : notAKey(written, [...known.keys()]))
         continue
       }
       parent.children?.set(key, place)

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import type { Children } from '../../machines/model/action.ts'
+import { ACTION_STATES, type Children } from '../../machines/model/action.ts'
 import { DECISION_TYPES } from '../../machines/model/decisions.ts'
 import type { ApplyMode } from '../../machines/model/files.ts'
 import { PHASES, STATES } from '../../machines/model/plan.ts'
@@ -61,6 +61,17 @@ export const parseInvariant = parser(
     )
     .refine(({ global, nonOverridable }) => global || !nonOverridable, 'must be global to be non-overridable'),
 )
+
+export const parseInvariantFilter = parser(
+  'options',
+  z.strictObject({
+    global: flag,
+    project: qualifiedName('project').optional(),
+    action: qualifiedName('action').optional(),
+  }),
+)
+
+export const parseActionFilter = parser('options', z.strictObject({ state: z.enum(ACTION_STATES).optional() }))
 
 const applyOptions = z
   .strictObject({ noCommit: flag, branch: label.optional(), message: words.optional() })

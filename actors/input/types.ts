@@ -162,4 +162,8 @@ export interface ActionInput {
   retry?: RetryInput
   budget?: BudgetInput
   automationProfile?: string
+  /** With false, it is archived as its first plan is made, and that plan runs all the same. Default: `true`. */
+  reusable?: boolean
+  /** Takes effect when the action is first registered, and whenever this value changes. Default: `'available'`. */
+  state?: 'available' | 'archived'
 }

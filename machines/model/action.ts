@@ -140,6 +140,9 @@ export interface Rule {
   protect?: string[]
 }
 
+export const ACTION_STATES = ['available', 'archived'] as const
+export type ActionState = (typeof ACTION_STATES)[number]
+
 /** A checked action, with its defaults filled in. */
 export interface Action {
   name: string
@@ -165,4 +168,7 @@ export interface Action {
   automationProfile?: string
   /** Made by `runtime.define`. Its arguments may be any JSON, and only its execution actor's host can check them. */
   isDefined?: true
+  reusable?: boolean
+  /** As its source declares it. Whether it is archived now is in the catalog. */
+  state?: ActionState
 }

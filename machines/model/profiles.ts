@@ -19,6 +19,13 @@ export const BUILTIN_PROFILES: readonly Profile[] = [
   { name: 'ci', execute: 'auto', step: 'auto', apply: 'auto' },
 ]
 
+/** CleverAgents' names for the built-in profiles. */
+export const PROFILE_ALIASES: ReadonlyMap<string, string> = new Map([
+  ['supervised', 'manual'],
+  ['auto', 'trusted'],
+  ['full-auto', 'ci'],
+])
+
 /** An unknown confidence never meets a threshold. */
 export function allows(autonomy: Autonomy, confidence: number | null): boolean {
   if (typeof autonomy === 'number') return confidence !== null && confidence >= autonomy

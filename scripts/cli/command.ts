@@ -25,6 +25,8 @@ export interface Result {
 export interface CliCommand {
   /** Its name and arguments, as commander reads them: `rollback <id> <checkpoint>`. */
   usage: string
+  /** Another name for it. */
+  alias?: string
   summary: string
   flags?: Option[]
   /** Each is what follows `planchart`. */

@@ -30,3 +30,9 @@ export function exitCodeOfWork({ state }: PlanView): number {
   if (state === 'errored') return EXIT.failed
   return state === 'constrained' ? EXIT.conflict : EXIT.stoppedShort
 }
+
+/** A failure is worse than a refusal, and a refusal than a plan that only waits. */
+export function worstOf(exitCodes: number[]): number {
+  const unfinished = exitCodes.filter((code) => code !== EXIT.ok)
+  return unfinished.length > 0 ? Math.min(...unfinished) : EXIT.ok
+}

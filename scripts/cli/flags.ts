@@ -41,17 +41,26 @@ export function count(syntax: string, description: string): Option {
 }
 
 export const yes = flag('-y, --yes', 'do not ask first')
+/** For a command that never asks, and that people give `--yes` from habit. */
+export const neverAsks = flag('-y, --yes', 'do not ask first').hideHelp()
 export const detach = flag('--detach', 'hand the plan to the workers, and do not wait for it')
 export const noUndo = flag('--no-undo', 'skip the undos, and leave what the steps did outside the sandbox')
 export const request = flag('--request <id>', 'refuse unless this request, which you were shown, is still the open one')
 export const by = flag('--by <who>', 'who decides, for the journal (default: your user name)')
-export const reason = flag('--reason <text>', 'why, for the record')
+export const reason = flag('-r, --reason <text>', 'why, for the record')
 export const update = flag('--update', 'replace the one that has this name')
 export const include = repeated('--include <glob>', 'copy these ignored files, such as .env, into the sandbox')
 export const automationProfile = flag(
   '--automation-profile <name>',
   'how far plans go unasked: manual, review, cautious, trusted, ci or one of your own',
 )
+
+export function invariants(description: string): Option {
+  return new ListOption('--invariant <text>', description).argParser<string[] | undefined>((text, earlier = []) => {
+    if (text.trim() === '') throw new InvalidArgumentError('It must not be empty.')
+    return [...earlier, text.trim()]
+  })
+}
 
 export interface NewPlanFlags {
   arg?: Pairs

@@ -71,6 +71,7 @@ export class Follower {
     if (event.type === 'decision.created' && event.decisionType === 'subplan_spawn') await this.#followNewChildren()
     if (event.type !== 'plan.warning') this.progress.show(event)
     else if (this.#path.length === 0) this.#session.warn(event.message)
+    else if (this.#session.working.has(this.#plan)) this.#session.warn(`${this.#path[0]}: ${event.message}`)
     // A child does not repeat what has been said of the whole family.
     else if (!this.#session.messages.some(({ text }) => text === event.message)) this.progress.show(event)
   }

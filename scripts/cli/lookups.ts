@@ -1,5 +1,5 @@
 import { userInfo } from 'node:os'
-import type { PlanHandle, PlanView, RetryOptions, UndoReport } from '../../index.ts'
+import type { PlanHandle, PlanView, RetryOptions, UndoReport, UseOptions } from '../../index.ts'
 import { approvalLines, heldStepLines } from './render/approval.ts'
 import { familyTree, type Relative } from './render/plan.ts'
 import { bold, dim, type Text, visible } from './render/text.ts'
@@ -15,6 +15,18 @@ export function userName(): string {
     // A container may run under an id that has no name.
     return `uid ${process.getuid?.()}`
   }
+}
+
+/** A plan that is found by its key stays as it was made, which must not pass in silence. */
+export async function warnOfKept(
+  session: Session,
+  plan: PlanHandle,
+  asked: UseOptions & { action?: string },
+): Promise<void> {
+  const kept = asked.key === undefined ? [] : await (await session.runtime()).plans.differences(plan, asked)
+  if (kept.length === 0) return
+  const remedy = 'What you gave differs, and is ignored. For a new plan, use another key.'
+  session.warn(`Plan ${plan.id} already has this key, and keeps its own ${kept.join(', ')}. ${remedy}`)
 }
 
 /** The name that a step gave its `ctx.approval`. A held step has none. */

@@ -4,6 +4,7 @@ import { InvalidArgumentError } from 'commander'
 import { ulid } from 'ulid'
 import { detectActor, PlanchartError, type PlanHandle, type UseOptions } from '../../index.ts'
 import { flag, repeated } from './flags.ts'
+import { warnOfKept } from './lookups.ts'
 import { bold, dim } from './render/text.ts'
 import type { Session } from './session.ts'
 
@@ -94,7 +95,7 @@ export async function planForPrompt(
     const keyed = await use().catch((error: PlanchartError) => {
       if (error.code !== 'NOT_FOUND') throw error
     })
-    if (keyed) return await carriedOn(session, keyed)
+    if (keyed) return await carriedOn(session, keyed, options)
     await actions.load(file)
     isNeeded = true
     session.stderr.print([
@@ -107,7 +108,8 @@ export async function planForPrompt(
   }
 }
 
-async function carriedOn(session: Session, plan: PlanHandle): Promise<PlanHandle> {
+async function carriedOn(session: Session, plan: PlanHandle, options: UseOptions): Promise<PlanHandle> {
+  await warnOfKept(session, plan, options)
   const { name, file } = await (await session.runtime()).actions.get((await plan.status()).action)
   session.warn(`Plan ${plan.id} already has this key. It keeps its own prompt, checks and budget, from ${file ?? name}`)
   return plan

@@ -25,8 +25,8 @@ export class Session {
   readonly messages: Message[] = []
   /** The plan that the command moves. It is the `data` even of a refusal. */
   subject: PlanHandle | undefined
-  /** Whether this process has set that plan to work, so that Ctrl-C should pause it. */
-  isWorking = false
+  /** The plans that this process has set to work, which Ctrl-C should pause. */
+  readonly working = new Set<PlanHandle>()
 
   readonly #io: Io
   readonly #options: RuntimeOptions
@@ -145,8 +145,8 @@ export class Session {
 
   async #stop(): Promise<void> {
     // Closing pauses too, but as a shutdown, which a host's `recover` would undo. A plan at rest refuses the pause.
-    if (this.isWorking && this.interruption.signal.reason === 'SIGINT') {
-      await this.subject?.pause({ now: true }).catch(() => {})
+    if (this.interruption.signal.reason === 'SIGINT') {
+      await Promise.allSettled([...this.working].map((plan) => plan.pause({ now: true })))
     }
     await this.#closeRuntime()
   }

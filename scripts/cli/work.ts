@@ -9,14 +9,20 @@ import { dim, indent, next, plainly, type Text } from './render/text.ts'
 import { brief } from './render/words.ts'
 import type { Session } from './session.ts'
 
+interface Showing {
+  isBack?: boolean
+  /** For one of several plans that work at once: what opens each of its lines. */
+  name?: string
+}
+
 /** Makes a move that starts work, and shows that work on stderr until the plan is at rest. */
 export async function work<Report extends Outcome>(
   session: Session,
   plan: PlanHandle,
   move: () => Promise<Report>,
-  { isBack = false } = {},
+  { isBack = false, name }: Showing = {},
 ): Promise<Report> {
-  const follower = await Follower.start(session, plan)
+  const follower = await Follower.start(session, plan, name === undefined ? [] : [name])
   // Most moves back have nothing to undo, and so nothing to show.
   if (isBack) follower.progress.hush()
   const { signal } = session.interruption
@@ -24,13 +30,13 @@ export async function work<Report extends Outcome>(
   signal.addEventListener('abort', onStop)
   try {
     signal.throwIfAborted()
-    session.isWorking = true
+    if (name !== undefined || plan === session.subject) session.working.add(plan)
     const outcome = await move()
     await follower.catchUp()
-    for (const warning of outcome.warnings) session.warn(warning)
+    for (const warning of outcome.warnings) session.warn(name === undefined ? warning : `${name}: ${warning}`)
     return outcome
   } finally {
-    session.isWorking = false
+    session.working.delete(plan)
     signal.removeEventListener('abort', onStop)
     await follower.stop()
   }

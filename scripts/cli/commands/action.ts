@@ -35,6 +35,7 @@ function describe(action: RegisteredAction): Text[] {
     Invariants: action.invariants.map(({ text }) => brief(text)),
     Actors: `${action.strategyActor}, ${action.executionActor}`,
     Profile: action.automationProfile,
+    Reusable: action.reusable === false && 'no: it is archived by its first use',
   })
 }
 
@@ -56,12 +57,13 @@ const create: CliCommand = {
 const list: CliCommand = {
   usage: 'list',
   summary: 'list the actions',
-  examples: ['action list'],
+  flags: [flag('--state <state>', 'only in this state').choices(['available', 'archived'])],
+  examples: ['action list', 'action list --state archived'],
   isQuick: true,
-  async run(session) {
-    const actions = await (await session.runtime()).actions.list()
+  async run(session, { state }: Pick<RegisteredAction, 'state'>) {
+    const actions = await (await session.runtime()).actions.list({ state })
     const rows = actions.map((action) => [nameOf(action), brief(action.description)])
-    const whenEmpty = 'There are no actions yet. See: planchart action create --help'
+    const whenEmpty = state ? `No action is ${state}.` : 'There are no actions yet. See: planchart action create --help'
     return { data: { actions }, show: () => table(['action', 'description'], rows, whenEmpty) }
   },
 }

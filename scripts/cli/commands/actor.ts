@@ -1,6 +1,6 @@
 import type { RegisteredActor } from '../../../index.ts'
 import type { CliCommand, Group } from '../command.ts'
-import { flag, update } from '../flags.ts'
+import { flag, neverAsks, update } from '../flags.ts'
 import { fields, table } from '../render/table.ts'
 import { bold, dim, done, type Text } from '../render/text.ts'
 import { brief, duration } from '../render/words.ts'
@@ -79,6 +79,7 @@ const show: CliCommand = {
 const remove: CliCommand = {
   usage: 'remove <name>',
   summary: 'remove an actor; plans that need it wait until it is added again',
+  flags: [neverAsks],
   examples: ['actor remove coder'],
   isQuick: true,
   async run(session, { name }: { name: string }) {

@@ -1,6 +1,6 @@
 import type { Profile } from '../../../index.ts'
 import type { CliCommand, Group } from '../command.ts'
-import { flag, update } from '../flags.ts'
+import { flag, neverAsks, update } from '../flags.ts'
 import { fields, table } from '../render/table.ts'
 import { bold, dim, done } from '../render/text.ts'
 import { brief } from '../render/words.ts'
@@ -59,6 +59,7 @@ const show: CliCommand = {
 const remove: CliCommand = {
   usage: 'remove <name>',
   summary: 'remove a profile; its plans cannot go on until it is added again',
+  flags: [neverAsks],
   examples: ['automation-profile remove nightly'],
   isQuick: true,
   async run(session, { name }: { name: string }) {

@@ -40,9 +40,9 @@ export const correct: CliCommand = {
     flag('--mode <mode>', 'go back to just before it, or keep everything and add steps')
       .choices(['revert', 'append'])
       .makeOptionMandatory(),
-    flag('--guidance <text>', 'what to do instead').makeOptionMandatory(),
+    flag('-g, --guidance <text>', 'what to do instead').makeOptionMandatory(),
     yes,
-    flag('--dry-run', 'only show what would be lost'),
+    flag('-d, --dry-run', 'only show what would be lost'),
     noUndo,
   ],
   examples: [

@@ -18,7 +18,7 @@ export const list: CliCommand = {
   flags: [
     flag('--phase <phase>', 'only in this phase').choices(PHASES),
     flag('--state <state>', 'only in this state; open is any that is not final').choices([...STATES, 'open']),
-    flag('--project <name>', 'only on this project, or on the one that this folder is in'),
+    flag('-p, --project <name>', 'only on this project, or on the one that this folder is in'),
     flag('--action <name>', 'only of this action'),
     pairs('--label', 'only with this label'),
     count('--limit <n>', 'at most this many'),

@@ -1,6 +1,6 @@
 import { PlanchartError, type RollbackReport } from '../../../index.ts'
 import type { CliCommand } from '../command.ts'
-import { flag, message, noUndo, reason, request, yes } from '../flags.ts'
+import { flag, message, neverAsks, noUndo, reason, request, yes } from '../flags.ts'
 import { rollbackEffects } from '../render/changes.ts'
 import { summary } from '../render/plan.ts'
 import { done, indent, MARKS, next, type Text } from '../render/text.ts'
@@ -9,6 +9,7 @@ import { moved, wentBack, work, worked } from '../work.ts'
 interface Leaving {
   id: string
   reason?: string
+  yes?: true
   undo: boolean
 }
 
@@ -20,7 +21,7 @@ function rollbackLines(opening: Text, report: RollbackReport): Text[] {
 const rollback: CliCommand = {
   usage: 'rollback <id> <checkpoint>',
   summary: 'take files and state back to a checkpoint, or undo a rollback',
-  flags: [yes, flag('--dry-run', 'only show what would change'), noUndo],
+  flags: [yes, flag('-d, --dry-run', 'only show what would change'), noUndo],
   examples: ['plan rollback 7QX4 M2KD', 'plan rollback 7QX4 M2KD --dry-run'],
   async run(session, input: { id: string; checkpoint: string; yes?: true; dryRun?: true; undo: boolean }) {
     const { id, checkpoint, yes, dryRun, undo } = input
@@ -60,10 +61,11 @@ const sync: CliCommand = {
 
 const replan: CliCommand = {
   usage: 'replan <id>',
+  alias: 'revert',
   summary: 'set the steps and their results aside, to choose again',
-  flags: [reason, noUndo],
+  flags: [reason, noUndo, neverAsks],
   examples: ['plan replan 7QX4 --reason "The API has changed"'],
-  async run(session, { id, ...options }: Leaving) {
+  async run(session, { id, yes: _, ...options }: Leaving) {
     const plan = await session.planToMove(id)
     return wentBack(session, plan, await work(session, plan, () => plan.replan(options), { isBack: true }))
   },
@@ -88,9 +90,9 @@ const pause: CliCommand = {
 const cancel: CliCommand = {
   usage: 'cancel <id>',
   summary: 'end a plan for good, undo its steps, and leave the project as it is',
-  flags: [reason, noUndo],
+  flags: [reason, noUndo, neverAsks],
   examples: ['plan cancel 7QX4 --reason "No longer needed"'],
-  async run(session, { id, ...options }: Leaving) {
+  async run(session, { id, yes: _, ...options }: Leaving) {
     const plan = await session.planToMove(id)
     return wentBack(session, plan, await work(session, plan, () => plan.cancel(options), { isBack: true }))
   },

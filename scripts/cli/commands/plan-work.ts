@@ -1,38 +1,14 @@
 import type { ApplyOptions, PlanHandle, Reach, ResumeOptions, RetryOptions } from '../../../index.ts'
 import type { CliCommand, Result } from '../command.ts'
-import {
-  automationProfile,
-  by,
-  detach,
-  flag,
-  landing,
-  type NewPlanFlags,
-  newPlan,
-  noUndo,
-  request,
-  yes,
-} from '../flags.ts'
+import { by, detach, flag, landing, noUndo, request, yes } from '../flags.ts'
 import { undosOfRetry, userName } from '../lookups.ts'
 import { undoList } from '../render/changes.ts'
 import { position, standing } from '../render/plan.ts'
 import { fields } from '../render/table.ts'
 import { indent } from '../render/text.ts'
 import type { Session } from '../session.ts'
-import { consequences, goOn, moved, owesUndos, start } from '../work.ts'
-
-const use: CliCommand = {
-  usage: 'use <action> [project]',
-  summary: 'make a plan from an action, without starting it',
-  flags: [...newPlan, automationProfile],
-  examples: ['plan use bump site --arg version=1.2.0', 'plan use bump site --key release-12 --label team=web'],
-  isQuick: true,
-  async run(session, input: NewPlanFlags & { action: string; project?: string; automationProfile?: string }) {
-    const { action, project, arg: args, label: labels, ...options } = input
-    const projects = project === undefined ? [] : [project]
-    const plan = await (await session.runtime()).plans.use(action, { ...options, projects, args, labels })
-    return moved(session, { ...(await plan.status()), warnings: [] })
-  },
-}
+import { consequences, goOn, owesUndos, start } from '../work.ts'
+import { use } from './plan-use.ts'
 
 function phase(name: 'strategize' | 'execute', summary: string, flags?: CliCommand['flags']): CliCommand {
   return {
@@ -138,7 +114,7 @@ const resume: CliCommand = {
     request,
     by,
     flag('--now', 'end a sleep early'),
-    flag('--dry-run', 'only show where the plan would go on from').conflicts(['detach', 'now', 'request', 'by']),
+    flag('-d, --dry-run', 'only show where the plan would go on from').conflicts(['detach', 'now', 'request', 'by']),
     detach,
   ],
   examples: ['plan resume 7QX4', 'plan resume 7QX4 --dry-run'],

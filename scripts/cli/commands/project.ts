@@ -1,9 +1,10 @@
 import { realpath } from 'node:fs/promises'
 import type { PlanchartError, Project, ProjectInput } from '../../../index.ts'
 import type { CliCommand, Group } from '../command.ts'
-import { automationProfile, flag, include, update } from '../flags.ts'
+import { automationProfile, flag, include, invariants, neverAsks, update } from '../flags.ts'
 import { fields, table } from '../render/table.ts'
 import { bold, done } from '../render/text.ts'
+import { addInvariants } from './invariant.ts'
 
 function unlessUnknown(error: PlanchartError): undefined {
   if (error.code !== 'NOT_FOUND') throw error
@@ -30,6 +31,7 @@ const create: CliCommand = {
     flag('--branch <name>', "the remote's branch, if not its default one"),
     include,
     automationProfile,
+    invariants('a rule for all of its plans'),
     update,
   ],
   examples: [
@@ -38,13 +40,14 @@ const create: CliCommand = {
     'project create site --remote git@example.com:team/site.git --branch main',
   ],
   isQuick: true,
-  async run(session, { update, ...input }: ProjectInput & { update?: true }) {
+  async run(session, { update, invariant, ...input }: ProjectInput & { update?: true; invariant?: string[] }) {
     const runtime = await session.runtime()
     const before = update ? await runtime.projects.get(input.name).catch(unlessUnknown) : undefined
     // Advice for a project that has moved names only its new folder, and following that must cost no setting.
     const isMove = before && input.path !== undefined && (await realpath(input.path).catch(() => '')) !== before.path
     const kept = isMove ? { include: before.include, automationProfile: before.automationProfile ?? undefined } : {}
     const data = await runtime.projects.create({ ...kept, ...input }, { update })
+    await addInvariants(session, 'project', data.name, invariant)
     const dropped = before ? droppedFlags(before, data, input) : []
     if (dropped.length > 0) {
       session.warn(
@@ -89,6 +92,7 @@ const show: CliCommand = {
 const forget: CliCommand = {
   usage: 'delete <name>',
   summary: 'forget a project; its folder and its plans stay',
+  flags: [neverAsks],
   examples: ['project delete site'],
   isQuick: true,
   async run(session, { name }: { name: string }) {

@@ -1,7 +1,20 @@
+import { statSync } from 'node:fs'
 import { isDeepStrictEqual } from 'node:util'
-import { PlanchartError, type PlanHandle, type RegisteredAction } from '../../../index.ts'
-import type { CliCommand } from '../command.ts'
-import { detach, flag, include, landing, type NewPlanFlags, newPlan } from '../flags.ts'
+import { type Outcome, PlanchartError, type PlanHandle, type RegisteredAction } from '../../../index.ts'
+import type { CliCommand, Result } from '../command.ts'
+import { DEFAULT_JOBS, runEach } from '../each.ts'
+import {
+  automationProfile,
+  count,
+  detach,
+  flag,
+  include,
+  landing,
+  type NewPlanFlags,
+  newPlan,
+  repeated,
+} from '../flags.ts'
+import { warnOfKept } from '../lookups.ts'
 import { type PromptFlags, planForPrompt, promptFlags } from '../prompt.ts'
 import { standing } from '../render/plan.ts'
 import { bold, dim, indent, next } from '../render/text.ts'
@@ -12,6 +25,9 @@ import { consequences, isReadyToApply, start, work, worked } from '../work.ts'
 interface Input extends NewPlanFlags, PromptFlags {
   file?: string
   project: string
+  each?: string[]
+  jobs?: number
+  automationProfile?: string
   include?: string[]
   apply?: true
   detach?: true
@@ -40,7 +56,7 @@ async function planFor(session: Session, input: Input): Promise<PlanHandle> {
   if ((file === undefined) === (input.prompt === undefined)) {
     throw new PlanchartError('INVALID_INPUT', 'Give either an action file or --prompt\nSee: planchart run --help')
   }
-  const options = { args, include, key, labels, apply: { branch, message } }
+  const options = { args, include, key, labels, automationProfile: input.automationProfile, apply: { branch, message } }
   if (file === undefined) return planForPrompt(session, input, { path: folder, include }, options)
   const stray = promptFlags.find((option) => option.attributeName() in input)
   if (stray)
@@ -49,7 +65,27 @@ async function planFor(session: Session, input: Input): Promise<PlanHandle> {
   await plans.checkFile(file, { path: folder, include }, options)
   const action = await register(session, file)
   const project = await projects.at(folder)
-  return plans.use(action.name, { ...options, projects: [project.name] })
+  const plan = await plans.use(action.name, { ...options, projects: [project.name] })
+  await warnOfKept(session, plan, { ...options, action: action.name })
+  return plan
+}
+
+/** As the plan's goal, an apply outlasts this command, should the plan have to wait. */
+function carryOn(plan: PlanHandle, { apply, detach, branch, message }: Input): Promise<Outcome> {
+  return plan.carryOn({ detach, ...(apply && { through: 'apply', apply: { branch, message } }) })
+}
+
+function runInFolders(session: Session, input: Input, given: string[]): Promise<Result> {
+  // `--each` takes all the words that follow it, for the sake of `repos/*`, and so also a file that comes last.
+  const last = input.file === undefined && input.prompt === undefined && given.length > 1 ? given.at(-1) : undefined
+  const endsWithFile = last !== undefined && statSync(last, { throwIfNoEntry: false })?.isDirectory() === false
+  const file = endsWithFile ? last : input.file
+  return runEach(session, {
+    ...input,
+    folders: endsWithFile ? given.slice(0, -1) : given,
+    makePlan: (project, key) => planFor(session, { ...input, file, project, key }),
+    move: (plan) => carryOn(plan, input),
+  })
 }
 
 export const run: CliCommand = {
@@ -57,9 +93,15 @@ export const run: CliCommand = {
   summary: 'run an action file or a prompt on a project, and offer to apply the result',
   flags: [
     ...promptFlags,
-    flag('--project <dir>', 'the folder to work on, or the name of a remote project').default('.', 'the current one'),
+    flag('-p, --project <dir>', 'the folder to work on, or the name of a remote project').default(
+      '.',
+      'the current one',
+    ),
+    repeated('--each <dirs...>', 'run a plan on each of these folders, and end with a table').conflicts('project'),
+    count('--jobs <n>', `with --each: how many at once (default: ${DEFAULT_JOBS})`),
     include,
     ...newPlan,
+    automationProfile,
     flag('--apply', 'apply the result without asking'),
     ...landing,
     detach,
@@ -69,16 +111,17 @@ export const run: CliCommand = {
     'run --prompt "Add a --json flag to the list command" --check "npm test"',
     'run tidy.yaml --project ../site --include .env --apply --branch tidy',
     'run nightly.yaml --key nightly-42 --label team=web --apply',
+    'run migrate.yaml --each repos/* --key node-22 --apply --branch node-22',
   ],
   async run(session, input: Input) {
+    if (input.each) return runInFolders(session, input, input.each)
+    if (input.jobs !== undefined) throw new PlanchartError('INVALID_INPUT', '--jobs needs --each')
     const plan = await planFor(session, input)
     session.subject = plan
     const { title, project } = await plan.status()
     session.stderr.print([['Plan ', bold(plan.id), dim(`  ${brief(title)}, on ${project}`)]])
-    const { detach, branch, message } = input
-    // As the plan's goal, the apply outlasts this command, should the plan have to wait.
-    const goal = input.apply && ({ through: 'apply', apply: { branch, message } } as const)
-    if (detach || goal) return start(session, plan, { detach }, () => plan.carryOn({ detach, ...goal }))
+    const { detach, apply } = input
+    if (detach || apply) return start(session, plan, { detach }, () => carryOn(plan, input))
 
     const executed = await work(session, plan, () => plan.carryOn())
     if (!isReadyToApply(executed) || !session.canAsk || !session.isForPeople) return worked(session, plan, executed)

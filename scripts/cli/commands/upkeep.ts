@@ -45,7 +45,7 @@ const gc: CliCommand = {
     flag('--older-than <age>', 'how long ago a plan must have finished, such as 12h or 0s (default: 30d)'),
     repeated('--plan <id>', 'only this plan, whatever its age, and even if it is damaged'),
     flag('--include-unapplied', 'also plans with changes that were never applied'),
-    flag('--dry-run', 'show what would go, and remove nothing'),
+    flag('-d, --dry-run', 'show what would go, and remove nothing'),
   ],
   examples: ['gc --dry-run', 'gc --older-than 7d', 'gc --plan 7QX4 --include-unapplied'],
   isQuick: true,

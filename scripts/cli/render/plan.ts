@@ -56,7 +56,7 @@ function work(plan: PlanView): string {
   }
 }
 
-function situation(plan: PlanView): string {
+export function situation(plan: PlanView): string {
   const { phase, totalSteps, waitingFor } = plan
   switch (plan.state) {
     case 'queued':
@@ -120,7 +120,7 @@ function failure(plan: PlanView, message: string, details: ErrorDetails): Text[]
   ]
 }
 
-function landing({ branch, commit, filesChanged }: Applied, parentId: string | null): string {
+export function landing({ branch, commit, filesChanged }: Applied, parentId: string | null): string {
   if (filesChanged === 0) return 'No files changed.'
   if (parentId) return `${plural(filesChanged, 'file')} merged into plan ${parentId}.`
   const how = commit ? `in commit ${commit.slice(0, 7)}${branch ? ` on ${branch}` : ''}` : 'and left uncommitted'
