@@ -2,6 +2,7 @@ import { readFile, rename, stat } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { Step } from '../../machines/model/action.ts'
 import { WorkError } from '../../machines/model/errors.ts'
+import type { History } from '../../machines/model/history.ts'
 import type { Json } from '../../machines/model/json.ts'
 import { LIMITS } from '../../machines/model/limits.ts'
 import type { Line } from '../../machines/model/line.ts'
@@ -40,6 +41,21 @@ export function asText(output: Json): string {
   return typeof output === 'string' ? output : JSON.stringify(output)
 }
 
+/** A plain retry would fail alike, since nothing between then and now runs the step that is missing. */
+function lackOf(name: string, step: Step, history: History): WorkError {
+  const needs = `Step "${step.name}" needs the output of "${name}"`
+  const isRejected = history.line.rejected.includes(name)
+  const before = isRejected && history.lineage().findLast(({ line }) => !line.rejected.includes(name))
+  if (before) {
+    return new WorkError('execution', `${needs}, which was rejected`, {
+      hint: `Go back, to be asked about "${name}" again. Or take it out of \`from\`, and reload.`,
+      remedy: { move: 'rollback', checkpointId: before.checkpointId },
+    })
+  }
+  const hint = 'Take it out of `from` in the action, then reload.'
+  return new WorkError('execution', `${needs}, which has not run`, { hint, remedy: { move: 'retry', reload: true } })
+}
+
 /** The step's `env`, and the outputs that it names in `from`. As in `$(…)`, text loses its last line breaks. */
 export async function variablesOf(
   { journal }: Services,
@@ -50,10 +66,7 @@ export async function variablesOf(
   const variables: Record<string, string> = {}
   for (const name of step.from ?? []) {
     const result = line.results.find(name)
-    if (!result) {
-      const hint = 'Take it out of `from`, or go back to before it. Then retry with --reload.'
-      throw new WorkError('execution', `Step "${step.name}" needs the output of "${name}", which has not run`, { hint })
-    }
+    if (!result) throw lackOf(name, step, await journal.history(await journal.read(planId)))
     variables[sourceVariable(name)] = asText(await journal.output(planId, result.sequence)).replace(/\n+$/, '')
   }
   return { ...variables, ...step.env }

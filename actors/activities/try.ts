@@ -202,6 +202,7 @@ export class Try implements Running {
     const { clock } = activity.services
     if (activity.plan.project ?? activity.plan.parent) await readSecrets(activity, task.cwd)
     await activity.durable()
+    if (activity.name !== 'stepping') this.publish({ type: 'try.started', label: this.#label() })
     const span = activity.planActor.trace?.startTry(activity.plan, { ...task, label: this.#label() }, this.number)
     let failure: string | undefined
     let outcome!: Promise<Value>

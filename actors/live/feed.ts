@@ -9,6 +9,8 @@ export type Chunk =
   | ({ type: 'step.output' } & LogEntry)
   /** What a step passed to `ctx.emit`. */
   | { type: 'step.chunk'; stepIndex: number; name: string; try: number; data: Json }
+  /** A setup, a strategist, a check or an undo has begun. Only a watch that asks for `tries` is told. */
+  | { type: 'try.started'; label: string }
 
 export type Notice =
   /** This runtime has committed these. */

@@ -18,6 +18,8 @@ export interface WatchOptions {
   after?: number
   /** Ends the watch. */
   signal?: AbortSignal
+  /** Also give `try.started` when this runtime begins work that is no step, such as `setup`. Default: false. */
+  tries?: boolean
 }
 
 interface Queued {
@@ -89,16 +91,21 @@ export async function* watch(
   options: WatchOptions,
 ): AsyncGenerator<WatchEvent, void> {
   // Checked by hand: a watch must be following by the time that its first `next()` returns.
-  const { after = 0, signal, ...rest } = options
+  const { after = 0, signal, tries = false, ...rest } = options
   const [stray] = Object.keys(rest)
   if (stray)
-    throw new PlanchartError('INVALID_INPUT', `options.${stray} ${notKnown('key', stray, ['after', 'signal'])}`)
+    throw new PlanchartError(
+      'INVALID_INPUT',
+      `options.${stray} ${notKnown('key', stray, ['after', 'signal', 'tries'])}`,
+    )
   if (!Number.isInteger(after) || after < 0) {
     throw new PlanchartError('INVALID_INPUT', 'options.after must be a sequence number, or 0')
   }
   const inbox = new Inbox()
   const end = (): void => inbox.take({ kind: 'closed' })
-  const unfollow = feed.follow(planId, (notice) => inbox.take(notice))
+  const unfollow = feed.follow(planId, (notice) => {
+    if (tries || notice.kind !== 'chunk' || notice.chunk.type !== 'try.started') inbox.take(notice)
+  })
   signal?.addEventListener('abort', end)
   try {
     let last = after

@@ -79,6 +79,8 @@ export interface PlanView {
   totalSteps: number
   /** From 0; -1 for none. */
   lastCompletedStep: number
+  /** Whether the step after that one has been begun. */
+  isMidStep: boolean
   lastCheckpointId: string | null
   sandboxPath: string | null
   /** Whether the plan's files, as they are now, have passed the validations. */
@@ -86,6 +88,8 @@ export interface PlanView {
   /** Null unless the plan is errored or constrained. */
   errorMessage: string | null
   errorDetails: ErrorDetails | null
+  /** ISO 8601: when the next try is due, during a backoff. `errorDetails` then has the failure. */
+  retryAt: string | null
   waitingFor: WaitingFor | null
   timestamps: Timestamps
   nextCommands: string[]
@@ -170,11 +174,13 @@ export function viewOf(plan: Plan, sandboxPath: string, planCommandLine: PlanCom
     attempt: plan.attempt,
     totalSteps: plan.totalSteps,
     lastCompletedStep: plan.nextStep - 1,
+    isMidStep: plan.tries > 0,
     lastCheckpointId: plan.head?.id ?? null,
     sandboxPath: plan.head && !isFinal(plan) ? sandboxPath : null,
     validated: plan.state === 'applied' || (plan.head !== null && plan.validated === plan.head.id),
     errorMessage: hasFailed(plan) ? (plan.error?.message ?? null) : null,
     errorDetails: errorDetailsOf(plan, planCommandLine),
+    retryAt: plan.substate === 'backoff' && plan.retryAt !== null ? new Date(plan.retryAt).toISOString() : null,
     waitingFor: waitingFor(plan),
     timestamps: { ...plan.timestamps },
     nextCommands: nextCommands(plan, planCommandLine),

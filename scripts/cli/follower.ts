@@ -57,7 +57,7 @@ export class Follower {
   }
 
   async #follow(): Promise<void> {
-    for await (const event of this.#plan.watch({ after: this.#seen, signal: this.#watch.signal })) {
+    for await (const event of this.#plan.watch({ after: this.#seen, tries: true, signal: this.#watch.signal })) {
       await this.#take(event)
       if ('sequence' in event) this.#seen = event.sequence
       this.#wake()

@@ -17,7 +17,7 @@ test('Ctrl-C pauses the plan, exits 130 and names the way on', async () => {
   command.send('SIGINT')
   const { code, stdout, stderr } = await command.done
   expect(code).toBe(130)
-  expect(stdout).toBe(`! Plan ${id} is paused in execute before step 1 of 2\n  Next: planchart plan resume ${id}\n`)
+  expect(stdout).toBe(`! Plan ${id} is paused in execute at step 1 of 2\n  Next: planchart plan resume ${id}\n`)
   expect(stderr.endsWith('\r\x1b[2K')).toBe(true)
   expect((await status()).waiting_for.reason).toBe('command')
   expect([command.io.exit.mock.calls, command.io.eventNames()]).toEqual([

@@ -3,7 +3,7 @@ import { columns, fields } from './table.ts'
 import { bold, cyan, dim, green, indent, linesOf, MARKS, next, quoted, red, type Text, yellow } from './text.ts'
 import { outline } from './tree.ts'
 import { allowed, usageTable, used } from './usage.ts'
-import { ago, awaited, brief, pairsOf, plural } from './words.ts'
+import { ago, awaited, brief, deadline, pairsOf, plural } from './words.ts'
 
 const TAIL_LINES = 10
 /** The failures whose `traceback` is what a command printed. */
@@ -73,7 +73,7 @@ export function situation(plan: PlanView): string {
       if (waitingFor?.reason === 'signal') return `waits${stepAhead(plan, 'at')} ${awaited(waitingFor)}`
       if (waitingFor?.reason === 'answer') return 'waits for an answer'
       if (waitingFor?.reason === 'children') return `waits for its children${stepAhead(plan, 'at')}`
-      return `is paused in ${phase}${stepAhead(plan, 'before')}`
+      return `is paused in ${phase}${stepAhead(plan, plan.isMidStep ? 'at' : 'before')}`
     case 'errored':
       if (plan.errorDetails?.errorCategory === 'undo') return 'stopped while undoing'
       return `stopped in ${phase}${stepAhead(plan, 'at')}`
@@ -120,6 +120,15 @@ function failure(plan: PlanView, message: string, details: ErrorDetails): Text[]
   ]
 }
 
+function backoff(retryAt: string, details: ErrorDetails): Text[] {
+  const { message = '', retryCount = 0, maxRetries } = details
+  return [
+    ...linesOf(message),
+    ...tail(details),
+    `Retry ${retryCount + 1} of ${maxRetries} is due at ${deadline(retryAt)}.`,
+  ]
+}
+
 export function landing({ branch, commit, filesChanged }: Applied, parentId: string | null): string {
   if (filesChanged === 0) return 'No files changed.'
   if (parentId) return `${plural(filesChanged, 'file')} merged into plan ${parentId}.`
@@ -134,6 +143,7 @@ export function standing(plan: PlanView, more: Text[] = []): Text[] {
     [LOOKS[state].mark, ' ', headline(plan)],
     ...indent([
       ...(errorMessage === null ? [] : failure(plan, errorMessage, errorDetails ?? {})),
+      ...(plan.retryAt === null ? [] : backoff(plan.retryAt, errorDetails ?? {})),
       ...(waitingFor?.question ? linesOf(waitingFor.question).map(quoted) : []),
       waitingFor?.reason === 'answer' && waitingFor.requestId && [dim('Request: '), waitingFor.requestId],
       state === 'paused' && whatIsSafe(plan),

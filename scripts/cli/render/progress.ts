@@ -7,6 +7,8 @@ const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏'
 const FRAME_MS = 80
 /** Output that never ends its line is shown in pieces of this size. */
 const MAX_HELD_LENGTH = 4096
+/** With no line of status, quiet work is named after this long. A reminder comes later, and then ever more rarely. */
+const QUIET_MS = { named: 1000, firstReminder: 10_000, longestPause: 300_000 }
 
 const ACTIVITIES: Record<string, string> = {
   'strategize/processing': 'Choosing the steps',
@@ -22,7 +24,10 @@ export class Progress {
   readonly #timer: NodeJS.Timeout | undefined
   #totalSteps: number
   #activity: Text = 'Starting'
+  /** What the plan does between one piece of work and the next. */
+  #stage: Text = 'Starting'
   #since = Date.now()
+  #reminder: NodeJS.Timeout | undefined
   #step: Text = null
   /** Whose output is being shown. */
   #speaker: string | undefined
@@ -43,7 +48,10 @@ export class Progress {
     switch (event.type) {
       case 'plan.state_changed':
         if (this.#child && event.to.endsWith('/paused')) this.#finish(MARKS.warning, 'paused', '')
-        return this.#begin(ACTIVITIES[event.to] ?? this.#activity, event.at)
+        this.#stage = ACTIVITIES[event.to] ?? this.#activity
+        return this.#begin(this.#stage, event.at)
+      case 'try.started':
+        return this.#beginTry(event.label)
       case 'plan.applied':
         if (this.#child) this.#finish(MARKS.done, 'merged', plural(event.filesChanged, 'file'))
         return
@@ -57,13 +65,15 @@ export class Progress {
         this.#speaker = undefined
         this.#begin(this.#step, event.at)
         if (!this.#timer) this.#announce(event.name)
+        this.#watchSilence(event.name)
         return
       case 'step.completed':
         this.#finish(MARKS.done, this.#step, duration(Date.parse(event.at) - this.#since))
-        return this.#begin('Validating', event.at)
+        return this.#begin((this.#stage = 'Validating'), event.at)
       case 'validation.checked': {
         const mark = event.passed ? MARKS.done : event.mode === 'required' ? MARKS.failed : MARKS.warning
-        return this.#finish(mark, [dim('validation '), event.name], '')
+        this.#finish(mark, [dim('validation '), event.name], '')
+        return this.#begin(this.#stage, event.at)
       }
       case 'error.recorded':
         if (this.#step) this.#finish(MARKS.failed, this.#step, brief(event.error.message.replace(/^Step ".*" /, '')))
@@ -79,6 +89,7 @@ export class Progress {
         this.#calls++
         return
       case 'wait.opened':
+        clearTimeout(this.#reminder)
         if (event.reason !== 'timer' || event.until === undefined) return
         return this.#print([['  ', dim(`Sleeping until ${deadline(new Date(event.until).toISOString())}`)]])
       case 'approval.decided':
@@ -108,6 +119,7 @@ export class Progress {
 
   end(): void {
     clearInterval(this.#timer)
+    clearTimeout(this.#reminder)
     this.#flush()
     if (this.#timer) this.#screen.setStatus(null)
   }
@@ -117,12 +129,35 @@ export class Progress {
   }
 
   #begin(activity: Text, at: string): void {
+    clearTimeout(this.#reminder)
     this.#activity = activity
     this.#calls = 0
     this.#since = Date.parse(at)
   }
 
+  #beginTry(label: string): void {
+    this.#step = null
+    this.#speaker = undefined
+    this.#begin(label === 'strategize' ? 'Choosing the steps' : label, new Date().toISOString())
+    // A setup has no line at its end, as the others do, and is often the longest wait.
+    if (label === 'setup' && !this.#timer) this.#announce(label)
+    this.#watchSilence(label)
+  }
+
+  #watchSilence(speaker: string, afterMs?: number): void {
+    clearTimeout(this.#reminder)
+    if (this.#timer) return
+    const isNamed = this.#speaker !== undefined
+    const pauseMs = isNamed ? (afterMs ?? QUIET_MS.firstReminder) : QUIET_MS.named
+    this.#reminder = setTimeout(() => {
+      if (isNamed) this.#print([dim(`  … ${brief(speaker)} is still at work, ${duration(Date.now() - this.#since)}`)])
+      else this.#announce(speaker)
+      this.#watchSilence(speaker, isNamed ? Math.min(2 * pauseMs, QUIET_MS.longestPause) : undefined)
+    }, pauseMs).unref()
+  }
+
   #finish(mark: Text, title: Text, remark: string): void {
+    clearTimeout(this.#reminder)
     this.#print([[mark, ' ', title, remark && dim(`  ${remark}`)]])
     this.#step = null
     this.#speaker = undefined
@@ -139,6 +174,7 @@ export class Progress {
     const lines = (this.#held + text).split('\n')
     this.#held = lines.pop() ?? ''
     this.#print(lines.map(quoted))
+    if (lines.length > 0) this.#watchSilence(speaker)
     if (this.#held.length > MAX_HELD_LENGTH) this.#flush()
   }
 
