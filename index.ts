@@ -17,11 +17,13 @@ export type {
   Validator,
 } from './actors/agents/actor.ts'
 export { detectActor } from './actors/agents/detect.ts'
+export type { BlankOptions } from './actors/api/blank.ts'
 export type { Artifact, Diff, DiffOptions } from './actors/api/changes.ts'
 export type { CloseOptions } from './actors/api/close.ts'
 export type { CorrectionImpact, DecisionReport, Explanation } from './actors/api/decisions.ts'
 export type { ActionDefinition, DefinedAction, StartOptions } from './actors/api/define.ts'
 export { fromPlan, type PlanActorLogic, type PlanActorSnapshot } from './actors/api/from-plan.ts'
+export type { EditedSteps, UnfinishedSteps } from './actors/api/edit.ts'
 export type {
   ApplyOptions,
   CorrectOptions,
@@ -45,6 +47,7 @@ export type { PlanChanges } from './actors/api/watch-plans.ts'
 export type { ProfileInput } from './actors/catalog/profiles.ts'
 export type { ProjectInput } from './actors/catalog/projects.ts'
 export type { Clock } from './actors/clock.ts'
+export type { ProjectConfig, ProjectSettings } from './actors/input/config.ts'
 export type { ActionInput, ChildInput, ChildrenInput, ConfineInput, StepInput } from './actors/input/types.ts'
 export type { WatchEvent, WatchOptions } from './actors/live/watch.ts'
 export type { Guard, Launch, RuntimeOptions } from './actors/options.ts'

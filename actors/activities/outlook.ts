@@ -1,5 +1,6 @@
 import { type Action, isBuiltIn, substanceOf } from '../../machines/model/action.ts'
 import type { Revision } from '../../machines/model/files.ts'
+import type { Goal } from '../../machines/model/plan.ts'
 import { allows } from '../../machines/model/profiles.ts'
 import type { PlannedStep } from '../../machines/model/records.ts'
 import type { Outlook, StepStart } from '../../machines/plan/events.ts'
@@ -9,9 +10,10 @@ import { digestOf } from './digest.ts'
 import { poolsOf } from './pools.ts'
 import { needsSetup } from './setup.ts'
 
-function validationsOf({ validateAt, validations }: Action): Outlook['validations'] {
-  if (validateAt === 'apply') return 'at apply'
-  return validations.length > 0 ? 'in execute' : 'none'
+function validationsOf({ validateAt, validations }: Action, goal: Goal): Outlook['validations'] {
+  if (validateAt === 'apply' && goal.validations !== 'only') return 'at apply'
+  if (validations.length === 0) return 'none'
+  return goal.validations === 'skip' ? 'at apply' : 'in execute'
 }
 
 /** What a person approves is the step with all that it will be run with. */
@@ -35,7 +37,7 @@ export async function outlookOf(
 ): Promise<Outlook> {
   const { plan, history } = activity
   const { action } = history.definition
-  const validations = validationsOf(action)
+  const validations = validationsOf(action, plan.goal)
   if (!next) return { needsSetup: false, validations }
   const pools = (await poolsOf(activity)).map((pool) => ({ ...pool, steps: pool.steps + Number(plan.running) }))
   const step = {

@@ -76,6 +76,15 @@ export async function takeBackRewrites(
   await activity.workspace.checkout.restore(files)
 }
 
+/** A person or an agent may be at work in the sandbox, and what they write cannot be told from what a check does. */
+async function keepChanges(activity: Activity, name: string): Promise<void> {
+  const checkpointId = await activity.workspace.preserve(activity, `Changed during "${name}"`)
+  if (checkpointId === undefined) return
+  const rollback = activity.services.planCommandLine(activity.plan.id)('rollback', checkpointId)
+  const message = `Files changed while "${name}" ran, and are taken back. If that was your work: ${rollback}`
+  activity.send({ type: 'WARN', message })
+}
+
 /** Runs the action's validations on the files that are in the sandbox. Gives the failures of the required ones. */
 export async function runValidations(activity: Activity, files: Revision | null | undefined): Promise<Cause[]> {
   const failures: Cause[] = []
@@ -87,6 +96,7 @@ export async function runValidations(activity: Activity, files: Revision | null 
     if (unjudged && mode === 'required') throw new NotJudged(unjudged.cause, unjudged.mode)
     if (failure && mode === 'required') failures.push(failure)
     else if (failure) activity.send({ type: 'WARN', message: `${failure.message}. It is only informational.` })
+    if (activity.plan.goal.validations === 'only') await keepChanges(activity, name)
     await takeBackRewrites(activity, `Validation "${name}"`, files)
   }
   return failures
@@ -124,7 +134,8 @@ export async function validate(activity: Activity): Promise<Report> {
   const { definition, line } = activity.history
   const { fixAttempts: attempts } = definition.action
   const failed = activity.failureOf(refuse(failures))
-  const actor = attempts > 0 ? await activity.services.registry.fixerOf(definition.action) : undefined
+  const mayFix = attempts > 0 && activity.plan.goal.validations !== 'only'
+  const actor = mayFix ? await activity.services.registry.fixerOf(definition.action) : undefined
   if (actor === undefined) return failed
   const step = { ...promptStep(line, 'fix', fixPrompt(failures)), actor }
   const problem = failures.map(({ message }) => message).join('\n')

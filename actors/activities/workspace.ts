@@ -12,6 +12,13 @@ import type { Services } from '../services.ts'
 import { CallFiles, undoOpenCall } from './calls/files.ts'
 import { type OwnedPlan, type Reporter, warn } from './owned-plan.ts'
 
+interface SaveOptions {
+  keep?: boolean
+  isLeaving?: boolean
+  canWait?: boolean
+  labelOf?: (from: string, to: string) => string | Promise<string>
+}
+
 /** The one way to an owned plan's files. It keeps them in step with the journal, by saying what it will write before it writes. */
 export class Workspace {
   /** A function that would not stop may still be writing here. */
@@ -46,10 +53,11 @@ export class Workspace {
   /**
    * Checkpoints whatever is unsaved: as `manual` if a person did it in time, and otherwise as `partial`.
    * `canWait`: nothing depends on it yet, so a failure is left for the next command.
+   * `labelOf` names the checkpoint, given the commits that it lies between.
    */
   async save(
     reporter: Reporter = this.#planActor,
-    { keep = false, isLeaving = false, canWait = false } = {},
+    { keep = false, isLeaving = false, canWait = false, labelOf }: SaveOptions = {},
   ): Promise<void> {
     const { writing, head, state } = this.#planActor.plan
     const from = writing?.from ?? head
@@ -66,7 +74,12 @@ export class Workspace {
     await this.noteChange(reporter, from.revision.commit, commit)
     if (commit !== from.revision.commit && !(await this.#isRestoredHead(commit, from.id))) {
       if (isLate) this.#disownEdits(reporter)
-      const place = { kind: isPartial ? 'partial' : 'manual', stepIndex: writing?.stepIndex ?? null, label } as const
+      const named = (await labelOf?.(from.revision.commit, commit)) ?? label
+      const place = {
+        kind: isPartial ? 'partial' : 'manual',
+        stepIndex: writing?.stepIndex ?? null,
+        label: named,
+      } as const
       const files = { parentId: from.id, revision: { ...from.revision, commit }, conflicts: from.conflicts }
       reporter.send({ type: 'CHECKPOINT', checkpoint: { ...place, ...files }, keep })
       await reporter.durable()
@@ -89,17 +102,33 @@ export class Workspace {
   }
 
   /** Edits made by hand are checkpointed before any event acts on the sandbox. `isLeaving`: one that undoes them. */
-  async saveEdits({ isLeaving = false, canWait = false } = {}): Promise<void> {
+  async saveEdits(options: Omit<SaveOptions, 'keep'> = {}): Promise<void> {
     const { plan } = this.#planActor
     if (!isAtRest(plan) || isFinal(plan) || !plan.head?.revision) return
     await this.#planActor.claim()
-    await this.save(this.#planActor, { isLeaving, canWait })
+    await this.save(this.#planActor, options)
   }
 
   /** Makes what a running step has written so far a live checkpoint. */
   async keepProgress(reporter: Reporter): Promise<void> {
     await this.save(reporter, { keep: true })
     this.#saved = undefined
+  }
+
+  /** Keeps what has been written since `open` as a checkpoint that is not live. Gives its id, if there was anything. */
+  async preserve(reporter: Reporter, label: string): Promise<string | undefined> {
+    const latest = (): string | undefined => this.#planActor.plan.writing?.from.id
+    const before = latest()
+    await this.save(reporter, { labelOf: () => label })
+    this.#saved = undefined
+    return latest() === before ? undefined : latest()
+  }
+
+  /** Makes the sandbox of a plan at rest, if this machine has none. */
+  async ensure(): Promise<void> {
+    if (await this.checkout.exists()) return
+    await this.#planActor.claim()
+    await this.#reset(this.#planActor)
   }
 
   /** Undefined with no project. */

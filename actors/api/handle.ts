@@ -11,14 +11,16 @@ import { checkJson } from '../input/json.ts'
 import { loadInput } from '../input/load.ts'
 import type { StepInput } from '../input/types.ts'
 import { asCall } from '../plans/exclusively.ts'
-import { conflictsOf } from '../plans/files.ts'
+import { checkoutOf, conflictsOf, cwdOf } from '../plans/files.ts'
 import { reportUndo } from '../plans/undos.ts'
+import { assertHasSandbox } from '../runtime/by-hand.ts'
 import { assertAllowed } from '../runtime/commands.ts'
 import { listedSteps, refuseUndone, undosOnTheWay } from '../runtime/going-back.ts'
 import type { Result } from '../runtime/owner.ts'
 import { carryOn, executing } from './carry-on.ts'
 import { findCheckpoint, publish } from './changes.ts'
 import { type CorrectionImpact, findDecision, previewCorrection } from './decisions.ts'
+import { type EditedSteps, editCommand } from './edit.ts'
 import { fork } from './fork.ts'
 import { PlanReader } from './reader.ts'
 import { Rollback, type RollbackReport } from './rollback.ts'
@@ -204,6 +206,41 @@ export class PlanHandle<Value = unknown> extends PlanReader<Value> {
     const checked = (await loadInput()).parseSteps(steps, 'steps')
     if (checked.length === 0) throw new PlanchartError('INVALID_INPUT', 'steps must not be empty')
     return this.#giveWork({ name: 'extend', steps: checked })
+  }
+
+  /**
+   * Replaces the steps that are still to run: with a list, with the text of one in YAML or JSON, or with a file's.
+   * It starts no work. With `expect`, the `digest` from `unfinishedSteps`, it refuses if they have changed since.
+   */
+  async edit(steps: EditedSteps, options: { expect?: string } = {}): Promise<Outcome> {
+    const { expect } = (await loadInput()).parseOptions('edit', options)
+    return this.#perform(await editCommand(this.services, await this.read(), steps, expect))
+  }
+
+  /** Makes the sandbox of a plan that has no steps, and runs its `setup` but no validation. Then anything may write there. */
+  async open(): Promise<Outcome> {
+    const { body: plan } = await this.read()
+    if (!plan.head && listedSteps((await this.#history()).definition)?.length !== 0)
+      assertHasSandbox(plan, this.services)
+    return this.#perform({ name: 'open' })
+  }
+
+  /** The project's folder in the sandbox, which is made from the last checkpoint if this machine has none. */
+  async path(): Promise<{ path: string }> {
+    const { body: plan } = await this.read()
+    assertHasSandbox(plan, this.services)
+    if (isAtRest(plan) && !(await checkoutOf(this.services, plan).exists())) await this.#perform({ name: 'open' })
+    return { path: cwdOf(this.services.dataDir, (await this.read()).body) }
+  }
+
+  /** Checkpoints the sandbox as it is. If no file has changed, it makes a new one only to carry a `label`. */
+  async checkpoint(options: { label?: string } = {}): Promise<Outcome> {
+    return this.#perform({ name: 'checkpoint', ...(await loadInput()).parseOptions('checkpoint', options) })
+  }
+
+  /** Runs the validations on the sandbox as it is, once no step is left. It asks no actor for a fix, and never applies. */
+  validate(): Promise<Outcome> {
+    return this.#perform({ name: 'validate' })
   }
 
   /**

@@ -14,6 +14,7 @@ import { checkApplyMode, recognize } from '../plans/files.ts'
 import { lastPlanAt } from '../plans/whereabouts.ts'
 import type { PlanRouter } from '../runtime/router.ts'
 import type { Services } from '../services.ts'
+import type { BlankOptions } from './blank.ts'
 import { type ApplyOptions, PlanHandle } from './handle.ts'
 import { differencesFrom, keyForFolder } from './keys.ts'
 import { type ListOptions, listPlans, type PlanList } from './list.ts'
@@ -100,6 +101,17 @@ export class Plans {
     checkApplyMode(apply.mode, link)
     const blueprint = { project: link, labels, profile, applyRequest: apply, parent: null, ...defined }
     return this.#handle(await catalog.actions.spend(action, () => insert(this.#services, blueprint, key)))
+  }
+
+  /**
+   * Makes a plan with no steps, for work that a person or another program does in its sandbox. It starts no work.
+   *
+   * @example
+   * const plan = await runtime.plans.blank({ project: '.', description: 'Fix the login', checks: ['npm test'] })
+   * const { sandboxPath } = await plan.open()
+   */
+  async blank(options: BlankOptions): Promise<PlanHandle> {
+    return (await import('./blank.ts')).blank(this.#services, this, options)
   }
 
   /** Rejects if a plan of this action file on this folder would be refused for bad input. It stores nothing. */

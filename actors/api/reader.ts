@@ -18,6 +18,7 @@ import type { PlanRouter } from '../runtime/router.ts'
 import type { Services } from '../services.ts'
 import { type Artifact, artifacts, type Diff, type DiffOptions, diff } from './changes.ts'
 import { type DecisionReport, type Explanation, explain, tree } from './decisions.ts'
+import { type UnfinishedSteps, unfinishedSteps } from './edit.ts'
 import * as reports from './reports.ts'
 import { resultOf } from './result.ts'
 import { streamSteps } from './steps.ts'
@@ -135,6 +136,11 @@ export class PlanReader<Value = unknown> {
 
   async *streamSteps(): AsyncGenerator<reports.StepReport, void> {
     yield* streamSteps(this.services, await this.read())
+  }
+
+  /** The steps that are still to run, whole, in the forms that `edit` takes. */
+  async unfinishedSteps(): Promise<UnfinishedSteps> {
+    return unfinishedSteps(this.services, await this.read())
   }
 
   /** Oldest first, superseded ones included. */

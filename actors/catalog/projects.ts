@@ -7,8 +7,10 @@ import type { Project } from '../../store/catalog/entries.ts'
 import { parseAddress, withoutCredentials } from '../../store/git/remote/address.ts'
 import { chooseBranch } from '../../store/git/remote/connection.ts'
 import type { Store } from '../../store/store.ts'
+import type { ProjectConfig } from '../input/config.ts'
 import { loadInput } from '../input/load.ts'
 import { Collection, type CreateOptions } from './collection.ts'
+import { findConfig } from './config-file.ts'
 import type { Profiles } from './profiles.ts'
 
 export interface ProjectInput {
@@ -115,6 +117,15 @@ export class Projects {
       const project = await this.#projects.put(name, true, (present) => present ?? fresh(name))
       if (project.path === path && !project.remote) return project
     }
+  }
+
+  /**
+   * What `.planchart.yaml` in this folder says, or null if there is none.
+   * With no folder it is the nearest, from the current one up to the top of its repository.
+   */
+  async config(folder?: string): Promise<ProjectConfig | null> {
+    const file = findConfig(folder)
+    return file === undefined ? null : (await import('../input/config.ts')).readConfig(file)
   }
 
   get(name: string): Promise<Project> {

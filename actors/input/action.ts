@@ -19,7 +19,7 @@ import {
   withoutUndefined,
 } from './fields.ts'
 import { toJson } from './json.ts'
-import { problemOf } from './problems.ts'
+import { type Path, problemOf } from './problems.ts'
 import { checkReviewer, withReviews } from './reviews.ts'
 import { checkScript, scriptOptions, shell } from './script.ts'
 import { checkSources, checkWait, distinctVariables } from './step-links.ts'
@@ -96,9 +96,9 @@ const step = z
     return withTimeoutMs(fields)
   })
 
-const steps = z.array(step).max(LIMITS.stepsPerPlan).superRefine(uniqueNames('step'))
+export const steps = z.array(step).max(LIMITS.stepsPerPlan).superRefine(uniqueNames('step'))
 
-const setup = z
+export const setup = z
   .union([
     command,
     z.strictObject({ run: command, ...scriptOptions, timeout: timeout.optional(), inputs: z.array(label).optional() }),
@@ -109,7 +109,7 @@ const setup = z
     return script
   })
 
-const validation = z
+export const validation = z
   .strictObject({
     name: label,
     run: command.optional(),
@@ -174,8 +174,7 @@ export const actionSchema: z.ZodType<Action> = z
     state: z.enum(ACTION_STATES).optional(),
   })
   .transform((action, context) => {
-    if (action.executionActor === SHELL) checkShellSteps(action.steps, context)
-    checkSources(action.steps, context)
+    checkSteps(action.steps, action.executionActor, context, ['steps'])
     if (action.fixActor === SHELL)
       report(context, { path: ['fixActor'], message: 'must be an actor that takes a prompt' })
     if (action.fixActor !== undefined && action.validateAt === 'apply') {
@@ -241,11 +240,23 @@ function checkRunner(
   }
 }
 
-function checkShellSteps(listed: Step[], context: z.RefinementCtx): void {
+/** What a list of steps can be judged on only in its place: under an actor, and after the steps named `earlier`. */
+export function checkSteps(
+  listed: Step[],
+  executionActor: string,
+  context: z.RefinementCtx,
+  path: Path,
+  earlier: string[] = [],
+): void {
+  if (executionActor === SHELL) checkShellSteps(listed, context, path)
+  checkSources(listed, context, path, new Set(earlier))
+}
+
+function checkShellSteps(listed: Step[], context: z.RefinementCtx, path: Path): void {
   for (const [index, step] of listed.entries()) {
     if (isBuiltIn(step) || step.actor !== undefined) continue
     report(context, {
-      path: ['steps', index],
+      path: [...path, index],
       message: `needs "run" or "actor", because the execution actor is ${SHELL}`,
     })
   }

@@ -14,7 +14,12 @@ import { readTextFile } from './text-file.ts'
  * @example await readDocument('actor.yaml', z.strictObject({ maxTurns: z.int() })) // { maxTurns: 5 }
  */
 export async function readDocument<T>(path: string, schema: z.ZodType<T>): Promise<T> {
-  const syntax = parseSyntax(await readTextFile(path, LIMITS.actionFileBytes), path)
+  return parseDocument(await readTextFile(path, LIMITS.actionFileBytes), path, schema)
+}
+
+/** The same for text that is at hand. Messages say that it is from `source`, and start each key's path with `root`. */
+export function parseDocument<T>(text: string, source: string, schema: z.ZodType<T>, root = ''): T {
+  const syntax = parseSyntax(text, source)
   const reader = new Reader(syntax)
   const checked = check(schema, reader.read(shapeOf(schema)), snakeCase)
   if (checked.ok && reader.problems.length === 0) return checked.value
@@ -22,7 +27,7 @@ export async function readDocument<T>(path: string, schema: z.ZodType<T>): Promi
   const misfits = checked.ok ? [] : checked.problems.map((problem) => reader.place(problem))
   const problems = [...reader.problems, ...misfits].sort((a, b) => a.offset - b.offset)
   throw refusal(problems, (problem) => {
-    const subject = formatPath('', problem.path) || 'the file'
+    const subject = formatPath(root, problem.path) || 'the file'
     return `${syntax.where(problem.offset)}: ${subject} ${problem.message}`
   })
 }

@@ -86,3 +86,18 @@ function readDuration(text: string): number | undefined {
   // `ms` would take a bare "30" as milliseconds, where most people mean seconds.
   return /[a-z]$/i.test(text) ? ms(text as ms.StringValue) : undefined
 }
+
+/** In the largest unit that keeps it exact. */
+function toDuration(durationMs: number): string {
+  const exact = (['d', 'h', 'm', 's'] as const).find((unit) => durationMs > 0 && durationMs % ms(`1${unit}`) === 0)
+  return exact ? `${durationMs / ms(`1${exact}`)}${exact}` : `${durationMs}ms`
+}
+
+/** `timeoutMs: 90000` becomes `timeout: '90s'`. */
+export function withDurations(fields: object): object {
+  return Object.fromEntries(
+    Object.entries(fields).map(([key, value]) =>
+      key.endsWith('Ms') ? [key.slice(0, -'Ms'.length), toDuration(value)] : [key, value],
+    ),
+  )
+}

@@ -143,6 +143,8 @@ const moveOptions = {
   prompt: z.strictObject({ run: flag, request: label.optional() }),
   correct: z.strictObject({ mode: z.enum(['revert', 'append']), guidance: words, dryRun: flag, undo: flag }),
   close: z.strictObject({ drain: duration.optional() }),
+  edit: z.strictObject({ expect: label.optional() }),
+  checkpoint: z.strictObject({ label: short.optional() }),
   tree: z.strictObject({ showSuperseded: flag }),
   branch: z.strictObject({ message: words.optional() }),
   rollback: z.strictObject({ dryRun: flag, undo: flag }),

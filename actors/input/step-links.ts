@@ -2,7 +2,7 @@ import type { z } from 'zod'
 import type { Step } from '../../machines/model/action.ts'
 import { sourceVariable } from './argument-value.ts'
 import { report } from './fields.ts'
-import { describe } from './problems.ts'
+import { describe, type Path } from './problems.ts'
 
 export function distinctVariables(names: string[], context: z.RefinementCtx): void {
   const variables = names.map(sourceVariable)
@@ -31,13 +31,12 @@ export function checkWait(step: Step, context: z.RefinementCtx): void {
   }
 }
 
-export function checkSources(steps: Step[], context: z.RefinementCtx): void {
-  const earlier = new Set<string>()
+export function checkSources(steps: Step[], context: z.RefinementCtx, path: Path, earlier: Set<string>): void {
   for (const [index, { name, from = [] }] of steps.entries()) {
     for (const [at, source] of from.entries()) {
       if (earlier.has(source)) continue
       report(context, {
-        path: ['steps', index, 'from', at],
+        path: [...path, index, 'from', at],
         message: `must be an earlier step, and ${describe(source)} is not`,
       })
     }

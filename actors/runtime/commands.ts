@@ -17,7 +17,9 @@ import { actorOf, SHELL } from '../agents/registry.ts'
 import { checkJson } from '../input/json.ts'
 import { checkApplyMode, currentCommit, parentCommit, projectOf } from '../plans/files.ts'
 import type { Services } from '../services.ts'
+import { assertHasSandbox, checkpoint } from './by-hand.ts'
 import { assertAwaitsVerdict, assertRequest, decide, isDue, signal } from './consent.ts'
+import { edit } from './edit.ts'
 import { takeMerge } from './family.ts'
 import { checkRestorable, correctionOf, refuseUndone, retry, rollbackTo, undoOptions } from './going-back.ts'
 
@@ -33,10 +35,11 @@ function isAnotherWay({ request }: Gist, plan: Plan): boolean {
   return plan.phase === 'apply' && hasFailed(plan) && !!request && !isDeepStrictEqual(request, plan.applyRequest)
 }
 
-/** Three commands stand for another move in some states. */
+/** Some commands stand for another move in some states. */
 function moveOf(command: Gist, plan: Plan): Move | undefined {
   const { name } = command
   if (name === 'apply' && isAnotherWay(command, plan)) return 'retry'
+  if (name === 'open' && !plan.head) return 'execute'
   if (name === 'follow up' && isIdle(plan)) return 'extend'
   if (name === 'follow up' && wayOf('execute', plan)) return 'prompt'
   // The rollback that a reload asks for ends in `queued`, where there is no failure left to retry.
@@ -50,6 +53,7 @@ export function assertAllowed(command: Gist, plan: Plan, services: Services): bo
   const now = services.clock.now()
   if (typeof request === 'string') assertRequest(plan, request, services)
   if (name === 'decide') assertAwaitsVerdict(plan)
+  if (name === 'checkpoint' || (name === 'open' && plan.head)) assertHasSandbox(plan, services)
   if (name === 'wake') return isDue(plan, now)
   const endsSleep = command.now === true && plan.wait?.reason === 'timer'
   if (['execute', 'resume', 'recover'].includes(name) && isStillWaiting(plan, now) && !endsSleep) return false
@@ -200,6 +204,15 @@ export async function carryOut(scope: PlanScope, command: PlanCommand): Promise<
     case 'extend':
       await workspace.saveEdits()
       return extend(scope, command.steps)
+    case 'edit':
+      return edit(scope, command)
+    case 'validate':
+      return planActor.send({ type: 'VALIDATE' })
+    case 'open':
+      if (planActor.plan.head) return workspace.ensure()
+      return start(scope, 'execute', { phase: 'execute', stop: true, validations: 'skip' })
+    case 'checkpoint':
+      return checkpoint(scope, command.label)
     case 'follow up':
       await workspace.saveEdits()
       if (isIdle(planActor.plan)) extend(scope, [promptStep(planActor.history.line, 'prompt', command.text)])

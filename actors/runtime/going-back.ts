@@ -179,10 +179,19 @@ export async function retry(
   const known = warnOfHiddenFailures(history.definition.action)
   const warnings = reloaded ? warnOfHiddenFailures(reloaded.definition.action) : []
   for (const message of warnings) if (!known.includes(message)) planActor.send({ type: 'WARN', message })
+  const wasEdited = !history.line.listedBy && planActor.plan.phase !== 'strategize'
+  if (reloaded && wasEdited && !isDeepStrictEqual(listedSteps(reloaded.definition), listedSteps(history.definition))) {
+    const editing = services.planCommandLine(planActor.plan.id)('edit')
+    const message = `The action's steps have changed, but the plan keeps its own, which were edited. Change them with ${editing}`
+    planActor.send({ type: 'WARN', message })
+  }
+  // Or a validation that is only due at apply would seem to have been mended.
+  const validatesAgain = planActor.plan.goal.validations === 'only' && history.definition.action.validateAt === 'apply'
   if (reloaded) planActor.send({ type: 'RELOAD', ...reloaded, revised })
   const goal: Goal = {
     phase: planActor.plan.phase,
     stop: false,
+    ...(validatesAgain && { validations: 'only' }),
     ...options.goal,
     ...(options.reload && { reload: true }),
     ...(options.undo === false && { skipsUndos: true }),

@@ -27,7 +27,7 @@ export type PlanCommand = Reach &
   }
 
 type Call =
-  | { name: 'strategize' | 'sync' }
+  | { name: 'strategize' | 'sync' | 'validate' }
   /** `request` is the approval or the question that the caller saw. `now` ends a sleep. */
   | { name: 'resume'; request?: string; now?: boolean; by?: string }
   | ({ name: 'decide'; request?: string } & Verdict)
@@ -42,6 +42,11 @@ type Call =
   | { name: 'rollback'; checkpointId: string }
   | { name: 'replan' | 'cancel'; reason?: string }
   | { name: 'extend'; steps: Step[] }
+  /** `expected` is the digest of the steps that the caller started from. */
+  | { name: 'edit'; steps: Step[]; expected: string }
+  /** Make the sandbox, and run no step or validation. */
+  | { name: 'open' }
+  | { name: 'checkpoint'; label?: string }
   | { name: 'prompt'; text: string; request?: string }
   /** A prompt, and then the work that it calls for. */
   | { name: 'follow up'; text: string; request?: string }
@@ -76,6 +81,8 @@ export const MOVES = [
   'extend',
   'prompt',
   'correct',
+  'edit',
+  'validate',
 ] as const
 export type Move = (typeof MOVES)[number]
 
@@ -99,6 +106,10 @@ export const COMMANDS: Record<PlanCommand['name'], Traits> = {
   recover: { move: 'resume' },
   sync: { move: 'sync' },
   extend: { move: 'extend' },
+  edit: { move: 'edit' },
+  validate: { move: 'validate' },
+  open: {},
+  checkpoint: {},
   'follow up': { move: 'execute' },
   pause: { move: 'pause', atWork: 'stops' },
   rollback: { move: 'rollback', atWork: 'stops' },

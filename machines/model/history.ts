@@ -79,7 +79,7 @@ export class History {
       case 'action.reloaded':
         return this.#define(event)
       case 'steps.planned': {
-        const listedBy = event.listed ? this.definition : line.listedBy
+        const listedBy = event.listed ? this.definition : event.edited ? null : line.listedBy
         this.line = { ...line, listedBy, steps: line.steps.with(event.from, event.steps) }
         return
       }

@@ -16,7 +16,7 @@ export interface Result {
 export interface Line {
   steps: Trail<PlannedStep>
   results: Trail<Result>
-  /** The definition that listed these steps, or null if a strategist chose them. */
+  /** The definition that listed these steps, or null if a strategist or a person chose them. */
   listedBy: Definition | null
   decisions: Chain | null
   /** The decision that those made in steps hang from. */

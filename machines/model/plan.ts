@@ -79,6 +79,8 @@ export interface Goal {
   reload?: true
   /** The command skips the undos of any calls that are dropped on the way. */
   skipsUndos?: true
+  /** The command only opens the sandbox, or only validates it: with no fix, and wherever the action says they run. */
+  validations?: 'skip' | 'only'
   /** How to apply when it gets there, in place of the way that the plan was made with. */
   apply?: ApplyRequest
 }

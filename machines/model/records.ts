@@ -71,8 +71,8 @@ export type JournalRecord =
   | { type: 'invariant.reconciled'; invariants: Invariant[]; overridden: Invariant[] }
   | ({ type: 'decision.created' } & NewDecision)
   | { type: 'usage.reported'; step: string | null; usage: Partial<Usage> }
-  /** The steps from index `from` on are now these. `listed` says that they follow the action's own list. */
-  | { type: 'steps.planned'; from: number; steps: PlannedStep[]; listed: boolean }
+  /** The steps from index `from` on are now these. `listed`: they follow the action's own list. `edited`: they no longer do. */
+  | { type: 'steps.planned'; from: number; steps: PlannedStep[]; listed: boolean; edited?: true }
   | { type: 'step.started'; stepIndex: number; name: string; try: number }
   | { type: 'step.completed'; stepIndex: number; name: string; try: number; output: Json; checkpointId: string }
   /** A try ended without a result, or (with `try` null) a finished step was undone. */

@@ -1,6 +1,6 @@
 import type { ErrorCategory, Remedy } from '../model/errors.ts'
 import type { Failure } from '../model/failure.ts'
-import { hasFailed, type Plan, positionOf } from '../model/plan.ts'
+import { hasFailed, isFinal, type Plan, positionOf } from '../model/plan.ts'
 import { shellQuote } from '../model/shell-quote.ts'
 import { isHeldForApproval, openRequest } from '../model/waits.ts'
 import { type Move, nextMove, wayOf } from './moves.ts'
@@ -127,5 +127,7 @@ export function nextCommands(plan: Plan, planCommandLine: PlanCommandLine): stri
 export function explainRefusal(move: string, plan: Plan, planCommandLine: PlanCommandLine): string {
   const ways = [...(hasFailed(plan) ? [planCommandLine(plan.id)('retry')] : []), ...nextCommands(plan, planCommandLine)]
   const advice = ways.length > 0 ? `Next: ${[...new Set(ways)].slice(0, 2).join(', or ')}` : 'Nothing is left to do.'
-  return `Plan ${plan.id} cannot take ${move === 'extend' ? 'more steps' : `"${move}"`} in ${positionOf(plan)}. ${advice}`
+  const why =
+    move === 'validate' && !isFinal(plan) && plan.nextStep < plan.totalSteps ? ', with steps still to run' : ''
+  return `Plan ${plan.id} cannot take ${move === 'extend' ? 'more steps' : `"${move}"`} in ${positionOf(plan)}${why}. ${advice}`
 }

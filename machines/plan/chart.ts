@@ -1,5 +1,5 @@
 import { and, not, or } from 'xstate'
-import { doing, extend, type Node, phase, state, substate } from './phase.ts'
+import { doing, edit, extend, type Node, phase, state, substate, validate } from './phase.ts'
 import { planSetup } from './setup.ts'
 
 const strategize = phase('strategize', () => ({
@@ -9,7 +9,7 @@ const strategize = phase('strategize', () => ({
   outcomes: ({ atRest }) => ({
     complete: state('strategize', 'complete', {
       entry: 'advanceIfAllowed',
-      on: { ...atRest, ADVANCE: { target: '#execute.queued.starting', actions: 'setGoal' } },
+      on: { ...atRest, EDIT: { actions: 'edit' }, ADVANCE: { target: '#execute.queued.starting', actions: 'setGoal' } },
     }),
   }),
 }))
@@ -103,7 +103,7 @@ const execute = phase('execute', ({ open }) => ({
   outcomes: ({ atRest }) => ({
     complete: state('execute', 'complete', {
       entry: 'advanceIfAllowed',
-      on: { ...atRest, ...extend, ADVANCE: { target: '#apply.queued', actions: 'setGoal' } },
+      on: { ...atRest, ...extend, ...edit, ...validate, ADVANCE: { target: '#apply.queued', actions: 'setGoal' } },
     }),
   }),
 }))
@@ -162,7 +162,7 @@ const apply = phase('apply', ({ open }) => ({
     ),
   },
   outcomes: ({ failed }) => ({
-    constrained: state('apply', 'constrained', { on: { ...failed, ...extend } }),
+    constrained: state('apply', 'constrained', { on: { ...failed, ...extend, ...edit, ...validate } }),
     applied: state('apply', 'applied', { type: 'final' }),
   }),
 }))

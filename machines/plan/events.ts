@@ -88,6 +88,9 @@ export type Request =
   | { type: 'INTERRUPT'; message: string; isBlameless?: boolean }
   | { type: 'ROLLBACK'; to: Restoration; as?: 'fork'; undo?: UndoOptions }
   | { type: 'EXTEND'; steps: PlannedStep[] }
+  /** `next` says what becomes of the first unfinished step: a `replaced` one has given its place to another. */
+  | { type: 'EDIT'; steps: PlannedStep[]; summary: string; next: 'kept' | 'changed' | 'replaced' }
+  | { type: 'VALIDATE' }
   | { type: 'PROMPT'; text: string }
   /** With nowhere to go back to, everything is kept. */
   | { type: 'CORRECT'; decisionId: string; guidance: string; to: Reversion | null; undo?: UndoOptions }

@@ -45,6 +45,11 @@ export const guards = {
 
   hasCheckpoint: guard((plan) => plan.hasCheckpoint),
   bringsSteps: guard((_, event) => event.type === 'RELOAD' && Boolean(event.revised?.steps.length)),
+  /** A question is about the step before, so it stays open whatever becomes of the next. */
+  editKeepsPlace: guard((plan, event) => event.type === 'EDIT' && (event.next === 'kept' || plan.question !== null)),
+  mayValidate: guard(
+    ({ head, nextStep, totalSteps, question }) => head !== null && nextStep === totalSteps && question === null,
+  ),
   isNow: guard((_, event) => event.type === 'PAUSE' && event.now),
 
   hasStepsLeft: guard((plan) => !plan.running && plan.nextStep < plan.totalSteps),

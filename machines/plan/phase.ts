@@ -36,6 +36,24 @@ export const extend: Transitions = {
   EXTEND: { guard: owesNoUndo, target: '#execute.queued.waiting', actions: 'extend' },
 }
 
+const toEditedSteps = { guard: owesNoUndo, target: '#execute.queued.waiting', actions: 'edit' } as const
+
+/** The steps that are still to run, rewritten by a person. */
+export const edit: Transitions = { EDIT: toEditedSteps }
+
+/** The same where the plan has stopped at a step, which an edit of later ones does not disturb. */
+const editMidway: Transitions = {
+  EDIT: [{ guard: and([owesNoUndo, 'editKeepsPlace']), actions: 'edit' }, toEditedSteps],
+}
+
+export const validate: Transitions = {
+  VALIDATE: {
+    guard: and([owesNoUndo, 'mayValidate']),
+    target: '#execute.queued.starting',
+    actions: 'requestValidation',
+  },
+}
+
 export function state(phase: Phase, name: State, node: Node = {}): Node {
   return { ...node, entry: [{ type: 'enter', params: { phase, state: name } }, ...[node.entry ?? []].flat()] }
 }
@@ -77,6 +95,8 @@ export function phase(name: Phase, describe: (exits: Exits) => Particulars): Nod
   const resume: Transitions = { RESUME: { target: gate, actions: 'carryOn' } }
   const failed: Transitions = { ...atRest, ...reload, RETRY: { target: gate, actions: 'carryOn' } }
 
+  const byHand = name === 'execute' && { ...editMidway, ...validate }
+
   const backoff = `#${name}.processing.backoff`
   const failures: Branch[] = [
     { guard: 'mayRetry', target: backoff, actions: ['recordError', 'scheduleRetry'] },
@@ -107,7 +127,7 @@ export function phase(name: Phase, describe: (exits: Exits) => Particulars): Nod
             ...atRest,
             ...reload,
             ...resume,
-            ...(name === 'execute' && extend),
+            ...(name === 'execute' && { ...extend, ...edit, ...validate }),
             START: { target: gate, actions: 'setGoal' },
           },
         }),
@@ -182,8 +202,8 @@ export function phase(name: Phase, describe: (exits: Exits) => Particulars): Nod
     states: {
       queued,
       processing,
-      paused: state(name, 'paused', { on: { ...atRest, ...resume, ...paused } }),
-      errored: state(name, 'errored', { exit: 'warnOfSideEffects', on: { ...failed, ...resume } }),
+      paused: state(name, 'paused', { on: { ...atRest, ...resume, ...byHand, ...paused } }),
+      errored: state(name, 'errored', { exit: 'warnOfSideEffects', on: { ...failed, ...resume, ...byHand } }),
       ...outcomes(exits),
       cancelled: state(name, 'cancelled', { type: 'final' }),
     },

@@ -45,6 +45,8 @@ function requests({ phase, state }: Plan): Sample[] {
     ['Stop after this step', { type: 'PAUSE', now: false, reason: 'command' }],
     ['Back to the first checkpoint', { type: 'ROLLBACK', to: { ...start, totalSteps: STEPS.length } }],
     ['Add a step', { type: 'EXTEND', steps: [{ name: 'more' }] }],
+    ['Rewrite the steps that are left', { type: 'EDIT', steps: [{ name: 'other' }], summary: '', next: 'replaced' }],
+    ['Run the validations', { type: 'VALIDATE' }],
     ['Choose the steps again', { type: 'REPLAN' }],
     ['Change a decision', { type: 'CORRECT', decisionId: '0', guidance: 'Another way', to: null }],
     ['Read the action again', { type: 'RELOAD', definition: DEFINITION, actionFile: null, revised: null }],

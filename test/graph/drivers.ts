@@ -59,6 +59,13 @@ const proceeds: Driver = { drive: (rig) => rig.proceed() }
 
 const failsForAModel: Driver = { drive: (rig) => rig.asModel(() => rig.proceed(new Error('Tests fail'))) }
 
+/** Gives the step at this distance from the next another input, or adds one if there is none. */
+async function edit({ plan }: Rig, m: Model, offset: number) {
+  const { steps } = await plan.unfinishedSteps()
+  steps[offset] = { name: `added-${m.steps}`, ...steps[offset], input: m.interventions.length }
+  return plan.edit(steps)
+}
+
 const followUp: Call = ({ plan }, m) => plan.prompt(m.words, { run: true })
 
 export const DRIVERS: Record<Label, Driver> = {
@@ -84,6 +91,11 @@ export const DRIVERS: Record<Label, Driver> = {
   'correct --mode revert': stops((rig, m) => correct(rig, m, 'revert')),
   'correct --mode append': stops((rig, m) => correct(rig, m, 'append')),
   extend: notes(({ plan }, m) => plan.addSteps([{ name: `added-${m.steps}` }])),
+  'edit the next step': notes((rig, m) => edit(rig, m, 0)),
+  'edit a later step': { drive: (rig, m) => edit(rig, m, 1) },
+  'edit the last step away': { drive: ({ plan }) => plan.edit([]) },
+  validate: starts(({ plan }) => plan.validate()),
+  checkpoint: notes(({ plan }) => plan.checkpoint({ label: 'good' })),
   prompt: notes(({ plan }, m) => plan.prompt(m.words)),
   'prompt --run': {
     call: followUp,

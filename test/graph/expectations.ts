@@ -26,6 +26,9 @@ const isHeld = (m: Model) => m.is('paused') && m.approval === 'asked'
 const needsPerson = (m: Model) => isHeld(m) || m.awaits === 'answer' || isWaiting(m)
 const canGoOn = (m: Model) => m.phase !== 'apply' && m.is('waiting', 'paused', 'strategize/complete')
 const canExtend = among('execute/waiting', 'execute/complete', 'apply/constrained')
+const isRestingInExecute = (m: Model) =>
+  m.undoing === null && (canExtend(m) || m.is('execute/paused', 'execute/errored'))
+const canEdit = (m: Model) => m.is('strategize/complete') || isRestingInExecute(m)
 const hasNothingToDo = (m: Model) => canExtend(m) && m.finished === m.steps
 
 const execute = (m: Model) => m.start('execute', m.is('complete') ? 'execute' : m.phase)
@@ -131,6 +134,37 @@ export const EXPECTATIONS: Record<Label, Row> = {
     },
   },
   extend: { from: canExtend, does: (m) => m.extend() },
+  'edit the next step': {
+    from: canEdit,
+    does(m) {
+      const { warnings } = m
+      m.interventions.push('edit')
+      Object.assign(m, { approval: 'none', tries: 0, retries: 0, fixes: 0 })
+      if (m.phase !== 'strategize' && m.awaits !== 'answer') m.go('waiting', 'execute')
+      // With a new step, nothing that failed is going to run again.
+      if (m.finished === m.steps) Object.assign(m, { steps: m.steps + 1, warnings })
+    },
+  },
+  'edit a later step': {
+    from: (m) => canEdit(m) && m.finished + 1 < m.steps,
+    does: (m) => m.interventions.push('edit'),
+  },
+  'edit the last step away': {
+    from: (m) => m.is('execute/errored') && m.finished === 1 && m.steps === 2,
+    does(m) {
+      const { warnings } = m
+      EXPECTATIONS['edit the next step'].does(m)
+      Object.assign(m, { steps: 1, warnings })
+    },
+  },
+  validate: {
+    from: (m) => isRestingInExecute(m) && m.head !== null && m.finished === m.steps && m.awaits !== 'answer',
+    does: (m) => m.start('validate', 'execute'),
+  },
+  checkpoint: {
+    from: (m) => m.variant.hasProject && m.head !== null && !m.isAtWork && !m.isFinal,
+    does: (m) => m.save('manual', {}),
+  },
   prompt: { from: isSteerable, does: (m) => m.prompt() },
   'prompt --run': {
     from: (m) => hasNothingToDo(m) || canGoOn(m),

@@ -25,6 +25,8 @@ export class Model {
   attempt = 1
   /** Whether execute is to follow strategize unasked. */
   goesOn = false
+  /** The last command that started work asked only for the validations. */
+  onlyValidates = false
   steps = 0
   finished = 0
   isRunning = false
@@ -123,7 +125,7 @@ export class Model {
 
   go(spot: string, phase = this.phase) {
     const isUndone = this.undoing !== null || (this.hasUndos && spot !== 'starting')
-    if (this.spot === 'errored' && this.phase !== 'strategize' && !isUndone) this.warnings++
+    if (this.spot === 'errored' && this.phase !== 'strategize' && !isUndone && !this.onlyValidates) this.warnings++
     if (!PROCESSING.includes(spot)) {
       this.dropTry()
       this.isWriting = false
@@ -144,14 +146,16 @@ export class Model {
   /** Sends the plan to the gate, as the named command does. */
   start(command: string, phase = this.phase) {
     if (INTERVENTIONS.includes(command)) this.interventions.push(command)
-    else if (this.is('paused')) this.interventions.push('resume')
+    else if (this.is('paused') && command !== 'validate') this.interventions.push('resume')
     if (command === 'retry') this.attempt++
     if (command === 'retry' && this.errors.at(-1)?.errorCategory === 'validation') this.fixes = 0
     this.owesBackoff = false
     if (this.approval === 'asked') this.approval = 'given'
     this.goesOn = command === 'execute' || (command !== 'strategize' && this.variant.profile !== 'manual')
     this.retries = 0
+    this.onlyValidates ||= command === 'validate'
     this.go('starting', phase)
+    this.onlyValidates = command === 'validate'
   }
 
   fail(errorCategory: string, spot = 'errored') {

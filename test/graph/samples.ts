@@ -116,6 +116,16 @@ const choice = { decisionType: 'strategy_choice', question: 'How?', chosenOption
 const extend: Unstamped = { type: 'EXTEND', steps: [EXTRA_STEP] }
 const prompt: Unstamped = { type: 'PROMPT', text: 'Mind the tests' }
 
+/** A plan keeps its number of steps, unless it has none left. */
+function edit({ nextStep, totalSteps }: Plan, next: 'kept' | 'changed' | 'replaced'): Unstamped[] {
+  return [{ type: 'EDIT', steps: Array(Math.max(1, totalSteps - nextStep)).fill(EXTRA_STEP), summary: '', next }]
+}
+
+function label(plan: Plan): Unstamped {
+  const place = { kind: 'manual', stepIndex: null, label: 'good', parentId: plan.head!.id } as const
+  return { type: 'CHECKPOINT', checkpoint: { ...place, revision: filesOf(plan), conflicts: [] } }
+}
+
 /** Every step says why it did what it did, and what that cost. */
 function stepDone(
   plan: Plan,
@@ -202,6 +212,15 @@ export const SAMPLES = {
   },
   'correct --mode append': () => correct(null),
   extend: () => [extend],
+  'edit the next step': (plan) => edit(plan, plan.nextStep < plan.totalSteps ? 'changed' : 'replaced'),
+  'edit a later step': (plan) => plan.nextStep + 1 < plan.totalSteps && edit(plan, 'kept'),
+  'edit the last step away': ({ state, nextStep, totalSteps }) =>
+    state === 'errored' &&
+    nextStep === 1 &&
+    totalSteps === 2 && [{ type: 'EDIT', steps: [], summary: '', next: 'replaced' }],
+  validate: () => [{ type: 'VALIDATE' }],
+  checkpoint: (plan) =>
+    plan.project !== null && plan.head !== null && isAtRest(plan) && !isFinal(plan) && [label(plan)],
   prompt: () => [prompt],
   'prompt --run'(plan) {
     const hasNothingToDo = plan.nextStep === plan.totalSteps && accepts(plan, 'EXTEND')
@@ -316,6 +335,8 @@ export interface Variant {
   hasCalls?: boolean
   hasWaits?: boolean
   hasUndo?: boolean
+  /** A person edits its steps, labels its checkpoints and has it validated. No other kind has those samples. */
+  isByHand?: boolean
   /** Samples that are left to the other kinds. */
   omits?: RegExp
 }
@@ -338,17 +359,23 @@ export const VARIANTS = {
     hasUndo: true,
     omits: /^(prompt|extend|correct|use|sync|recover|retry --|rollback to|STEP_DONE |HOLD|FAILED in)/,
   },
+  'hand-steered': {
+    ...usual,
+    isByHand: true,
+    omits: /^(prompt|extend|correct|replan|use|sync|retry --|recover|STEP_DONE over|HOLD|FIX|FAILED (for|in))/,
+  },
 } satisfies Record<string, Variant>
 
 const GOES_BACK = /^(rollback|replan|correct)/
-const MAY_GROW = /^(extend|prompt --run|FIX|retry --reload with a new step|STEP_DONE over budget)$/
+const BY_HAND = /^(edit|validate|checkpoint)/
+const MAY_GROW = /^(extend|edit the next step|prompt --run|FIX|retry --reload with a new step|STEP_DONE over budget)$/
 
 /**
  * Keeps the graph finite and small: a plan that has gained a step, or spent its budget, is not followed back, nor to
  * more of either. detours.test.ts goes past these bounds.
  */
-export function isExplored(plan: Plan, label: Label, { omits }: Variant) {
-  if (omits?.test(label)) return false
+export function isExplored(plan: Plan, label: Label, { omits, isByHand }: Variant) {
+  if (omits?.test(label) || (BY_HAND.test(label) && !isByHand)) return false
   // The runtime keeps commands waiting until the files are back.
   if (plan.activity === 'restoring') return label === 'RESTORED'
   const hasGrown = plan.totalSteps > STEPS.length

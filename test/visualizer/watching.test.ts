@@ -74,7 +74,7 @@ test('`moves` names what would do something now, with the event that each sends'
   const plan = await world.plan(world.open(), { steps: steps('false') }, BARE)
   expect(await plan.moves()).toMatchObject({ strategize: 'START', execute: 'START' })
   await plan.execute()
-  const legal = ['retry', 'resume', 'rollback', 'replan', 'sync', 'cancel', 'prompt', 'correct', 'reload']
+  const legal = ['retry', 'resume', 'rollback', 'replan', 'sync', 'cancel', 'prompt', 'correct', 'edit', 'reload']
   expect(Object.keys(await plan.moves())).toEqual(legal)
   await plan.cancel()
   expect(await plan.moves()).toEqual({})

@@ -4,7 +4,14 @@ import { combine, type Effect, intervene } from './effect.ts'
 import { addCheckpoint, goBack, leave, openWriting } from './parts.ts'
 
 export function recordCheckpoint(plan: Plan, event: EventOf<'CHECKPOINT'>): Effect {
-  return addCheckpoint(plan, { checkpointId: event.id, ...event.checkpoint }, event.keep)
+  const { kind, revision } = event.checkpoint
+  // One that only gives the same files a label has passed whatever they have.
+  const hasPassed =
+    kind === 'manual' && plan.validated === plan.head?.id && revision?.commit === plan.head.revision?.commit
+  return combine(
+    addCheckpoint(plan, { checkpointId: event.id, ...event.checkpoint }, event.keep),
+    hasPassed ? { set: { validated: event.id } } : {},
+  )
 }
 
 export function mergeChild(plan: Plan, { id, at, childId, link, onto, commit }: EventOf<'CHILD_DONE'>): Effect {

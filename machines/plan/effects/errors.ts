@@ -77,6 +77,9 @@ export function annotate(plan: Plan, { details }: EventOf<'ANNOTATE'>): Effect {
 
 export function warnOfSideEffects(plan: Plan, event: PlanEvent): Effect {
   if (plan.phase === 'strategize' || plan.undoing) return {}
+  // No step runs again: only the checks do, or the one that failed has been put aside.
+  if (event.type === 'VALIDATE' || (event.type === 'EDIT' && event.next === 'replaced')) return {}
+  if (plan.goal.validations === 'only') return {}
   if (event.type !== 'RETRY' && event.type !== 'RESUME' && plan.hasUndos) return {}
   const message =
     event.type === 'CANCEL'

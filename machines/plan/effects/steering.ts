@@ -13,6 +13,36 @@ export function extend(plan: Plan, event: EventOf<'EXTEND'>): Effect {
   )
 }
 
+/** What was under way for the next step, such as an approval or a wait, holds only if that step is kept. */
+export function edit(plan: Plan, event: EventOf<'EDIT'>): Effect {
+  const { steps, summary, next } = event
+  const afresh: Partial<Plan> = {
+    approved: false,
+    wait: undefined,
+    mostCalls: undefined,
+    tries: 0,
+    retries: 0,
+    fixes: 0,
+    timestamps: { ...plan.timestamps, executeCompletedAt: null },
+  }
+  return combine(
+    intervene(plan, event, 'edit', summary),
+    {
+      set: { totalSteps: plan.nextStep + steps.length },
+      records: [{ type: 'steps.planned', from: plan.nextStep, steps, listed: false, edited: true }],
+    },
+    next === 'kept' ? {} : { set: afresh },
+    // The children of a step that has gone are no longer wanted.
+    next === 'replaced' && plan.hasChildren ? { set: { drops: (plan.drops ?? 0) + 1 } } : {},
+  )
+}
+
+/** An earlier pass no longer counts, since this one may fail on the same files. */
+export function requestValidation(): Effect {
+  const goal = { phase: 'execute', stop: true, validations: 'only' } as const
+  return { set: { goal, validated: null, retries: 0, crashes: 0, notBefore: undefined } }
+}
+
 /** Guidance also answers the question that the plan is waiting on, if there is one. */
 export function prompt(plan: Plan, event: EventOf<'PROMPT'>): Effect {
   const { question } = plan
