@@ -62,6 +62,15 @@ export function pidExists(pid: number): boolean {
   }
 }
 
+/** Sends a signal to a process, or to the group `-target`. False if it is gone, or is not ours to signal. */
+export function send(target: number, signal: NodeJS.Signals | 0): boolean {
+  try {
+    return process.kill(target, signal)
+  } catch {
+    return false
+  }
+}
+
 /** A zombie is not running, though it may be listed for ever: in a container with no init, nothing collects it. */
 function isRunning([, state = 'X']: Fields): boolean {
   return !/^[ZX]/.test(state)

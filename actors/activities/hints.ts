@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import { isWithin } from '../../store/git/sandbox/repoint.ts'
+import { hintOnConfinement } from './confined.ts'
 import { environmentOf, hintOnPath, type Roots, rootsOf } from './environment.ts'
 import type { Try } from './try.ts'
 
@@ -29,8 +30,8 @@ export async function hintOnFailure(
   cwd: string,
   exitCode: number | null,
 ): Promise<string | undefined> {
-  const roots = await rootsOf(attempt)
-  if (!roots) return undefined
+  const [confined, roots] = [await hintOnConfinement(attempt), await rootsOf(attempt)]
+  if (confined !== undefined || !roots) return confined
   const [sibling] = siblingsIn(`${run}\n${attempt.output}`, cwd, roots)
   if (sibling) {
     return `The sandbox, at ${roots.sandbox}, has no siblings, so ${sibling} is not beside it. Name it by its absolute path, or have \`setup\` link it there. Then retry, with --reload if the action has changed.`

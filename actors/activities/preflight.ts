@@ -10,6 +10,7 @@ import { findProject, recognize } from '../plans/files.ts'
 import { invariantsOf } from '../plans/invariants.ts'
 import { findProgram } from '../processes/index.ts'
 import type { Activity } from './activity.ts'
+import { whyUnconfinable } from './confined.ts'
 import { askHostGuards } from './host-guards.ts'
 import { findLeaks } from './leaks.ts'
 import { poolsOf } from './pools.ts'
@@ -79,7 +80,7 @@ export async function gatherFacts(activity: Activity): Promise<Report> {
     argumentProblem: argumentProblem(definition),
     actors,
     programs: [...programs].map((name) => ({ name, found: findProgram(name, activity.run.env) !== undefined })),
-    unconfinable: definition.action.confine && 'Confinement is not available; remove `confine`, and reload.',
+    unconfinable: await whyUnconfinable(activity),
     profileExists: profile !== undefined,
     pools,
     unpriced: [...new Set(actors.flatMap(({ unpriced }) => unpriced ?? []))],

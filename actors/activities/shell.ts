@@ -12,6 +12,7 @@ import type { Launch } from '../options.ts'
 import { ownerMarker, rootOf } from '../plans/files.ts'
 import { view } from '../plans/view.ts'
 import { type CommandResult, runCommand } from '../processes/run.ts'
+import { confining } from './confined.ts'
 import { environmentOf } from './environment.ts'
 import { hintOnFailure } from './hints.ts'
 import type { Try } from './try.ts'
@@ -27,7 +28,7 @@ class CommandFailed extends WorkError {
   override readonly name = 'CommandFailed'
 }
 
-/** Every command of every plan starts here, so none escapes the host's `env` and `exec`, or the clean-up. */
+/** Every command of every plan starts here, so none escapes the host's `env` and `exec`, confinement, or the clean-up. */
 async function launch(
   attempt: Try,
   { command, cwd = '.', env, input }: Request,
@@ -43,8 +44,10 @@ async function launch(
     chosen = { argv: wrapped.argv, cwd: wrapped.cwd ?? chosen.cwd, env: wrapped.env ?? chosen.env }
   }
   if (env ?? services.exec) attempt.activity.secrets.add(chosen.env)
-  const marked = { ...chosen.env, PLANCHART_OWNER: ownerMarker(planActor.owner, plan.id) }
-  return runCommand({ ...chosen, env: marked, input, signal, onOutput, groups: attempt.groups })
+  return confining(attempt, chosen, (started) => {
+    const marked = { ...started.env, PLANCHART_OWNER: ownerMarker(planActor.owner, plan.id) }
+    return runCommand({ ...started, env: marked, input, signal, onOutput, groups: attempt.groups })
+  })
 }
 
 /** Inside the sandbox, a script finds its dependencies and is seen in a container. Inside `.git`, no checkpoint takes it. */

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto'
 import type { RetryPolicy } from '../../machines/model/action.ts'
+import { type Confinement, narrow } from '../../machines/model/confinement.ts'
 import { PlanchartError, WorkError } from '../../machines/model/errors.ts'
 import type { Plan } from '../../machines/model/plan.ts'
 import type { Unstamped } from '../../machines/plan/events.ts'
@@ -9,6 +10,7 @@ import { classify } from '../agents/classify/index.ts'
 import { type Running, running } from '../agents/running.ts'
 import { sleep, systemClock } from '../clock.ts'
 import type { Chunk } from '../live/feed.ts'
+import { confinementOf } from '../plans/confinement.ts'
 import { enter, ownerMarker } from '../plans/files.ts'
 import { ProcessGroups } from '../processes/index.ts'
 import { type Activity, TryFailed } from './activity.ts'
@@ -31,6 +33,8 @@ export interface Task {
   hasUndo?: boolean
   /** For an undo: the one that its step had. */
   idempotencyKey?: string
+  /** For an undo: that of the plan whose step it was, which holds besides this plan's. */
+  confinement?: Confinement | undefined
 }
 
 /** What a try needs to know of its recorded calls. */
@@ -111,6 +115,11 @@ export class Try implements Running {
   /** The tail of what it has printed. */
   get output(): string {
     return this.#log?.tail() || '(no output)'
+  }
+
+  async confinement(): Promise<Confinement | undefined> {
+    const { services, plan, history } = this.activity
+    return narrow(await confinementOf(services, plan, history.definition), this.task.confinement)
   }
 
   /** Throws unless what the try asks for now can still count. */

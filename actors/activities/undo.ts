@@ -11,6 +11,7 @@ import type { UndoContext } from '../agents/actor.ts'
 import { classify } from '../agents/classify/index.ts'
 import { argumentVariables } from '../input/arguments.ts'
 import { loadInput } from '../input/load.ts'
+import { confinementOf } from '../plans/confinement.ts'
 import { childrenOf } from '../plans/family.ts'
 import { expand, hasMerged, inheritedByForks, inheritedUndos, type OwedUndo, reliance } from '../plans/undos.ts'
 import { type Activity, TryFailed, unlessAborted } from './activity.ts'
@@ -137,6 +138,7 @@ async function run(activity: Activity, undo: OwedUndo, reason: Undoing['reason']
     label: `undo ${step.name}`,
     timeoutMs: step.timeoutMs,
     idempotencyKey,
+    confinement: await confinementOf(services, undo.plan, undo.history.definition),
   }
   const attempt = new Try(activity, { ...task, mode: actor ? 'function' : 'shell' })
   await attempt.run(() =>

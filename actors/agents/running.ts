@@ -1,9 +1,12 @@
+import type { Confinement } from '../../machines/model/confinement.ts'
 import { Secrets } from '../../store/secrets.ts'
 import type { Context } from './actor.ts'
 
 /** What our own actors may ask of the try that runs them, beyond what `Context` offers to any actor. */
 export interface Running {
   readonly secrets: Secrets
+  /** Undefined if its commands run free. */
+  confinement(): Promise<Confinement | undefined>
   /** Fails the try, or else the one that has followed it. Gives false if there is none. */
   fail(error: unknown): boolean
   /** Adds to the plan's warnings. */
@@ -27,4 +30,9 @@ export function warn(ctx: Context, message: string): void {
   const attempt = running.get(ctx.signal)
   if (attempt) attempt.warn(message)
   else ctx.log(message)
+}
+
+/** Whether the operating system holds the try's commands to its sandbox, so that they need no other leave. */
+export async function isConfined({ signal }: Pick<Context, 'signal'>): Promise<boolean> {
+  return (await running.get(signal)?.confinement()) !== undefined
 }

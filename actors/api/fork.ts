@@ -4,6 +4,7 @@ import type { JournalEvent } from '../../machines/model/records.ts'
 import { createPlan } from '../../machines/plan/create.ts'
 import { next } from '../../machines/plan/snapshot.ts'
 import type { Entry } from '../../store/journal.ts'
+import { confinementOf } from '../plans/confinement.ts'
 import { commitNew, guardsFor } from '../plans/create.ts'
 import { exclusively } from '../plans/exclusively.ts'
 import { repositoryOf } from '../plans/files.ts'
@@ -27,9 +28,13 @@ async function copyPlan(services: Services, source: Entry, given = source.body.h
   const target = findCheckpoint(services, source.id, history, given)
   const { to } = rollbackTo(history, target.checkpointId)
   const { actionFile, project, labels, profile, confidence, actorVersions } = source.body
+  // A fork has no parent, so it takes as its own what a child had from its ancestors.
+  const confine = await confinementOf(services, source.body, history.definition)
+  const isImposed = source.body.confined ?? source.body.parent
   const blueprint = {
     id: stamp().id,
-    definition: history.definition,
+    definition: { ...history.definition, action: { ...history.definition.action, ...(confine && { confine }) } },
+    confined: confine && isImposed ? (true as const) : undefined,
     actionFile,
     project,
     labels,

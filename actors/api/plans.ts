@@ -9,6 +9,7 @@ import { type ProjectInput, toFolder } from '../catalog/projects.ts'
 import { bindArguments } from '../input/arguments.ts'
 import { loadInput } from '../input/load.ts'
 import { quote } from '../input/problems.ts'
+import { checkConfined } from '../plans/confinement.ts'
 import { definitionOf, insert } from '../plans/create.ts'
 import { checkApplyMode, recognize } from '../plans/files.ts'
 import { lastPlanAt } from '../plans/whereabouts.ts'
@@ -27,6 +28,8 @@ export interface UseOptions {
   args?: Record<string, unknown>
   /** Globs of ignored files to copy into this plan's sandbox, besides those that the project includes. */
   include?: readonly string[]
+  /** Confine its commands, though the action does not ask for that. */
+  confine?: boolean
   automationProfile?: string
   /** If a plan already has this key, that plan is given and no new one is made. */
   key?: string
@@ -80,6 +83,7 @@ export class Plans {
       projects,
       args,
       include,
+      confine,
       automationProfile,
       key = null,
       labels,
@@ -90,6 +94,7 @@ export class Plans {
       throw new PlanchartError('INVALID_INPUT', 'A plan with no project has no ignored files to include')
     }
     const taken = key === null ? undefined : await store.findKey(key)
+    if (taken && confine) await checkConfined(this.#services, await this.#router.read(taken))
     if (taken) return this.#handle(await this.#follow(await this.#router.read(taken), project))
 
     const action = await catalog.actions.getAvailable(actionName)
@@ -99,7 +104,8 @@ export class Plans {
     )
     const link = project && (await linkTo(project, include))
     checkApplyMode(apply.mode, link)
-    const blueprint = { project: link, labels, profile, applyRequest: apply, parent: null, ...defined }
+    const confined = confine || undefined
+    const blueprint = { project: link, labels, profile, applyRequest: apply, parent: null, confined, ...defined }
     return this.#handle(await catalog.actions.spend(action, () => insert(this.#services, blueprint, key)))
   }
 

@@ -90,6 +90,7 @@ export const useOptions = z.strictObject({
     .default([]),
   args: z.custom<Record<string, unknown>>().default({}),
   include: z.array(label).default([]),
+  confine: z.boolean().default(false),
   automationProfile: label.optional(),
   key: short.optional(),
   labels: labels.default({}),

@@ -45,6 +45,8 @@ export interface ConfineInput {
   write?: readonly string[]
   /** What they may not read, besides the usual credentials and other plans. */
   hide?: readonly string[]
+  /** What they may read, though it would be hidden, such as `~/.npmrc`. */
+  read?: readonly string[]
 }
 
 export interface StepInput extends ScriptOptions {

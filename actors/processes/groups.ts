@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { hasVariable, listProcesses, type ProcessRow, processStart } from '../../store/processes.ts'
+import { hasVariable, listProcesses, type ProcessRow, processStart, send } from '../../store/processes.ts'
 
 const GRACE_MS = 5000
 const MAX_POLL_MS = 100
@@ -117,15 +117,6 @@ async function end(findTargets: () => number[], graceMs: number): Promise<void> 
     if (performance.now() >= deadline) for (const target of targets) send(target, 'SIGKILL')
     await sleep(pollMs)
     targets = findTargets()
-  }
-}
-
-/** Sends a signal to a process, or to the group `-target`. False if it is gone, or is not ours to signal. */
-function send(target: number, signal: NodeJS.Signals | 0): boolean {
-  try {
-    return process.kill(target, signal)
-  } catch {
-    return false
   }
 }
 

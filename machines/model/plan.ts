@@ -134,6 +134,8 @@ export interface Plan {
   /** The version that each actor had when the gate first let it work on this plan; null for one that has none. */
   actorVersions?: Record<string, string | null>
   profile: Profile
+  /** Its commands are confined, whatever its action says now or after a reload. */
+  confined?: true
   budget: Budget
   /** Its own, without its children's. The time of a spell in `processing` is added when that ends. */
   usage: Usage

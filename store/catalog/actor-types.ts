@@ -23,7 +23,7 @@ export interface Prices {
 export interface ModelSettings {
   /** Added to the instructions for each role. */
   systemPrompt?: string
-  /** Default: all but `'shell'`. A strategist gets only those that read. */
+  /** Default: all, but `'shell'` only in a confined plan. A strategist gets only those that read. */
   tools?: readonly ToolName[]
   /** The most model calls in one step. Default: 50. */
   maxTurns?: number

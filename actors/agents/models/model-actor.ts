@@ -5,6 +5,7 @@ import { parse } from '../../input/check.ts'
 import type { Actor, Context, StepContext } from '../actor.ts'
 import { conclude, EXECUTOR_ROLE } from '../briefing.ts'
 import { get } from '../classify/clues.ts'
+import { isConfined } from '../running.ts'
 import { askForStrategy, strategistRole } from '../strategy.ts'
 import { converse } from './conversation.ts'
 import { type MeterOptions, meterOptions } from './meter.ts'
@@ -40,7 +41,10 @@ const optionsSchema = meterOptions
  */
 export function modelActor(options: ModelActorOptions): Actor {
   parse(optionsSchema, options, 'options')
-  const { model, tools = FILE_TOOLS, extraTools, ...settings } = options
+  const { model, tools: listed, extraTools, ...settings } = options
+  const tools = listed ?? FILE_TOOLS
+  const executorTools = async (ctx: Context): Promise<readonly ToolName[]> =>
+    listed ?? ((await isConfined(ctx)) ? [...tools, 'shell'] : tools)
   const reading = READING.filter((name) => tools.includes(name))
   const modelFor = async (ctx: Context): Promise<Model> =>
     (typeof model === 'function' ? await model(ctx) : model) as Model
@@ -76,7 +80,7 @@ export function modelActor(options: ModelActorOptions): Actor {
         ...settings,
         model: await modelFor(ctx),
         role: EXECUTOR_ROLE,
-        tools: { ...sandboxTools(ctx, tools), ...extra },
+        tools: { ...sandboxTools(ctx, await executorTools(ctx)), ...extra },
         readOnly: reading.filter((name) => !extra[name]),
         step,
       })

@@ -29,6 +29,7 @@ interface Input extends NewPlanFlags, PromptFlags {
   jobs?: number
   automationProfile?: string
   include?: string[]
+  confine?: true
   apply?: true
   detach?: true
   branch?: string
@@ -56,7 +57,8 @@ async function planFor(session: Session, input: Input): Promise<PlanHandle> {
   if ((file === undefined) === (input.prompt === undefined)) {
     throw new PlanchartError('INVALID_INPUT', 'Give either an action file or --prompt\nSee: planchart run --help')
   }
-  const options = { args, include, key, labels, automationProfile: input.automationProfile, apply: { branch, message } }
+  const { automationProfile, confine } = input
+  const options = { args, include, key, labels, automationProfile, confine, apply: { branch, message } }
   if (file === undefined) return planForPrompt(session, input, { path: folder, include }, options)
   const stray = promptFlags.find((option) => option.attributeName() in input)
   if (stray)
@@ -102,6 +104,7 @@ export const run: CliCommand = {
     include,
     ...newPlan,
     automationProfile,
+    flag('--confine', 'let commands and agents write only to the sandbox, and reach only the hosts that they need'),
     flag('--apply', 'apply the result without asking'),
     ...landing,
     detach,
