@@ -61,7 +61,7 @@ export async function surveyProject(store: ObjectStore, project: Project): Promi
     try {
       const dataFolder = await dataFolderIn(store, root)
       if (repo) await revealFiles(git, dataFolder)
-      const status = await readStatus(git, dataFolder)
+      const status = await readStatus(git, dataFolder, { inSubmodules: true })
       const warnings = [...(await stage(git, status, store.maxFileBytes)), ...nestedWarnings(status.nested)]
       const skip = new Set([...status.ignored, ...status.nested, ...dataFolder])
       const scan = await scanFiles(root, { skip, allowed: await allowedBits(store), subfolder: project.subfolder })

@@ -24,9 +24,13 @@ const STATUS = ['status', '--porcelain=v2', '-z', '--untracked-files=all', '--no
 /** Kind, the two letters, the submodule's state, the mode on disk, and the path. */
 const TRACKED = /^(?:1 (.)(.) (\S+) \d+ \d+ (\d+) \w+ \w+|u (.)(.) (\S+) \d+ \d+ \d+ (\d+) \w+ \w+ \w+) (.*)$/s
 
-/** Untracked files at or below a path in `spared` are left out. */
-export async function readStatus(git: Git, spared: ReadonlySet<RawPath>): Promise<Status> {
-  const { stdout, stderr } = await git.run([...STATUS, '--ignored=matching', '--ignore-submodules=none'])
+/**
+ * Untracked files at or below a path in `spared` are left out. To find `dirtySubmodules`, git runs again in each
+ * submodule, under the settings that it finds there. So that is only for the user's own working tree.
+ */
+export async function readStatus(git: Git, spared: ReadonlySet<RawPath>, { inSubmodules = false } = {}): Promise<Status> {
+  const depth = `--ignore-submodules=${inSubmodules ? 'none' : 'dirty'}`
+  const { stdout, stderr } = await git.run([...STATUS, '--ignored=matching', depth])
   const status: Status = {
     staged: [],
     edited: [],

@@ -135,7 +135,7 @@ test('a stop gives a command its time to clean up, and leaves no process and no 
   const sandbox = String((await plan.status()).sandboxPath)
   expect(readdirSync(sandbox).sort()).toEqual(['.git', 'README.md', 'half.txt'])
 
-  await plan.pause()
+  await plan.pause({ now: true })
 
   expect(at(await executed)).toBe('execute/paused')
   expect(world.read('out/note', world.root)).toBe('cleaned\n')
@@ -185,7 +185,7 @@ test('run --confine outlasts a reload and a fork, and a key cannot carry on a fr
   expect(shell.read('README.md')).toBe('hello\n')
 
   await shell.ran(1, { steps: steps('false') }, '--key', 'k')
-  const { messages } = await shell.json(2, ...shell.job(action, '--key', 'k', '--confine'))
+  const { messages } = await shell.json(4, ...shell.job(action, '--key', 'k', '--confine'))
   expect(JSON.stringify(messages)).toContain('which is not confined')
 })
 

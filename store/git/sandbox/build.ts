@@ -52,7 +52,7 @@ export async function build(
   const emptySubmodules = await fillSubmodules(store, root, submodules)
 
   const subfolder = project?.subfolder ?? ''
-  const notes: SandboxNotes = { subfolder, base, spared, emptySubmodules, local: [] }
+  const notes: SandboxNotes = { subfolder, base, spared, submodules, emptySubmodules, local: [] }
   if (mirrored) notes.branch = mirrored.branch
   await settle({ ...parts, notes, last: undefined }, commit, contents, { ignored: [], nested: [] })
   await writeNotes(tracker.gitDir, notes)

@@ -71,12 +71,13 @@ async function treeOf({ tracker }: Source, { status, parent }: Draft): Promise<s
 }
 
 async function stageDraft(
-  { store: { maxFileBytes }, tracker, notes, last }: Source,
+  { store, tracker, notes, last }: Source,
   draft: Draft,
   aside: string | undefined,
 ): Promise<{ leftOut: RawPath[]; warnings: string[] }> {
   const { status, scan } = draft
-  const submodules = await editedSubmodules(tracker.root, status, notes.emptySubmodules)
+  const { maxFileBytes } = store
+  const submodules = await editedSubmodules(store, tracker.root, status, notes)
   const passedOver = [...status.nested, ...scan.special]
   // What an unfinished step has added of these would be in the way of its next try.
   const earlier = new Set(last?.leftOut ?? status.nested)

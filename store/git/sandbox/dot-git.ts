@@ -11,9 +11,20 @@ const SHA256_LENGTH = 64
 /** The other folders outlive a reset, as `config` does. They hold objects, hooks and the state of filters. */
 const STATE_FOLDERS = new Set(['logs', 'modules', 'rebase-apply', 'rebase-merge', 'refs', 'sequencer', 'worktrees'])
 
-/** Runs on the `.git` in `root`, which is there for steps and people. */
+/**
+ * Runs on the index, refs and objects of the `.git` in `root`, which is there for steps and people. A step could name
+ * a program in that folder's settings, as a filter or a remote, so git is made to read the store's settings instead.
+ */
 export function gitIn(store: ObjectStore, root: string): Git {
-  return store.anywhere.with({ cwd: root, env: { GIT_DIR: join(root, '.git'), GIT_WORK_TREE: root } })
+  const gitDir = join(root, '.git')
+  const env = {
+    GIT_DIR: gitDir,
+    GIT_WORK_TREE: root,
+    GIT_COMMON_DIR: store.path,
+    GIT_OBJECT_DIRECTORY: join(gitDir, 'objects'),
+    GIT_SHALLOW_FILE: join(gitDir, 'shallow'),
+  }
+  return store.anywhere.with({ cwd: root, env, settings: ['core.bare=false', `lfs.storage=${join(store.path, 'lfs')}`] })
 }
 
 /** Makes a `.git` that reads the store's objects and writes only its own. Its paths are relative, so it can move. */
@@ -86,7 +97,9 @@ export async function hasDotGit(root: string): Promise<boolean> {
   return parts.every(Boolean)
 }
 
+/** A link is none: git would write through it, to wherever a step has aimed it. */
 export async function hasIndex(gitDir: string): Promise<boolean> {
+  if (!(await entryAt(join(gitDir, 'index')))?.isFile()) return false
   const handle = await unlessMissing(open(join(gitDir, 'index')))
   try {
     return (await handle?.read(Buffer.alloc(4), 0, 4, 0))?.buffer.toString() === 'DIRC'

@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import { replaceFile, unlessMissing } from '../disk.ts'
 import type { Extra } from '../extras.ts'
 import type { RawPath } from '../paths.ts'
+import type { Submodule } from '../trees.ts'
 import type { Staging } from './staging.ts'
 
 type Entries = [RawPath, Extra][]
@@ -13,6 +14,8 @@ export interface SandboxNotes {
   base: string
   /** Paths that stay out of checkpoints even where no ignore rule covers them any more. */
   spared: RawPath[]
+  /** Undefined in a sandbox that the first release made. */
+  submodules?: Submodule[]
   emptySubmodules: RawPath[]
   /** The branch that steps are on, which is none of the project's. */
   branch?: string

@@ -74,11 +74,7 @@ export class StepsGit {
     if (isThere) await unlessMissing(cp(join(this.mirror, 'config'), join(this.gitDir, 'config')))
     if (isThere && commit !== notes.base && (await restoreGitState(this.gitDir, this.#savedAt(notes.base, commit)))) {
       // A later step may have pruned the objects that it needs.
-      if (
-        await this.git.holds(['rev-list', '--quiet', '--objects', '--all', '--indexed-objects', '--not', notes.base])
-      ) {
-        return { ...(await this.look(notes, true)), isPristine: false }
-      }
+      if (await this.#hasAllObjects(notes.base)) return { ...(await this.look(notes, true)), isPristine: false }
     }
     return this.reset(notes, commit, extras)
   }
@@ -106,6 +102,13 @@ export class StepsGit {
     const stamp = await stampIndex(this.#tracker.root)
     const staging = stagingOf(stamp, hasStaged ? await diffIndex(this.git, base) : [])
     return { staging, onlyStaged: null, refs: await hashRefs(this.gitDir), isPristine: true }
+  }
+
+  /** What a partial clone has yet to fetch does not count. git tells that apart only if it knows of some such remote. */
+  #hasAllObjects(base: string): Promise<boolean> {
+    const git = this.git.with({ settings: ['remote.project.promisor=true'], env: { GIT_ALLOW_PROTOCOL: '' } })
+    const all = ['--objects', '--all', '--indexed-objects', '--missing=allow-promisor']
+    return git.holds(['rev-list', '--quiet', ...all, '--not', base])
   }
 
   #savedAt(base: string, commit: string): string {

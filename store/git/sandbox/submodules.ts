@@ -4,9 +4,11 @@ import { WorkError } from '../../../machines/model/errors.ts'
 import { namesIn, removeTree } from '../disk.ts'
 import type { ObjectStore } from '../object-store.ts'
 import { listPaths, onDisk, type RawPath, toText } from '../paths.ts'
-import type { Status } from '../status.ts'
+import { readStatus, type Status, unstaged } from '../status.ts'
 import { type Submodule, submodulesOf } from '../trees.ts'
+import { entryInPlace } from '../write-extras.ts'
 import { createDotGit, gitIn, hasDotGit, resetRefs } from './dot-git.ts'
+import type { SandboxNotes } from './notes.ts'
 
 /** Puts each submodule at its recorded commit, and returns those left empty because the store lacks that commit. */
 export async function fillSubmodules(store: ObjectStore, root: string, submodules: Submodule[]): Promise<RawPath[]> {
@@ -30,9 +32,28 @@ export async function fillSubmodules(store: ObjectStore, root: string, submodule
   return empty
 }
 
-/** git does not look inside a submodule that was left empty, so those are checked here. */
-export async function editedSubmodules(root: string, status: Status, empty: RawPath[]): Promise<RawPath[]> {
-  const edited = [...status.movedSubmodules, ...status.dirtySubmodules]
+async function isDirty(store: ObjectStore, root: string, { path, commit }: Submodule): Promise<boolean> {
+  if (!(await entryInPlace(root, `${path}/.git`))) return false
+  const folder = join(root, toText(path))
+  const status = await readStatus(store.redirect(gitIn(store, folder)), new Set()).catch(() => undefined)
+  if (!status || [...status.staged, ...unstaged(status), ...status.nested].length > 0) return true
+  for (const inner of await submodulesOf(store, commit)) if (await isDirty(store, folder, inner)) return true
+  return false
+}
+
+/** The sandbox's `status` says which have moved. What is inside them is looked at here, under our own settings. */
+export async function editedSubmodules(
+  store: ObjectStore,
+  root: string,
+  status: Status,
+  { submodules, emptySubmodules: empty, base }: SandboxNotes,
+): Promise<RawPath[]> {
+  const edited = [...status.movedSubmodules]
+  for (const submodule of submodules ?? (await submodulesOf(store, base))) {
+    if (![...edited, ...empty].includes(submodule.path) && (await isDirty(store, root, submodule))) {
+      edited.push(submodule.path)
+    }
+  }
   for (const path of empty) if ((await namesIn(onDisk(root, path))).length > 0) edited.push(path)
   return [...new Set(edited)].sort()
 }
