@@ -16,7 +16,8 @@ const PROXIES = /^((https?|all|no)_proxy|JAVA_TOOL_OPTIONS)$/i
 const LOOPBACK = ['localhost', '127.0.0.1', '[::1]']
 
 /** The runtime starts the relay to its proxy beside the command, whose first connection could come too soon. */
-const AWAIT_PROXY = 'until (: <"/dev/tcp/127.0.0.1/${HTTP_PROXY##*:}") 2>/dev/null || ((SECONDS > 9)); do sleep 0.01; done'
+const AWAIT_PROXY =
+  'until (: <"/dev/tcp/127.0.0.1/${HTTP_PROXY##*:}") 2>/dev/null || ((SECONDS > 9)); do sleep 0.01; done'
 
 const require = createRequire(import.meta.url)
 

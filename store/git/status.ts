@@ -28,7 +28,11 @@ const TRACKED = /^(?:1 (.)(.) (\S+) \d+ \d+ (\d+) \w+ \w+|u (.)(.) (\S+) \d+ \d+
  * Untracked files at or below a path in `spared` are left out. To find `dirtySubmodules`, git runs again in each
  * submodule, under the settings that it finds there. So that is only for the user's own working tree.
  */
-export async function readStatus(git: Git, spared: ReadonlySet<RawPath>, { inSubmodules = false } = {}): Promise<Status> {
+export async function readStatus(
+  git: Git,
+  spared: ReadonlySet<RawPath>,
+  { inSubmodules = false } = {},
+): Promise<Status> {
   const depth = `--ignore-submodules=${inSubmodules ? 'none' : 'dirty'}`
   const { stdout, stderr } = await git.run([...STATUS, '--ignored=matching', depth])
   const status: Status = {

@@ -24,7 +24,11 @@ export function gitIn(store: ObjectStore, root: string): Git {
     GIT_OBJECT_DIRECTORY: join(gitDir, 'objects'),
     GIT_SHALLOW_FILE: join(gitDir, 'shallow'),
   }
-  return store.anywhere.with({ cwd: root, env, settings: ['core.bare=false', `lfs.storage=${join(store.path, 'lfs')}`] })
+  return store.anywhere.with({
+    cwd: root,
+    env,
+    settings: ['core.bare=false', `lfs.storage=${join(store.path, 'lfs')}`],
+  })
 }
 
 /** Makes a `.git` that reads the store's objects and writes only its own. Its paths are relative, so it can move. */

@@ -53,7 +53,12 @@ export async function restore(source: Source, { commit, base }: Revision, captur
   }
   const [submodules, contents] = await together(submodulesOf(store, commit), readContents(store, commit), checkOut())
   await store.fault('restore.wrote-files')
-  const restored = { ...notes, base, submodules, emptySubmodules: await fillSubmodules(store, tracker.root, submodules) }
+  const restored = {
+    ...notes,
+    base,
+    submodules,
+    emptySubmodules: await fillSubmodules(store, tracker.root, submodules),
+  }
   const wasIgnored = new Set(skipped.ignored)
   if (rulesChange || paths.some((path) => rootOf(path, wasIgnored))) {
     skipped = { ...skipped, ignored: await readIgnored(tracker.git) }
