@@ -6,7 +6,7 @@ import { scratchFolder } from './test/support/scratch.ts'
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
-    exclude: ['test/package/**', 'test/cluster/**', 'test/browser/**'],
+    exclude: ['test/package/**', 'test/cluster/**', 'test/browser/**', 'test/real-agents/**'],
     testTimeout: 60_000,
     hookTimeout: 60_000,
     maxWorkers: 2,

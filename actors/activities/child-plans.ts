@@ -31,6 +31,7 @@ async function blueprint(activity: Activity, child: Child, mode: Children['mode'
     project: plan.project,
     labels: plan.labels,
     guards: plan.guards,
+    commands: plan.commands,
     profile: { name: plan.profile.name, execute: 'auto', step, apply: 'auto' },
     parent: {
       planId: plan.id,

@@ -6,6 +6,7 @@ import type { Script } from '../../machines/model/action.ts'
 import { WorkError } from '../../machines/model/errors.ts'
 import { interpreterOf } from '../../machines/model/scripts.ts'
 import type { ExecResult } from '../agents/actor.ts'
+import type { AgentProgram } from '../agents/harness.ts'
 import type { Input } from '../input/load.ts'
 import { loadInput } from '../input/load.ts'
 import type { Launch } from '../options.ts'
@@ -22,7 +23,8 @@ const TRY_AGAIN = 75
 const MAX_CAPTURED = 16 * 1024 * 1024
 
 type Stream = 'stdout' | 'stderr'
-type Request = ReturnType<Input['parseExec']>
+type Request = Omit<ReturnType<Input['parseExec']>, 'input'> &
+  Partial<Pick<AgentProgram, 'input' | 'stop' | 'interrupt'>>
 
 class CommandFailed extends WorkError {
   override readonly name = 'CommandFailed'
@@ -31,7 +33,7 @@ class CommandFailed extends WorkError {
 /** Every command of every plan starts here, so none escapes the host's `env` and `exec`, confinement, or the clean-up. */
 async function launch(
   attempt: Try,
-  { command, cwd = '.', env, input }: Request,
+  { command, cwd = '.', env, input, interrupt }: Request,
   signal: AbortSignal,
   onOutput: (stream: Stream, chunk: Buffer) => void,
 ): Promise<CommandResult> {
@@ -46,7 +48,7 @@ async function launch(
   if (env ?? services.exec) attempt.activity.secrets.add(chosen.env)
   return confining(attempt, chosen, (started) => {
     const marked = { ...started.env, PLANCHART_OWNER: ownerMarker(planActor.owner, plan.id) }
-    return runCommand({ ...started, env: marked, input, signal, onOutput, groups: attempt.groups })
+    return runCommand({ ...started, env: marked, input, signal, interrupt, onOutput, groups: attempt.groups })
   })
 }
 
@@ -96,6 +98,7 @@ export async function exec(attempt: Try, request: Request): Promise<ExecResult> 
   const stop = (): void => stopper.abort()
   const timer = request.timeout && clock.setTimeout(stop, request.timeout)
   attempt.signal.addEventListener('abort', stop)
+  request.stop?.addEventListener('abort', stop)
   try {
     const result = await attempt.own(() => launch(attempt, request, stopper.signal, capture))
     attempt.checkLive()

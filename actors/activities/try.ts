@@ -4,9 +4,11 @@ import { type Confinement, narrow } from '../../machines/model/confinement.ts'
 import { PlanchartError, WorkError } from '../../machines/model/errors.ts'
 import type { Plan } from '../../machines/model/plan.ts'
 import type { Unstamped } from '../../machines/plan/events.ts'
+import type { RegisteredAgent } from '../../store/catalog/actor-types.ts'
 import type { LogWriter } from '../../store/logs/index.ts'
 import type { Secrets } from '../../store/secrets.ts'
 import { classify } from '../agents/classify/index.ts'
+import type { AgentCalls, Harness } from '../agents/harness.ts'
 import { type Running, running } from '../agents/running.ts'
 import { sleep, systemClock } from '../clock.ts'
 import type { Chunk } from '../live/feed.ts'
@@ -14,6 +16,7 @@ import { confinementOf } from '../plans/confinement.ts'
 import { enter, ownerMarker } from '../plans/files.ts'
 import { ProcessGroups } from '../processes/index.ts'
 import { type Activity, TryFailed } from './activity.ts'
+import { harnessOf } from './harness.ts'
 import { warn } from './owned-plan.ts'
 import { readSecrets } from './plan-secrets.ts'
 
@@ -38,7 +41,7 @@ export interface Task {
 }
 
 /** What a try needs to know of its recorded calls. */
-interface Calls {
+interface Calls extends AgentCalls {
   readonly landed: Promise<unknown>
   readonly isBusy: boolean
   readonly frames: { flushUsage(): void }
@@ -136,6 +139,10 @@ export class Try implements Running {
 
   warn(message: string): void {
     if (!this.#isOver && !this.activity.isStopped) this.activity.send({ type: 'WARN', message })
+  }
+
+  harness(actor: RegisteredAgent): Harness {
+    return harnessOf(this, actor)
   }
 
   /** The try does not end before this does. */

@@ -1,37 +1,19 @@
 import { readdir, rm } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
-import { type ErrorCategory, WorkError } from '../../machines/model/errors.ts'
+import { WorkError } from '../../machines/model/errors.ts'
 import type { RegisteredCommand } from '../../store/catalog/actor-types.ts'
-import type { Actor, Context, ExecResult } from './actor.ts'
+import type { Actor, Context, StepContext } from './actor.ts'
 import { briefing, conclude, EXECUTOR_ROLE } from './briefing.ts'
-import { FORMATS } from './outputs.ts'
-import { priced, pricesAdvice } from './prices.ts'
+import { type Assignment, CommandRun, takesFlags } from './command-run.ts'
+import { DIALECTS } from './dialects/index.ts'
+import type { Harness } from './harness.ts'
+import { Ledger } from './ledger.ts'
+import { rulesFor, verdictInWords } from './permissions.ts'
+import { pricesAdvice } from './prices.ts'
+import { harnessFor } from './running.ts'
 import { askForStrategy, strategistRole } from './strategy.ts'
 
-/** `sysexits.h` calls it EX_TEMPFAIL. */
-const TRY_AGAIN = 75
-const MAX_TAIL_LENGTH = 64 * 1024
-
-/** An agent passes on its provider's refusal as words only. A spent quota comes first: it looks like a rate limit. */
-const SYMPTOMS: [ErrorCategory, RegExp][] = [
-  ['provider', /quota|usage limit|credit balance|prompt is too long|context.?(window|length)/i],
-  ['authentication', /\b40[13]\b|api.key|not logged in|\/login|unauthori[sz]ed|authenticat|auth method/i],
-  ['transient', /\b(408|429|50[0234]|529)\b|overloaded|rate.?limit|timed out|connection.?error|disconnected/i],
-]
-
-class AgentFailed extends WorkError {
-  override readonly name = 'AgentFailed'
-}
-
-function failureOf(name: string, { exitCode, signal, stdout, stderr }: ExecResult, words?: string): WorkError {
-  const ending = exitCode === null ? `was killed by ${signal}` : `exited with code ${exitCode}`
-  const [category = 'execution'] = SYMPTOMS.find(([, symptom]) => symptom.test(words ?? '')) ?? []
-  return new AgentFailed(
-    exitCode === TRY_AGAIN ? 'transient' : category,
-    `Actor ${name} ${words === undefined ? ending : `failed: ${words}`}`,
-    { output: [stdout, stderr].map((text) => text.slice(-MAX_TAIL_LENGTH)).join('') },
-  )
-}
+type Parts = (string | undefined)[]
 
 /** It may lie at the top of the repository, above `cwd`. The folders whose paths hold the plan's id are the plan's. */
 async function sweep({ cwd, planId }: Context, litter: RegExp): Promise<void> {
@@ -41,27 +23,57 @@ async function sweep({ cwd, planId }: Context, litter: RegExp): Promise<void> {
   }
 }
 
-/** Runs the program once, and gives its reply. */
-async function ask(actor: RegisteredCommand, ctx: Context, parts: (string | undefined)[]): Promise<string> {
-  const { name, argv, promptVia, output, prices } = actor
-  const format = FORMATS[output]
+function canAsk(actor: RegisteredCommand): boolean {
+  return takesFlags(actor) && DIALECTS[actor.output].canAsk === true
+}
+
+async function run(
+  actor: RegisteredCommand,
+  ctx: Context,
+  harness: Harness,
+  parts: Parts,
+  leave: Omit<Assignment, 'prompt'> = {},
+): ReturnType<CommandRun['finish']> {
+  const { litter } = DIALECTS[actor.output]
+  if (harness.commands === 'ask' && !canAsk(actor)) {
+    const hint = 'Name an actor that can, such as acp/codex, and retry with --reload.'
+    throw new WorkError('preflight', `Actor ${actor.name} cannot ask before it runs a command`, { hint, output: '' })
+  }
   // It starts with our own words, so the program cannot take it for an option.
-  const prompt = parts.filter(Boolean).join('\n\n').replaceAll('\0', '')
-  // A failure is thrown outside the call, so that a retry starts from clean files.
-  const result = await ctx.call(() =>
-    promptVia === 'stdin' ? ctx.exec(argv, { input: prompt }) : ctx.exec([...argv, prompt]),
-  )
-  const { reply, usage, failure } = format.read(result)
-  if (usage) ctx.reportUsage(priced(usage, prices))
-  if (format.reports === 'cost' && !prices && usage?.cost === undefined)
-    ctx.log('It reported no cost, so max_cost misses this run.')
-  if (format.litter) await sweep(ctx, format.litter)
-  if (result.exitCode !== 0 || failure !== undefined) throw failureOf(name, result, failure)
-  return reply
+  const [role, ...rest] = parts
+  const prompt = [role, canAsk(actor) && rulesFor(harness), ...rest].filter(Boolean).join('\n\n').replaceAll('\0', '')
+  try {
+    return await new CommandRun(actor, ctx, harness, { ...leave, prompt }).finish()
+  } finally {
+    if (litter) await sweep(ctx, litter)
+  }
+}
+
+/** Runs the program once, and gives its reply. */
+async function ask(actor: RegisteredCommand, ctx: Context, parts: Parts): Promise<string> {
+  const ending = await run(actor, ctx, harnessFor(ctx, actor), parts)
+  return 'reply' in ending ? ending.reply : ''
+}
+
+/** A headless program cannot wait for a person. So it is stopped, and run again on its files once they have decided. */
+async function askWithApprovals(actor: RegisteredCommand, ctx: StepContext, parts: Parts): Promise<string> {
+  const harness = harnessFor(ctx, actor)
+  const ledger = await Ledger.open(ctx, harness, actor)
+  for (;;) {
+    const { decided } = ledger
+    const news = decided.map(verdictInWords).join('\n')
+    const opening = '## You have begun this step\nThe files hold your work so far.'
+    const ending = await run(actor, ctx, harness, [...parts, news && `${opening}\n${news}`], {
+      granted: decided.flatMap(({ approved, request }) => (approved ? (request.command as string) : [])),
+      stopsAt: (command) => !decided.some(({ request }) => request.command === command),
+    })
+    if ('reply' in ending) return ending.reply
+    await ledger.ask({ command: ending.asked, until: 'the end of this step' })
+  }
 }
 
 function unpriced(actor: RegisteredCommand): string | undefined {
-  const { reports } = FORMATS[actor.output]
+  const { reports } = DIALECTS[actor.output]
   if (reports === 'cost' || actor.prices) return undefined
   if (reports === 'tokens') return pricesAdvice(actor)
   const line = '`output: claude-code` (or codex, gemini, aider)'
@@ -83,7 +95,8 @@ export function commandActor(actor: RegisteredCommand): Actor {
     },
     review: ({ prompt }, ctx) => ask(actor, ctx, [prompt]),
     async execute(step, ctx) {
-      return conclude(step, ctx, await ask(actor, ctx, [EXECUTOR_ROLE, await briefing(ctx, step)]))
+      const converse = harnessFor(ctx, actor).commands === 'ask' ? askWithApprovals : ask
+      return conclude(step, ctx, await converse(actor, ctx, [EXECUTOR_ROLE, await briefing(ctx, step)]))
     },
   }
 }

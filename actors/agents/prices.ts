@@ -31,7 +31,12 @@ export function pricesAdvice(actor: RegisteredModel | RegisteredCommand): string
   const program =
     actor.type === 'llm'
       ? []
-      : [`argv: ${JSON.stringify(actor.argv)}`, `prompt_via: ${actor.promptVia}`, `output: ${actor.output}`]
+      : [
+          `argv: ${JSON.stringify(actor.argv)}`,
+          `prompt_via: ${actor.promptVia}`,
+          `output: ${actor.output}`,
+          'idle_timeout: 10m',
+        ]
   const lines = hasFile ? [PRICES_LINE] : [`name: ${name}`, `type: ${type}`, ...program, PRICES_LINE]
   const what = hasFile ? 'Add this line to its file' : 'Put these lines in a file'
   const then = 'run `planchart actor add --config FILE --update`, and retry'

@@ -1,6 +1,8 @@
 import type { Confinement } from '../../machines/model/confinement.ts'
+import type { RegisteredAgent } from '../../store/catalog/actor-types.ts'
 import { Secrets } from '../../store/secrets.ts'
 import type { Context } from './actor.ts'
+import type { Harness } from './harness.ts'
 
 /** What our own actors may ask of the try that runs them, beyond what `Context` offers to any actor. */
 export interface Running {
@@ -11,6 +13,7 @@ export interface Running {
   fail(error: unknown): boolean
   /** Adds to the plan's warnings. */
   warn(message: string): void
+  harness(actor: RegisteredAgent): Harness
 }
 
 /** A try is known by its signal, which also a copy of its context has. */
@@ -35,4 +38,9 @@ export function warn(ctx: Context, message: string): void {
 /** Whether the operating system holds the try's commands to its sandbox, so that they need no other leave. */
 export async function isConfined({ signal }: Pick<Context, 'signal'>): Promise<boolean> {
   return (await running.get(signal)?.confinement()) !== undefined
+}
+
+/** Only a runtime makes actors of agent programs, so their try is always known. */
+export function harnessFor({ signal }: Context, actor: RegisteredAgent): Harness {
+  return (running.get(signal) as Running).harness(actor)
 }

@@ -40,6 +40,7 @@ async function copyPlan(services: Services, source: Entry, given = source.body.h
     labels,
     guards: guardsFor(services, source.body),
     profile,
+    commands: source.body.commands,
     parent: null,
   }
   const { plan, records } = createPlan(blueprint, stamp())

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util'
+import type { Commands } from '../../machines/model/action.ts'
 import { PlanchartError } from '../../machines/model/errors.ts'
 import { isAtRest, isFinal, type ProjectLink } from '../../machines/model/plan.ts'
 import type { Project } from '../../store/catalog/entries.ts'
@@ -31,6 +32,8 @@ export interface UseOptions {
   /** Confine its commands, though the action does not ask for that. */
   confine?: boolean
   automationProfile?: string
+  /** What the agent programs of this plan, its children and its forks may run. Default: what each actor says. */
+  commands?: Commands
   /** If a plan already has this key, that plan is given and no new one is made. */
   key?: string
   labels?: Record<string, string>
@@ -85,6 +88,7 @@ export class Plans {
       include,
       confine,
       automationProfile,
+      commands,
       key = null,
       labels,
       apply,
@@ -105,7 +109,16 @@ export class Plans {
     const link = project && (await linkTo(project, include))
     checkApplyMode(apply.mode, link)
     const confined = confine || undefined
-    const blueprint = { project: link, labels, profile, applyRequest: apply, parent: null, confined, ...defined }
+    const blueprint = {
+      project: link,
+      labels,
+      profile,
+      commands,
+      applyRequest: apply,
+      parent: null,
+      confined,
+      ...defined,
+    }
     return this.#handle(await catalog.actions.spend(action, () => insert(this.#services, blueprint, key)))
   }
 

@@ -1,10 +1,12 @@
 import { z } from 'zod'
+import { COMMAND_POLICIES } from '../../machines/model/action.ts'
 import { LIMITS } from '../../machines/model/limits.ts'
 import {
   type ModelSettings,
   OUTPUT_FORMATS,
   PROVIDERS,
   type RegisteredActor,
+  type RegisteredCommand,
   type RegisteredModel,
   TOOLS,
 } from '../../store/catalog/actor-types.ts'
@@ -19,6 +21,7 @@ const common = {
     (name) => !name.startsWith('builtin/') || builtinActor(name) !== undefined,
     'needs another namespace: builtin is reserved',
   ),
+  description: z.string().optional(),
   timeout: timeout.optional(),
   version: z.union([label, z.number()]).transform(String).optional(),
 }
@@ -83,18 +86,33 @@ function toModel(
   return { ...actor, model }
 }
 
-const command = z.strictObject({
-  ...common,
-  type: z.literal('command'),
+const agent = {
   argv: z
     .array(z.string().refine((word) => !word.includes('\0'), 'must not hold a NUL byte'))
     .min(1)
     .refine(([program]) => program !== '', 'must start with a program'),
-  promptVia: z.enum(['stdin', 'argument']).default('stdin'),
-  output: z.enum(OUTPUT_FORMATS).default('text'),
+  commands: z.enum(COMMAND_POLICIES).optional(),
+  idleTimeout: timeout.optional(),
   allowRun: z.boolean().optional(),
   prices,
+}
+
+const command = z.strictObject({
+  ...common,
+  type: z.literal('command'),
+  ...agent,
+  promptVia: z.enum(['stdin', 'argument']).default('stdin'),
+  output: z.enum(OUTPUT_FORMATS).default('text'),
 })
+
+function commandProblems({ output, prices, commands }: RegisteredCommand): [string, string | false][] {
+  const decidesItself = output === 'text' || output === 'aider'
+  return [
+    ['prices', output === 'text' && !!prices && 'needs an "output" that holds token counts, which text does not'],
+    ['commands', decidesItself && !!commands && 'needs an "output" of claude-code, codex or gemini, or "type: acp"'],
+    ['commands', output === 'codex' && commands === 'ask' && 'cannot be "ask" for `codex exec`. Use acp/codex'],
+  ]
+}
 
 const module = z.strictObject({ ...common, type: z.literal('module'), path: label })
 
@@ -102,9 +120,10 @@ const module = z.strictObject({ ...common, type: z.literal('module'), path: labe
 export const actorSchema: z.ZodType<RegisteredActor> = z
   .discriminatedUnion('type', [llm, command, module])
   .transform(({ timeout: timeoutMs, ...fields }, context): RegisteredActor => {
-    const actor = withoutUndefined({ ...fields, timeoutMs })
-    if (actor.type === 'command' && actor.output === 'text' && actor.prices) {
-      report(context, { path: ['prices'], message: 'needs an "output" that holds token counts, which text does not' })
+    const idle = 'idleTimeout' in fields && { idleTimeout: undefined, idleTimeoutMs: fields.idleTimeout }
+    const actor = withoutUndefined({ ...fields, ...idle, timeoutMs })
+    for (const [key, message] of actor.type === 'command' ? commandProblems(actor) : []) {
+      if (message) report(context, { path: [key], message })
     }
     return actor.type === 'llm' ? toModel(actor, context) : actor
   })

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { ACTION_STATES, type Children } from '../../machines/model/action.ts'
+import { ACTION_STATES, type Children, COMMAND_POLICIES } from '../../machines/model/action.ts'
 import { DECISION_TYPES } from '../../machines/model/decisions.ts'
 import type { ApplyMode } from '../../machines/model/files.ts'
 import { PHASES, STATES } from '../../machines/model/plan.ts'
@@ -92,6 +92,7 @@ export const useOptions = z.strictObject({
   include: z.array(label).default([]),
   confine: z.boolean().default(false),
   automationProfile: label.optional(),
+  commands: z.enum(COMMAND_POLICIES).optional(),
   key: short.optional(),
   labels: labels.default({}),
   apply: applyOptions.transform(toApplyRequest).prefault({}),

@@ -2,6 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { closeSync, existsSync } from 'node:fs'
 import type { Readable } from 'node:stream'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { WorkError } from '../../machines/model/errors.ts'
 import type { ProcessGroups } from './groups.ts'
 import { openPipes, type Pipe } from './pipes.ts'
@@ -11,8 +12,10 @@ export interface ProcessSpec {
   cwd: string
   env: Record<string, string | undefined>
   /** Without it, stdin is closed. */
-  input?: string
+  input?: string | Readable
   signal: AbortSignal
+  /** Called when the signal aborts. The program then has a moment to exit by itself. */
+  interrupt?: (pid: number) => void
   onOutput(stream: 'stdout' | 'stderr', chunk: Buffer): void
   groups: ProcessGroups
 }
@@ -24,6 +27,7 @@ export interface CommandResult {
 
 /** How long to go on reading from pipes that a process outside the group keeps open. */
 const DRAIN_MS = 100
+const WIND_UP_MS = 3000
 
 const SHORTAGES = new Set(['EAGAIN', 'EMFILE', 'ENFILE', 'ENOMEM'])
 const REASONS: Record<string, string> = {
@@ -49,7 +53,9 @@ export async function runCommand(spec: ProcessSpec): Promise<CommandResult> {
   if (group === undefined) throw cannotStart(spec, (await once(child, 'error'))[0])
 
   // A program is free to exit without reading its input.
-  child.stdin?.on('error', () => {}).end(spec.input)
+  const stdin = child.stdin?.on('error', () => {})
+  if (stdin && typeof spec.input === 'object') spec.input.pipe(stdin)
+  else stdin?.end(spec.input)
   const exited = new Promise<CommandResult>((resolve) => {
     child.once('exit', (exitCode, signal) => resolve({ exitCode, signal }))
   })
@@ -58,6 +64,10 @@ export async function runCommand(spec: ProcessSpec): Promise<CommandResult> {
   try {
     groups.note(group)
     await Promise.race([exited, aborted, deliveryFailed])
+    if (signal.aborted && spec.interrupt) {
+      spec.interrupt(group)
+      await Promise.race([exited, sleep(WIND_UP_MS, undefined, { ref: false })])
+    }
     // A shell dies of SIGTERM at once, while the programs under it may need their time to clean up.
     if (signal.aborted) await groups.stop(group)
   } finally {

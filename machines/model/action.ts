@@ -35,6 +35,10 @@ export interface ScriptOptions {
   env?: Record<string, string>
 }
 
+/** Which commands an agent program may run: the plan's own checks, also those that a person approves, or any. */
+export const COMMAND_POLICIES = ['checks', 'ask', 'all'] as const
+export type Commands = (typeof COMMAND_POLICIES)[number]
+
 export type Shell = 'sh' | 'bash'
 
 export interface Script extends ScriptOptions {

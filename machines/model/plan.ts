@@ -1,3 +1,4 @@
+import type { Commands } from './action.ts'
 import { addUsage, type Budget, type Usage } from './budget.ts'
 import type { Drop } from './calls.ts'
 import type { Failure } from './failure.ts'
@@ -136,6 +137,8 @@ export interface Plan {
   profile: Profile
   /** Its commands are confined, whatever its action says now or after a reload. */
   confined?: true
+  /** What its agent programs may run, whatever their actors say. */
+  commands?: Commands
   budget: Budget
   /** Its own, without its children's. The time of a spell in `processing` is added when that ends. */
   usage: Usage

@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option } from 'commander'
+import type { UseOptions } from '../../index.ts'
 
 export type Pairs = Record<string, string>
 
@@ -66,12 +67,18 @@ export interface NewPlanFlags {
   arg?: Pairs
   key?: string
   label?: Pairs
+  commands?: UseOptions['commands']
 }
 
 export const newPlan = [
   pairs('--arg', "a value for one of the action's arguments"),
   flag('--key <key>', 'take the plan that has this key, if there is one, and make no other'),
   pairs('--label', 'a label to find the plan by'),
+  flag('--commands <which>', "what agent programs may run: the plan's checks, what you approve, or all").choices([
+    'checks',
+    'ask',
+    'all',
+  ]),
 ]
 
 export const message = flag('-m, --message <text>', "the commit's message (default: the action's description)")

@@ -1,4 +1,4 @@
-import type { Duration } from '../../machines/model/action.ts'
+import type { Commands, Duration } from '../../machines/model/action.ts'
 import type { JsonObject } from '../../machines/model/json.ts'
 
 export const PROVIDERS = ['anthropic', 'openai'] as const
@@ -49,17 +49,27 @@ interface LlmFields extends ModelSettings {
   api?: 'responses' | 'chat'
 }
 
-interface CommandFields {
-  type: 'command'
+interface AgentFields {
   argv: readonly string[]
+  /** Default: `'checks'`. A plan's own `commands` goes before it. */
+  commands?: Commands
+  /** As a strategist, it may give steps a `run` command. */
+  allowRun?: boolean
+  /** For a program that reports tokens and no cost. */
+  prices?: Prices
+}
+
+interface Idle {
+  /** How long it may make no progress, before it fails as `transient`. */
+  idleTimeout?: Duration
+}
+
+interface CommandFields extends AgentFields {
+  type: 'command'
   /** Default: `'stdin'`. As an argument, the prompt comes last. */
   promptVia?: 'stdin' | 'argument'
   /** Whose way of printing replies and usage the program has. Default: `'text'`. */
   output?: OutputFormat
-  /** As a strategist, it may give steps a `run` command. */
-  allowRun?: boolean
-  /** For a program that prints tokens and no cost. */
-  prices?: Prices
 }
 
 interface ModuleFields {
@@ -69,8 +79,9 @@ interface ModuleFields {
 }
 
 /** An actor as a host writes it: the keys of an actor file, in camelCase. */
-export type ActorInput = (LlmFields | CommandFields | ModuleFields) & {
+export type ActorInput = (LlmFields | (CommandFields & Idle) | ModuleFields) & {
   name: string
+  description?: string
   /** For a model, of each call. For the others, of each step that has none of its own. */
   timeout?: Duration
   /** The gate refuses a plan that began under another, until it is reloaded. */
@@ -79,11 +90,15 @@ export type ActorInput = (LlmFields | CommandFields | ModuleFields) & {
 
 interface Registered {
   name: string
+  description?: string
   timeoutMs?: number
   version?: string
 }
 
 export type RegisteredModel = Registered & Omit<LlmFields, 'provider'> & { model: string }
-export type RegisteredCommand = Registered & CommandFields & Required<Pick<CommandFields, 'promptVia' | 'output'>>
+export type RegisteredCommand = Registered &
+  CommandFields &
+  Required<Pick<CommandFields, 'promptVia' | 'output'>> & { idleTimeoutMs?: number }
+export type RegisteredAgent = RegisteredCommand
 export type RegisteredModule = Registered & ModuleFields
 export type RegisteredActor = RegisteredModel | RegisteredCommand | RegisteredModule

@@ -1,20 +1,28 @@
 import { PROVIDERS, type RegisteredActor, type RegisteredCommand } from './actor-types.ts'
 
+export const IDLE_TIMEOUT_MS = 600_000
+
 function agent(
   output: RegisteredCommand['output'],
   promptVia: RegisteredCommand['promptVia'],
   ...lines: string[]
 ): RegisteredCommand {
-  return { name: `builtin/${output}`, type: 'command', argv: lines.join(' ').split(' '), promptVia, output }
+  const argv = lines.join(' ').split(' ')
+  return { name: `builtin/${output}`, type: 'command', argv, promptVia, output, idleTimeoutMs: IDLE_TIMEOUT_MS }
 }
 
-/** Each may edit files without asking, and is given no more leave than that. */
+/** Each may edit files without asking, and `commands` adds the flags for what else it may do. */
 export function builtinAgents(): RegisteredCommand[] {
   return [
-    agent('claude-code', 'stdin', 'claude --print --output-format json --permission-mode acceptEdits'),
+    agent(
+      'claude-code',
+      'stdin',
+      'claude --print --output-format stream-json --verbose --include-partial-messages',
+      '--permission-mode acceptEdits',
+    ),
     agent('codex', 'stdin', 'codex exec --json --sandbox workspace-write --skip-git-repo-check -'),
     // Every sandbox is a new folder, and Gemini edits nothing in one that it has not been told to trust.
-    agent('gemini', 'stdin', 'gemini --output-format json --approval-mode auto_edit --skip-trust'),
+    agent('gemini', 'stdin', 'gemini --output-format stream-json --approval-mode auto_edit --skip-trust'),
     agent(
       'aider',
       'argument',

@@ -24,7 +24,7 @@ test.each([
   {
     name: 'claude-code',
     program: 'claude',
-    flags: '--print --output-format json --permission-mode acceptEdits',
+    flags: '--print --output-format stream-json --verbose',
     script: prints({
       type: 'result',
       is_error: false,
@@ -37,7 +37,7 @@ test.each([
   { name: 'codex', flags: 'exec --json --sandbox workspace-write --skip-git-repo-check -', script: CODEX },
   {
     name: 'gemini',
-    flags: '--output-format json --approval-mode auto_edit --skip-trust',
+    flags: '--output-format stream-json --approval-mode auto_edit --skip-trust',
     script: prints('Loaded credentials.', {
       response: 'Did it',
       stats: {

@@ -36,6 +36,11 @@ export class CallFiles {
     return new CallFiles(checkout, head, before, take)
   }
 
+  /** The files as the call found them. Null if they are those of the last checkpoint. */
+  get found(): Revision | null {
+    return this.#before === this.#head.commit ? null : { ...this.#head, commit: this.#before }
+  }
+
   takeBack(): Promise<void> {
     return this.#checkout.restore({ ...this.#head, commit: this.#before })
   }

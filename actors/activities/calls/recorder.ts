@@ -71,6 +71,36 @@ export class Recorder {
     return track(this.#open, this.#replay.inOrder(identity.callId, give))
   }
 
+  async recall(): Promise<Json[]> {
+    const results: Json[] = []
+    for (const { name: callId, sequence } of this.#replay.calls) {
+      const [, name = '', use] = /^(.*)#(\d+)$/s.exec(callId) ?? []
+      if (Number(use) < (this.#uses.get(name) ?? 0)) continue
+      this.#uses.set(name, Number(use) + 1)
+      results.push((await this.#read(sequence)) as Json)
+    }
+    return results
+  }
+
+  /**
+   * It has happened already, so no budget holds it back. Only one that changed files is progress,
+   * or an agent that reads a little before each failure would never run out of retries.
+   */
+  keep(name: string, result: Json, mayHaveWritten: boolean): Promise<void> {
+    const { attempt } = this
+    const { activity } = attempt
+    return this.#inTurn(async () => {
+      const files = await attempt.own(async () => mayHaveWritten && activity.workspace.beginCall(activity, name))
+      const revision = files ? files.found : null
+      attempt.checkLive()
+      const outcome = { ...this.#identify('once', name, null), result }
+      this.#position++
+      activity.send({ type: 'CALL_DONE', outcome, position: revision ? this.#position : 0, revision })
+      await activity.durable()
+      if (files) await files.end()
+    })
+  }
+
   /** For `ctx.spawn`, which also checkpoints the sandbox. */
   exclusively<Value>(work: () => Promise<Value>): Promise<Value> {
     this.frames.refuseNesting('ctx.spawn')

@@ -35,6 +35,10 @@ export class Replay {
     return this.#lastWithFiles >= 0 && !this.#restored
   }
 
+  get calls(): Iterable<Call> {
+    return this.#calls.values()
+  }
+
   find(callId: string): Call | undefined {
     return this.#calls.get(callId)
   }

@@ -15,6 +15,7 @@ function describe(actor: RegisteredActor): Text[] {
   const prices = actor.type === 'module' ? undefined : actor.prices
   return fields({
     Actor: [bold(actor.name)],
+    Description: actor.description?.trim(),
     Type: actor.type,
     Runs: whatRuns(actor),
     ...(actor.type === 'llm' && {
@@ -32,6 +33,8 @@ function describe(actor: RegisteredActor): Text[] {
       'Prompt via': actor.promptVia,
       Output: actor.output,
       Steps: actor.allowRun && 'may hold commands',
+      Commands: actor.commands,
+      'Idle timeout': actor.idleTimeoutMs !== undefined && duration(actor.idleTimeoutMs),
     }),
     Prices: prices && `${prices.input} in and ${prices.output} out, for a million tokens`,
     'Cached input': prices?.cachedInput?.toString(),
@@ -59,9 +62,9 @@ const list: CliCommand = {
   isQuick: true,
   async run(session) {
     const actors = await (await session.runtime()).actors.list()
-    const rows = actors.map((actor) => [actor.name, actor.type, brief(whatRuns(actor))])
+    const rows = actors.map((actor) => [actor.name, actor.type, brief(whatRuns(actor)), brief(actor.description ?? '')])
     const note = dim('Any anthropic/<model> or openai/<model> is an actor too.')
-    return { data: { actors }, show: () => [...table(['actor', 'type', 'runs'], rows, ''), '', note] }
+    return { data: { actors }, show: () => [...table(['actor', 'type', 'runs', 'description'], rows, ''), '', note] }
   },
 }
 

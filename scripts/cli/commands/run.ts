@@ -58,7 +58,16 @@ async function planFor(session: Session, input: Input): Promise<PlanHandle> {
     throw new PlanchartError('INVALID_INPUT', 'Give either an action file or --prompt\nSee: planchart run --help')
   }
   const { automationProfile, confine } = input
-  const options = { args, include, key, labels, automationProfile, confine, apply: { branch, message } }
+  const options = {
+    args,
+    include,
+    key,
+    labels,
+    automationProfile,
+    confine,
+    commands: input.commands,
+    apply: { branch, message },
+  }
   if (file === undefined) return planForPrompt(session, input, { path: folder, include }, options)
   const stray = promptFlags.find((option) => option.attributeName() in input)
   if (stray)

@@ -1,0 +1,52 @@
+import { describe, expect, test } from 'vitest'
+import { actors, rig } from './rig.ts'
+
+const TESTS = { validations: [{ name: 'tests', run: 'npm test' }] }
+const OTHER = `node -e "require('fs').writeFileSync('other.txt', 'a, b')"`
+const LISTEN = `node -e "require('net').createServer().listen(0, '127.0.0.1').unref().on('listening', () => console.log('LISTEN' + 'ING'))"`
+
+const warningsIn = ({ messages }: { messages: { text: string }[] }) => messages.map(({ text }) => text).join('\n')
+
+describe.for(actors(/claude|gemini|opencode/))('%s', (actor) => {
+  test("may run the plan's checks, and is refused another command with a warning", async () => {
+    const { cli, job, model, world, log } = await rig()
+    model.will({ run: 'npm test' }, { run: OTHER }, { say: 'Finished' })
+    const ran = await cli(...job(actor, TESTS), '--apply')
+    expect([ran.code, world.read('other.txt')]).toEqual([0, null])
+    expect(model.lastRequest).toContain('TESTS_RAN')
+    expect(warningsIn(ran)).toContain(`tried to run \`${OTHER}\`. With \`commands: checks\``)
+    expect(await log()).toMatch(/^On it\.\n→ .*npm test\nOn it\.\n→ .*node -e.*\n✗ .*\nFinished\n/)
+  })
+
+  test('waits for an approval that shows the command, and then runs it', async () => {
+    const { cli, job, model, world } = await rig()
+    model.will({ write: 'first.txt' }, { run: OTHER }, { hang: true })
+    const asked = await cli(...job(actor), '--commands', 'ask', '--apply')
+    expect([asked.code, asked.data.waiting_for.details.command]).toEqual([5, OTHER])
+    model.will({ run: OTHER })
+    expect((await cli('plan', 'approve')).code).toBe(0)
+    expect([world.read('first.txt'), world.read('other.txt')]).toEqual(['written\n', 'a, b'])
+  })
+})
+
+test.for(actors())('%s may listen on loopback under `commands: all`', async (actor) => {
+  const { cli, job, model } = await rig()
+  model.will({ run: LISTEN })
+  const ran = await cli(...job(actor), '--commands', 'all')
+  expect([ran.code, warningsIn(ran)]).toEqual([0, ''])
+  expect(model.lastRequest).toContain('LISTENING')
+})
+
+test.for(actors(/builtin.codex/))('%s is stopped by its own sandbox otherwise, with a warning', async (actor) => {
+  const { cli, job, model } = await rig()
+  model.will({ run: LISTEN })
+  expect(warningsIn(await cli(...job(actor)))).toMatch(/tried to run `node -e.*--commands all/)
+})
+
+test.for(actors(/builtin.claude/))("%s does not take the project's allow list in a sandbox", async (actor) => {
+  const { cli, job, model, world } = await rig()
+  world.write('.claude/settings.json', JSON.stringify({ permissions: { allow: ['Bash(npm test)'] } }))
+  world.commit()
+  model.will({ run: 'npm test' })
+  expect(warningsIn(await cli(...job(actor)))).toContain('tried to run `npm test`')
+})
