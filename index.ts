@@ -17,6 +17,7 @@ export type {
   Validator,
 } from './actors/agents/actor.ts'
 export { detectActor } from './actors/agents/detect.ts'
+export type { ApplyOptions, LandingOptions } from './actors/api/apply.ts'
 export type { BlankOptions } from './actors/api/blank.ts'
 export type { Artifact, Diff, DiffOptions } from './actors/api/changes.ts'
 export type { CloseOptions } from './actors/api/close.ts'
@@ -25,7 +26,6 @@ export type { ActionDefinition, DefinedAction, StartOptions } from './actors/api
 export { fromPlan, type PlanActorLogic, type PlanActorSnapshot } from './actors/api/from-plan.ts'
 export type { EditedSteps, UnfinishedSteps } from './actors/api/edit.ts'
 export type {
-  ApplyOptions,
   CorrectOptions,
   Outcome,
   PlanHandle,

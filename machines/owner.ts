@@ -1,4 +1,5 @@
 import { assign, emit, type SnapshotFrom, setup } from 'xstate'
+import { isPushing } from './model/landing.ts'
 import { isAtRest, type Plan } from './model/plan.ts'
 
 /** What the runtime is told to do. Each ends in one event, and the next does not start before that. */
@@ -97,6 +98,6 @@ export type OwnerSnapshot = SnapshotFrom<typeof ownerMachine>
  */
 export function namesOwner(owner: OwnerSnapshot, plan: Plan, hasLiveActivity: boolean): boolean {
   const { isClaimed, isDetached } = owner.context
-  const isNeeded = isClaimed || hasLiveActivity || plan.hasChildren || plan.writing !== null
+  const isNeeded = isClaimed || hasLiveActivity || plan.hasChildren || plan.writing !== null || isPushing(plan)
   return owner.hasTag('holds') && (isNeeded || (!isAtRest(plan) && !isDetached))
 }

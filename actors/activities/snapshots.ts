@@ -16,7 +16,7 @@ export async function startingPoint(
 ): Promise<{ commit: string; branch?: string | null; warnings: string[] }> {
   const { services, workspace, planActor } = scope
   const { parent } = planActor.plan
-  if (!parent) return workspace.repository.snapshot(await settledProject(scope))
+  if (!parent) return workspace.repository.snapshot(await settledProject(scope), planActor.plan.project?.base)
   const commit = parent.from ?? (await parentCommit(services, parent))
   await workspace.repository.keep([{ commit, base: commit }])
   return { commit, warnings: [] }

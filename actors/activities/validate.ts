@@ -14,7 +14,7 @@ import { setUp } from './setup.ts'
 import { shell } from './shell.ts'
 import { Try } from './try.ts'
 
-class ValidationFailed extends WorkError {
+export class ValidationFailed extends WorkError {
   override readonly name = 'ValidationFailed'
 }
 

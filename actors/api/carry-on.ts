@@ -1,12 +1,13 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { PlanCommand, Reach } from '../../machines/model/command.ts'
 import { type ErrorCode, PlanchartError } from '../../machines/model/errors.ts'
+import { mayPush } from '../../machines/model/landing.ts'
 import { type ApplyRequest, isAtRest, type Plan, positionOf } from '../../machines/model/plan.ts'
 import { nextMove, unattendedCommand } from '../../machines/plan/moves.ts'
 import { accepts } from '../../machines/plan/snapshot.ts'
 import type { PlanView } from '../../machines/plan/view.ts'
 import { type Entry, isDetached } from '../../store/journal.ts'
-import { checkApplyMode } from '../plans/files.ts'
+import { checkLanding } from '../plans/landing.ts'
 import type { PlanRouter } from '../runtime/router.ts'
 import type { Services } from '../services.ts'
 
@@ -36,12 +37,13 @@ export async function carryOn(
 ): Promise<PlanView & { warnings: string[] }> {
   const { body: plan } = found
   const isUnderWay = detach && isDetached(found) && !isAtRest(plan)
-  if (plan.state === 'applied' || isUnderWay) return { ...(await viewOf(found)), warnings: [] }
+  const isToPush = apply?.push && mayPush(plan)
+  if ((plan.state === 'applied' && !isToPush) || isUnderWay) return { ...(await viewOf(found)), warnings: [] }
   if (plan.state === 'cancelled') {
     const advice = found.key === null ? 'Make a new plan' : 'Use another key to start again'
     throw new PlanchartError('ILLEGAL_STATE', `Plan ${plan.id} was cancelled, so it cannot go on. ${advice}`)
   }
-  if (apply) checkApplyMode(apply.mode, plan.project)
+  if (apply) await checkLanding(services, apply, plan)
   const warnings: string[] = []
   function perform(command: PlanCommand): Promise<PlanView> {
     return router.answer(plan.id, { ...command, detach, through, apply }, (done) => {
@@ -61,6 +63,7 @@ export async function carryOn(
     return undefined
   }
 
+  if (isToPush) return { ...(await perform({ name: 'apply', request: apply })), warnings }
   const applyRequest = apply ?? plan.applyRequest
   const command =
     nextMove(plan) === 'apply' ? executing({ ...plan, applyRequest }, { through }) : unattendedCommand(plan)

@@ -3,7 +3,7 @@ import { PlanchartError } from '../../machines/model/errors.ts'
 import type { History } from '../../machines/model/history.ts'
 import type { JsonObject } from '../../machines/model/json.ts'
 import { LIMITS } from '../../machines/model/limits.ts'
-import { isAtRest, isFinal, positionOf } from '../../machines/model/plan.ts'
+import { type ApplyRequest, isAtRest, isFinal, positionOf } from '../../machines/model/plan.ts'
 import type { Move } from '../../machines/plan/moves.ts'
 import type { PlanView } from '../../machines/plan/view.ts'
 import type { Entry } from '../../store/journal.ts'
@@ -17,6 +17,7 @@ import { assertHasSandbox } from '../runtime/by-hand.ts'
 import { assertAllowed } from '../runtime/commands.ts'
 import { listedSteps, refuseUndone, undosOnTheWay } from '../runtime/going-back.ts'
 import type { Result } from '../runtime/owner.ts'
+import { type ApplyOptions, type LandingOptions, vetApply } from './apply.ts'
 import { carryOn, executing } from './carry-on.ts'
 import { findCheckpoint, publish } from './changes.ts'
 import { type CorrectionImpact, findDecision, previewCorrection } from './decisions.ts'
@@ -28,17 +29,6 @@ import { Rollback, type RollbackReport } from './rollback.ts'
 /** The plan where a call left it, and what was worth a warning on the way. */
 export interface Outcome extends PlanView {
   warnings: string[]
-}
-
-export interface ApplyOptions {
-  /** Write the files, and leave them uncommitted. */
-  noCommit?: boolean
-  /** Write a new branch with this name, and leave the checkout alone. */
-  branch?: string
-  /** The commit's message. Default: the action's description. */
-  message?: string
-  /** Refuse unless the sandbox still holds exactly this checkpoint: the one that was reviewed. */
-  expectCheckpoint?: string
 }
 
 export interface CorrectOptions {
@@ -88,8 +78,13 @@ export class PlanHandle<Value = unknown> extends PlanReader<Value> {
    * For a host that asks a person first. It rejects as the move itself would if that is not legal in this state,
    * and gives false if the move would have nothing to do.
    */
-  async check(move: Move, { reload }: RetryOptions = {}): Promise<boolean> {
-    return assertAllowed({ name: move, reload }, (await this.read()).body, this.services)
+  async check(move: Move, options: RetryOptions & ApplyOptions = {}): Promise<boolean> {
+    const { reload } = options
+    const { body: plan } = await this.read()
+    if (move !== 'apply' || Object.keys(options).length === 0)
+      return assertAllowed({ name: move, reload }, plan, this.services)
+    const { expectCheckpoint: _, detach: __, cwd, ...given } = (await loadInput()).parseOptions('apply', options)
+    return assertAllowed({ name: move, request: await this.#vet(given, cwd) }, plan, this.services)
   }
 
   /** Chooses the steps, and stops. */
@@ -106,7 +101,8 @@ export class PlanHandle<Value = unknown> extends PlanReader<Value> {
 
   /** Merges the result into the project, wholly or not at all. */
   async apply(options: ApplyOptions & Pick<Reach, 'detach'> = {}): Promise<Outcome> {
-    const { expectCheckpoint, detach, ...request } = (await loadInput()).parseOptions('apply', options)
+    const { expectCheckpoint, detach, cwd, ...given } = (await loadInput()).parseOptions('apply', options)
+    const request = await this.#vet(given, cwd)
     const expectedId =
       expectCheckpoint && findCheckpoint(this.services, this.id, await this.#history(), expectCheckpoint).checkpointId
     return this.#perform({ name: 'apply', request, expectedId, detach })
@@ -155,7 +151,7 @@ export class PlanHandle<Value = unknown> extends PlanReader<Value> {
    * For a plan that was found by its key: executes, resumes, retries or does nothing, as its state requires, and takes
    * up a mended action where it can. It approves no step, answers no question, and starts no apply of its own.
    */
-  async carryOn(options?: Reach & { apply?: Omit<ApplyOptions, 'expectCheckpoint'> }): Promise<Outcome> {
+  async carryOn(options?: Reach & { apply?: LandingOptions }): Promise<Outcome> {
     const reach = options === undefined ? {} : (await loadInput()).parseOptions('carryOn', options)
     return carryOn(this.services, this.router, await this.read(), reach, (entry) => this.viewOf(this.see(entry)))
   }
@@ -312,6 +308,10 @@ export class PlanHandle<Value = unknown> extends PlanReader<Value> {
   async #saved(): Promise<Entry> {
     const now = await this.read()
     return isAtRest(now.body) && !isFinal(now.body) ? (await this.router.perform(this.id, { name: 'save' })).entry : now
+  }
+
+  #vet(request: ApplyRequest, cwd?: string): Promise<ApplyRequest> {
+    return asCall('apply the plan', async () => vetApply(this.services, (await this.read()).body, request, cwd))
   }
 
   async #history(): Promise<History> {

@@ -41,7 +41,7 @@ export async function differencesFrom(
   options: UseOptions & { action?: string },
 ): Promise<string[]> {
   const { action, ...rest } = options
-  const { args, labels, include, automationProfile } = (await loadInput()).parseUseOptions(rest)
+  const { args, labels, include, base, automationProfile } = (await loadInput()).parseUseOptions(rest)
   const entry = await journal.read(planId)
   const [{ body: plan }, { definition }] = [entry, await journal.history(entry)]
   const profile = automationProfile && (await catalog.profiles.choose(automationProfile))
@@ -50,6 +50,7 @@ export async function differencesFrom(
     ...Object.entries(args).map(([name, given]) => !hasArgument(definition, name, given) && `argument ${name}`),
     ...Object.entries(labels).map(([name, given]) => plan.labels[name] !== given && `label ${name}`),
     include.some((glob) => !plan.project?.include?.includes(glob)) && 'includes',
+    base !== undefined && base !== plan.project?.base?.ref && 'base',
     profile && profile.name !== plan.profile.name && `automation profile (${plan.profile.name})`,
   ].filter((difference) => typeof difference === 'string')
 }

@@ -3,7 +3,7 @@ import type { Commands } from '../../machines/model/action.ts'
 import { PlanchartError } from '../../machines/model/errors.ts'
 import { isAtRest, isFinal, type ProjectLink } from '../../machines/model/plan.ts'
 import type { Project } from '../../store/catalog/entries.ts'
-import { checkBranchAt } from '../../store/git/index.ts'
+import { checkBranchAt, resolveBase } from '../../store/git/index.ts'
 import type { Entry } from '../../store/journal.ts'
 import { MASK, Secrets } from '../../store/secrets.ts'
 import { type ProjectInput, toFolder } from '../catalog/projects.ts'
@@ -12,15 +12,17 @@ import { loadInput } from '../input/load.ts'
 import { quote } from '../input/problems.ts'
 import { checkConfined } from '../plans/confinement.ts'
 import { definitionOf, insert } from '../plans/create.ts'
-import { checkApplyMode, recognize } from '../plans/files.ts'
+import { recognize } from '../plans/files.ts'
+import { checkFolderLanding, checkLanding, checkRemoteLanding } from '../plans/landing.ts'
 import { lastPlanAt } from '../plans/whereabouts.ts'
 import type { PlanRouter } from '../runtime/router.ts'
 import type { Services } from '../services.ts'
+import type { LandingOptions } from './apply.ts'
 import type { BlankOptions } from './blank.ts'
-import { type ApplyOptions, PlanHandle } from './handle.ts'
+import { PlanHandle } from './handle.ts'
 import { differencesFrom, keyForFolder } from './keys.ts'
 import { type ListOptions, listPlans, type PlanList } from './list.ts'
-import { linkTo } from './project-link.ts'
+import { linkTo, refuseBase } from './project-link.ts'
 import { type PlanChanges, watchPlans } from './watch-plans.ts'
 
 export interface UseOptions {
@@ -31,6 +33,8 @@ export interface UseOptions {
   include?: readonly string[]
   /** Confine its commands, though the action does not ask for that. */
   confine?: boolean
+  /** A branch, tag or commit to start from, in place of the project's files on disk. */
+  base?: string
   automationProfile?: string
   /** What the agent programs of this plan, its children and its forks may run. Default: what each actor says. */
   commands?: Commands
@@ -38,7 +42,7 @@ export interface UseOptions {
   key?: string
   labels?: Record<string, string>
   /** How to apply, should the profile do that without being asked. */
-  apply?: Omit<ApplyOptions, 'expectCheckpoint'>
+  apply?: LandingOptions
 }
 
 /** The refusal of an argument quotes the start of its value, which may be a secret. */
@@ -87,6 +91,7 @@ export class Plans {
       args,
       include,
       confine,
+      base,
       automationProfile,
       commands,
       key = null,
@@ -97,6 +102,7 @@ export class Plans {
     if (include.length > 0 && !project) {
       throw new PlanchartError('INVALID_INPUT', 'A plan with no project has no ignored files to include')
     }
+    if (base !== undefined && !project) throw new PlanchartError('INVALID_INPUT', 'A plan with no project has no base')
     const taken = key === null ? undefined : await store.findKey(key)
     if (taken && confine) await checkConfined(this.#services, await this.#router.read(taken))
     if (taken) return this.#handle(await this.#follow(await this.#router.read(taken), project))
@@ -106,8 +112,8 @@ export class Plans {
     const profile = await catalog.profiles.choose(
       automationProfile ?? action.automationProfile ?? project?.automationProfile,
     )
-    const link = project && (await linkTo(project, include))
-    checkApplyMode(apply.mode, link)
+    const link = project && (await linkTo(project, include, base))
+    await checkLanding(this.#services, apply, { project: link, parent: null, applied: null })
     const confined = confine || undefined
     const blueprint = {
       project: link,
@@ -140,13 +146,18 @@ export class Plans {
     options: UseOptions = {},
   ): Promise<void> {
     const [input, { readActionFile }] = await Promise.all([loadInput(), import('../input/action-file.ts')])
-    const { args, key, apply, automationProfile } = input.parseUseOptions(options)
+    const { args, key, apply, base, automationProfile } = input.parseUseOptions(options)
     if (automationProfile !== undefined) await this.#services.catalog.profiles.choose(automationProfile)
     const action = await readActionFile(file)
     await unquoting(args, () => bindArguments(action.arguments, args))
     input.parseProject({ ...folder, name: 'any' })
-    if (await this.#services.catalog.projects.remoteNamed(folder.path, folder.include)) return
+    if (await this.#services.catalog.projects.remoteNamed(folder.path, folder.include)) {
+      if (base !== undefined) refuseBase(folder.path)
+      return checkRemoteLanding(apply, folder.path)
+    }
     const path = await toFolder(folder.path)
+    if (base !== undefined) await resolveBase(path, base, process.env)
+    await checkFolderLanding(apply, path)
     if (apply.mode.kind !== 'branch') return
     // The plan that has this key may have made the branch itself.
     if (key !== undefined && (await this.#services.store.findKey(key))) return

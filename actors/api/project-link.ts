@@ -4,7 +4,7 @@ import { basename, resolve } from 'node:path'
 import { PlanchartError } from '../../machines/model/errors.ts'
 import type { ProjectLink } from '../../machines/model/plan.ts'
 import type { Project } from '../../store/catalog/entries.ts'
-import { gitVersion, identifyProject, NO_FOLDER } from '../../store/git/index.ts'
+import { gitVersion, identifyProject, NO_FOLDER, resolveBase } from '../../store/git/index.ts'
 import { refuseIncludes } from '../catalog/projects.ts'
 
 const MAX_SEGMENT_BYTES = 255
@@ -24,13 +24,26 @@ function cloneName(url: string): string {
   return url.replace(/\/*(\.git)?\/*$/, '').replace(/^.*[/:]/, '')
 }
 
-/** What a new plan keeps of its project. `include` is the plan's own. */
-export async function linkTo({ name, path, remote: url, branch }: Project, include: string[]): Promise<ProjectLink> {
+export function refuseBase(name: string): never {
+  const way = 'Register the other branch as a project, with `planchart project create --remote URL --branch B`.'
+  throw new PlanchartError(
+    'INVALID_INPUT',
+    `Project ${name} is one branch of a remote, so --base cannot name another. ${way}`,
+  )
+}
+
+/** What a new plan keeps of its project. `include` and `base` are the plan's own. */
+export async function linkTo(
+  { name, path, remote: url, branch }: Project,
+  include: string[],
+  base?: string,
+): Promise<ProjectLink> {
   if (!(await gitVersion(process.env))) {
     throw new PlanchartError('IO_ERROR', 'A plan with a project needs git 2.38 or later, and there is none on the PATH')
   }
   if (url && branch) {
     if (include.length > 0) refuseIncludes(name)
+    if (base !== undefined) refuseBase(name)
     const remote = { url, branch }
     return { name, identity: NO_FOLDER, repository: storeName(url), remote, ...folderNamed(cloneName(url)) }
   }
@@ -44,5 +57,6 @@ export async function linkTo({ name, path, remote: url, branch }: Project, inclu
     repository: storeName(path, identity.git?.fingerprint),
     ...folderNamed(basename(root)),
     ...(include.length > 0 && { include }),
+    ...(base !== undefined && { base: await resolveBase(path, base, process.env) }),
   }
 }

@@ -1,8 +1,8 @@
 import { z } from 'zod'
 import { ACTION_STATES, type Children, COMMAND_POLICIES } from '../../machines/model/action.ts'
 import { DECISION_TYPES } from '../../machines/model/decisions.ts'
-import type { ApplyMode } from '../../machines/model/files.ts'
-import { PHASES, STATES } from '../../machines/model/plan.ts'
+import type { ApplyMode, Selection } from '../../machines/model/files.ts'
+import { type ApplyRequest, PHASES, STATES } from '../../machines/model/plan.ts'
 import { parseSteps } from './action.ts'
 import { parse } from './check.ts'
 import { childrenSchema } from './children.ts'
@@ -74,13 +74,32 @@ export const parseInvariantFilter = parser(
 export const parseActionFilter = parser('options', z.strictObject({ state: z.enum(ACTION_STATES).optional() }))
 
 const applyOptions = z
-  .strictObject({ noCommit: flag, branch: label.optional(), message: words.optional() })
+  .strictObject({
+    noCommit: flag,
+    branch: label.optional(),
+    message: words.optional(),
+    commitPerStep: flag,
+    verify: flag,
+    push: flag,
+  })
   .refine(({ noCommit, branch }) => !noCommit || branch === undefined, 'cannot have both no-commit and branch')
   .refine(({ noCommit, message }) => !noCommit || message === undefined, 'cannot have a message with no commit')
+  .refine(
+    ({ noCommit, commitPerStep, verify, push }) => !noCommit || !(commitPerStep || verify || push),
+    'cannot have commit-per-step, verify or push with no commit',
+  )
 
-function toApplyRequest<Rest>({ noCommit, branch, message, ...rest }: z.output<typeof applyOptions> & Rest) {
+/** What was not asked for is left out, so that a request equals itself once it has been stored. */
+function toApplyRequest<Rest>(options: z.output<typeof applyOptions> & Selection & Rest) {
+  const { noCommit, branch, message, commitPerStep, verify, push, only, except, ...rest } = options
   const mode: ApplyMode = branch ? { kind: 'branch', name: branch } : { kind: noCommit ? 'no-commit' : 'commit' }
-  return { mode, message: message ?? null, ...rest }
+  const request: ApplyRequest = { mode, message: message ?? null }
+  if (only) request.only = only
+  if (except?.length) request.except = except
+  if (commitPerStep) request.commitPerStep = true
+  if (verify) request.verify = true
+  if (push) request.push = true
+  return { ...request, ...rest }
 }
 
 export const useOptions = z.strictObject({
@@ -90,6 +109,7 @@ export const useOptions = z.strictObject({
     .default([]),
   args: z.custom<Record<string, unknown>>().default({}),
   include: z.array(label).default([]),
+  base: label.optional(),
   confine: z.boolean().default(false),
   automationProfile: label.optional(),
   commands: z.enum(COMMAND_POLICIES).optional(),
@@ -128,7 +148,15 @@ export const reach = z.strictObject({ detach: flag, through: z.enum(['execute', 
 const moveOptions = {
   reach,
   wait: z.strictObject({ signal: z.instanceof(AbortSignal).optional() }),
-  apply: applyOptions.safeExtend({ expectCheckpoint: label.optional(), detach: flag }).transform(toApplyRequest),
+  apply: applyOptions
+    .safeExtend({
+      only: z.array(path).min(1).optional(),
+      except: z.array(path).optional(),
+      cwd: path.optional(),
+      expectCheckpoint: label.optional(),
+      detach: flag,
+    })
+    .transform(toApplyRequest),
   carryOn: reach
     .extend({ apply: applyOptions.transform(toApplyRequest).optional() })
     .refine(({ apply, through }) => !apply || through === 'apply', "cannot have apply without through: 'apply'"),

@@ -2,7 +2,6 @@ import { mkdirSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { PlanchartError, WorkError } from '../../machines/model/errors.ts'
 import type { ParentLink } from '../../machines/model/family.ts'
-import type { ApplyMode } from '../../machines/model/files.ts'
 import { isAtRest, isFinal, type Plan, type ProjectLink } from '../../machines/model/plan.ts'
 import type { Definition } from '../../machines/model/records.ts'
 import type { Project } from '../../store/catalog/entries.ts'
@@ -49,14 +48,11 @@ export async function recognize(link: ProjectLink, project: Project): Promise<'s
   return isSameProject(link.identity, identity) ? 'same' : 'different'
 }
 
-export function checkApplyMode(mode: ApplyMode | undefined, link: ProjectLink | null): void {
-  if (mode?.kind !== 'no-commit' || !link?.remote) return
-  const why = `Project ${link.name} is a remote, which has no checkout to leave changes in`
-  throw new PlanchartError('INVALID_INPUT', `${why}. Apply with a commit, or to a new branch with --branch.`)
-}
-
 /** The plan's project, at the place where this plan knows it to be, and with what this plan alone includes. */
-export async function findProject({ catalog }: Services, { project: link }: Plan): Promise<Project | undefined> {
+export async function findProject(
+  { catalog }: Services,
+  { project: link }: Pick<Plan, 'project'>,
+): Promise<Project | undefined> {
   const project = link ? await catalog.projects.find(link.name) : undefined
   if (!project) return undefined
   const path = link?.moved?.from === project.path ? link.moved.to : project.path

@@ -1,3 +1,4 @@
+import { isPushing } from '../../machines/model/landing.ts'
 import { isAtRest, isRecoverable, type Plan } from '../../machines/model/plan.ts'
 import type { EventOf } from '../../machines/plan/events.ts'
 import { next } from '../../machines/plan/snapshot.ts'
@@ -11,7 +12,9 @@ export async function ownershipOf(store: Store, entry: Entry): Promise<Ownership
   const { owner, body, terms } = entry
   if (owner && owner.token !== store.self.token && (await store.isAlive(owner))) return { kind: 'owned', owner }
   if (terms.includes(FOR_WORKERS)) return { kind: 'queued' }
-  return { kind: owner || body.activity || !isAtRest(body) || isDetached(entry) ? 'orphaned' : 'free' }
+  return {
+    kind: owner || body.activity || !isAtRest(body) || isDetached(entry) || isPushing(body) ? 'orphaned' : 'free',
+  }
 }
 
 export function describeOwner({ pid, host }: Owner): string {

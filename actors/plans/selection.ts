@@ -1,9 +1,10 @@
 import { realpath } from 'node:fs/promises'
 import { isAbsolute, posix, relative } from 'node:path'
 import type { Selection } from '../../machines/model/files.ts'
+import { listPaths } from '../../machines/model/paths.ts'
 import type { Plan } from '../../machines/model/plan.ts'
 import { filesIn, sandboxOf } from '../../store/folders.ts'
-import type { Chooser } from '../../store/git/index.ts'
+import type { Chooser, Part } from '../../store/git/index.ts'
 import type { Services } from '../services.ts'
 import { findProject, rootOf } from './files.ts'
 
@@ -21,6 +22,13 @@ export async function matcherOf(names: readonly string[]): Promise<Matcher> {
 export async function chooserOf({ only, except = [] }: Selection): Promise<Chooser> {
   const [isIn, isOut] = await Promise.all([matcherOf(only ?? ['.']), matcherOf(except)])
   return (paths) => paths.some(isIn) && !paths.some(isOut)
+}
+
+/** Why a part cannot be applied by itself. */
+export function flawOf({ chosen, displaced }: Part): string | undefined {
+  if (chosen.length === 0) return 'Those paths leave nothing to apply.'
+  if (displaced.length === 0) return undefined
+  return `${listPaths(displaced)} cannot be left out, since a file or a folder that is to be applied takes its place.`
 }
 
 /** A place on disk as a path from the repository's root, if it lies in the project or in the sandbox. */

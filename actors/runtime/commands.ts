@@ -15,13 +15,14 @@ import { warn } from '../activities/owned-plan.ts'
 import { settledProject } from '../activities/snapshots.ts'
 import { actorOf, SHELL } from '../agents/registry.ts'
 import { checkJson } from '../input/json.ts'
-import { checkApplyMode, currentCommit, parentCommit, projectOf } from '../plans/files.ts'
+import { currentCommit, parentCommit, projectOf } from '../plans/files.ts'
 import type { Services } from '../services.ts'
 import { assertHasSandbox, checkpoint } from './by-hand.ts'
 import { assertAwaitsVerdict, assertRequest, decide, isDue, signal } from './consent.ts'
 import { edit } from './edit.ts'
 import { takeMerge } from './family.ts'
 import { checkRestorable, correctionOf, refuseUndone, retry, rollbackTo, undoOptions } from './going-back.ts'
+import { asksToPush } from './push.ts'
 
 /** As much of a command as decides whether it is legal. */
 type Gist = { name: PlanCommand['name']; reload?: boolean; request?: ApplyRequest | string; now?: boolean }
@@ -52,6 +53,7 @@ export function assertAllowed(command: Gist, plan: Plan, services: Services): bo
   const { name, request } = command
   const now = services.clock.now()
   if (typeof request === 'string') assertRequest(plan, request, services)
+  if (asksToPush(command, plan)) return true
   if (name === 'decide') assertAwaitsVerdict(plan)
   if (name === 'checkpoint' || (name === 'open' && plan.head)) assertHasSandbox(plan, services)
   if (name === 'wake') return isDue(plan, now)
@@ -106,7 +108,6 @@ async function apply(
     const why = planActor.plan.parent ? 'A child plan applies to its parent' : 'The plan has no project'
     throw new PlanchartError('INVALID_INPUT', `${why}, so there is no branch or commit to choose`)
   }
-  checkApplyMode(mode, planActor.plan.project)
   if (mode.kind === 'branch')
     await workspace.repository.checkBranch(mode.name, await projectOf(services, planActor.plan))
   if (expectedId !== undefined) await checkUnmoved(scope, expectedId)

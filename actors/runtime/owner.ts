@@ -17,6 +17,7 @@ import { announce } from './detached.ts'
 import { settleChildren } from './family.ts'
 import { Interpreter } from './interpreter.ts'
 import { PlanActor } from './plan-actor.ts'
+import { asksToPush, giveUpPush, pushIfDue } from './push.ts'
 import type { Scheduler } from './scheduler.ts'
 
 /** Where a command left its plan. */
@@ -59,6 +60,8 @@ export class PlanOwner {
   readonly #around: Surroundings
   readonly #chart = createActor(ownerMachine)
   readonly #letters: Letter[] = []
+  /** Stops a push, which goes on when the plan is at rest. */
+  readonly #stopper = new AbortController()
   #adopted: Adopted | undefined
   #failure: Error | undefined
 
@@ -78,6 +81,8 @@ export class PlanOwner {
   }
 
   post(command: PlanCommand): Promise<Reply> {
+    const stopsNow = (command.name === 'shut down' || command.name === 'pause') && command.now
+    if (stopsNow) this.#stopper.abort()
     return new Promise((reply) => {
       this.#letters.push({ command, reply })
       if (this.#letters.length === 1 && this.#adopted) this.#chart.send({ type: 'MAIL' })
@@ -154,7 +159,10 @@ export class PlanOwner {
     if (isOrphan) await adopt(scope, command.name === 'cancel')
     if (isAtRest(planActor.plan)) this.#chart.send({ type: 'DETACH', isDetached: command.detach === true })
     // Settling a crashed apply may have finished the very work that the command was to carry on.
-    const isDone = isOrphan && planActor.plan.state === 'applied' && !reachesOwner(command)
+    const isPush = asksToPush(command, planActor.plan)
+    const isDone = isPush || (isOrphan && planActor.plan.state === 'applied' && !reachesOwner(command))
+    if (isPush) planActor.send({ type: 'PUSH' })
+    else giveUpPush(scope)
     try {
       if (!isDone && (!isOrphan || assertAllowed(command, planActor.plan, services))) await carryOut(scope, command)
     } catch (error) {
@@ -180,6 +188,7 @@ export class PlanOwner {
     await interpreter.idle
     await planActor.durable()
     if (planActor.plan.hasChildren) await settleChildren(scope, this.#chart.getSnapshot().context.hasWorked)
+    await pushIfDue(scope, this.#stopper.signal)
     if (isAtRest(planActor.plan)) await tidy(scope)
     requeue(planActor)
     this.#chart.send({ type: 'TIDIED' })

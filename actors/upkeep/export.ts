@@ -117,8 +117,8 @@ class Exporter {
     let applied: Revision | undefined
     for await (const page of journal.pages(entry)) {
       for (const event of page) {
-        if (event.type === 'plan.applied' && event.files)
-          applied = { base: event.files.before, commit: event.files.after }
+        const change = event.type === 'plan.applied' && (event.files ?? (!body.project?.remote && event.change))
+        if (change) applied = { base: change.before, commit: change.after }
         yield ['event', event]
       }
     }
@@ -128,7 +128,7 @@ class Exporter {
     await fault('export.wrote-plan')
   }
 
-  /** `applied` is the project before and after the apply. The commits of a branch travel with the project itself. */
+  /** `applied` is the project, or the branch, before and after the apply. A remote keeps those itself. */
   async #pack(entry: Entry, applied: Revision | undefined): Promise<Buffer> {
     const repository = repositoryOf(this.#services, entry.body)
     const history = await this.#services.journal.history(entry)

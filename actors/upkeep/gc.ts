@@ -148,7 +148,7 @@ class Collector {
     const { body: plan } = entry
     if (!plan.project) return false
     // Its sandbox could not be saved.
-    if (plan.writing) return true
+    if (plan.writing || plan.applied?.filesLeftOut) return true
     const history = await this.#services.journal.history(entry)
     return plan.state === 'applied'
       ? holdsLateEdits(history)

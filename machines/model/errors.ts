@@ -43,8 +43,8 @@ export type Remedy =
   | { move: 'retry'; reload?: true; fresh?: true; undo?: false }
   | { move: 'sync' | 'replan' }
   | { move: 'rollback'; checkpointId: string }
-  /** Apply in another way: to a new branch, or with null to the checkout. */
-  | { move: 'apply'; branch: string | null }
+  /** Apply in another way: to a new branch, or with null to the checkout. `isWhole`: with nothing left out. */
+  | { move: 'apply'; branch: string | null; isWhole?: true }
 
 export interface WorkErrorOptions extends ErrorOptions {
   /** What to do about it, where the category's own advice is too general. */

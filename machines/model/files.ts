@@ -42,6 +42,13 @@ export interface RemoteBranch {
   branch: string
 }
 
+/** The commit that a plan starts from, in place of the project's files on disk. */
+export interface Base {
+  /** As it was given. */
+  ref: string
+  commit: string
+}
+
 /** What tells a project apart from another one put at the same path. */
 export interface ProjectIdentity {
   /** Where the project lies below its repository's root; empty at the root. */
@@ -69,8 +76,18 @@ export interface ApplyIntent {
   ref: { name: string; from: string | null; to: string } | null
   /** On a remote: the commits that the plan's fence moves between, in the same push as the ref. */
   fence?: { from: string | null; to: string }
+  /** With no `files`: the commits between which the plan's change lies. */
+  change?: { before: string; after: string }
   branch: string | null
   filesChanged: number
+  filesLeftOut?: number
+  commits?: number
+}
+
+export interface Push {
+  state: 'due' | 'done' | 'failed'
+  remote: string | null
+  error: string | null
 }
 
 export interface Applied {
@@ -78,4 +95,10 @@ export interface Applied {
   /** Null when nothing changed, or when the changes were left uncommitted. */
   commit: string | null
   filesChanged: number
+  /** Set if only a part was applied. */
+  filesLeftOut?: number
+  /** Set if there are several, of which `commit` is the last. */
+  commits?: number
+  /** Set once a push has been asked for. */
+  push?: Push
 }

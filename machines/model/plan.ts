@@ -3,7 +3,16 @@ import { addUsage, type Budget, type Usage } from './budget.ts'
 import type { Drop } from './calls.ts'
 import type { Failure } from './failure.ts'
 import type { ParentLink } from './family.ts'
-import type { Applied, ApplyIntent, ApplyMode, ProjectIdentity, RemoteBranch, Revision } from './files.ts'
+import type {
+  Applied,
+  ApplyIntent,
+  ApplyMode,
+  Base,
+  ProjectIdentity,
+  RemoteBranch,
+  Revision,
+  Selection,
+} from './files.ts'
 import type { JsonObject } from './json.ts'
 import { LIMITS } from './limits.ts'
 import type { Profile } from './profiles.ts'
@@ -65,6 +74,7 @@ export interface ProjectLink {
   folder?: string
   /** Globs of ignored files that this plan includes, after those that the project is registered with. */
   include?: string[]
+  base?: Base
   /** Set if its files travel through a remote. */
   remote?: RemoteBranch
   /** This plan works on a clone at `to`, for as long as the project is registered at `from`. */
@@ -99,9 +109,12 @@ export interface Candidate {
   onto?: string
 }
 
-export interface ApplyRequest {
+export interface ApplyRequest extends Selection {
   mode: ApplyMode
   message: string | null
+  commitPerStep?: true
+  verify?: true
+  push?: true
 }
 
 /** ISO 8601, or null for what has not happened. A start is the latest one. */
@@ -208,6 +221,8 @@ export interface Plan {
   /** Steps that have been added to mend a failed validation. */
   fixes: number
   applyRequest: ApplyRequest
+  /** The request to go back to if the plan leaves apply, since that of a command is for the files that it saw. */
+  standingRequest?: ApplyRequest
   candidate?: Candidate
   /** How often this apply has had to merge again, because its target moved. */
   rounds?: number

@@ -66,7 +66,9 @@ export type JournalRecord =
   | { type: 'plan.corrected'; decisionId: string; mode: 'revert' | 'append'; guidance: string }
   | { type: 'input.requested'; question: string }
   /** `files` and `ref` say what it changed in a project. A child, a plan with no project and format 1 have neither. */
-  | ({ type: 'plan.applied' } & Applied & Partial<Pick<ApplyIntent, 'files' | 'ref'>>)
+  | ({ type: 'plan.applied' } & Applied & Partial<Pick<ApplyIntent, 'files' | 'ref' | 'change'>>)
+  | { type: 'plan.push_requested' }
+  | { type: 'plan.pushed'; remote: string | null; error: string | null }
   | { type: 'preflight.checked'; checks: Check[] }
   | { type: 'invariant.reconciled'; invariants: Invariant[]; overridden: Invariant[] }
   | ({ type: 'decision.created' } & NewDecision)

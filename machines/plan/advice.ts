@@ -1,6 +1,7 @@
 import type { ErrorCategory, Remedy } from '../model/errors.ts'
 import type { Failure } from '../model/failure.ts'
-import { hasFailed, isFinal, type Plan, positionOf } from '../model/plan.ts'
+import { commitFlagsOf, owesPush, selectionFlagsOf } from '../model/landing.ts'
+import { type ApplyRequest, hasFailed, isFinal, type Plan, positionOf } from '../model/plan.ts'
 import { shellQuote } from '../model/shell-quote.ts'
 import { isHeldForApproval, openRequest } from '../model/waits.ts'
 import { type Move, nextMove, wayOf } from './moves.ts'
@@ -66,29 +67,41 @@ function adviceOn({ category, hint, remedy = { move: 'retry' } }: Failure, isSyn
   ]
 }
 
-function argumentsOf(remedy: Advice['remedy']): string[] {
+/** All else that was asked for stays, or the advice would land what was to be left out. */
+function applyArguments({ branch, isWhole }: Extract<Remedy, { move: 'apply' }>, request: ApplyRequest): string[] {
+  const place =
+    branch !== null ? ['--branch', shellQuote(branch)] : request.mode.kind === 'no-commit' ? ['--no-commit'] : []
+  const message = request.message === null ? [] : [`--message=${shellQuote(request.message)}`]
+  return [...place, ...message, ...(isWhole ? [] : selectionFlagsOf(request)), ...commitFlagsOf(request)]
+}
+
+function argumentsOf(remedy: Advice['remedy'], plan: Plan): string[] {
   if (remedy.move === 'retry' && remedy.reload) return ['--reload']
   if (remedy.move === 'retry' && remedy.fresh) return ['--fresh']
   if (remedy.move === 'retry' && remedy.undo === false) return ['--no-undo']
-  if (remedy.move === 'apply' && remedy.branch !== null) return ['--branch', remedy.branch]
+  if (remedy.move === 'apply') return applyArguments(remedy, plan.applyRequest)
   return remedy.move === 'rollback' ? [remedy.checkpointId] : []
 }
 
 function toHint(
   { remedy, message }: Advice,
   { childId }: Failure,
-  planId: string,
+  plan: Plan,
   planCommandLine: PlanCommandLine,
 ): RecoveryHint {
   // A retry reaches down to the child that failed. The other moves have to be made on that child.
-  const subject = remedy.move === 'retry' || remedy.move === 'resume' ? planId : (childId ?? planId)
-  return { action: remedy.move, message, cliCommand: planCommandLine(subject)(remedy.move, ...argumentsOf(remedy)) }
+  const subject = remedy.move === 'retry' || remedy.move === 'resume' ? plan.id : (childId ?? plan.id)
+  return {
+    action: remedy.move,
+    message,
+    cliCommand: planCommandLine(subject)(remedy.move, ...argumentsOf(remedy, plan)),
+  }
 }
 
 /** The failure may be one of the plan's earlier ones. */
 export function firstHint(failure: Failure, plan: Plan, planCommandLine: PlanCommandLine): RecoveryHint {
   const isSynced = plan.isSynced === true && failure.at === plan.error?.at
-  return toHint(adviceOn(failure, isSynced)[0], failure, plan.id, planCommandLine)
+  return toHint(adviceOn(failure, isSynced)[0], failure, plan, planCommandLine)
 }
 
 /** What can be done about the plan's failure. All of it is legal now. */
@@ -103,13 +116,14 @@ export function recoveryHints(plan: Plan, planCommandLine: PlanCommandLine): Rec
   // To apply in another way is a retry, as far as the chart is concerned.
   return advice
     .filter(({ remedy: { move } }) => wayOf(move === 'apply' ? 'retry' : move, plan))
-    .map((each) => toHint(each, error, plan.id, planCommandLine))
+    .map((each) => toHint(each, error, plan, planCommandLine))
 }
 
 /** The commands that take a plan on from here, the likeliest first. */
 export function nextCommands(plan: Plan, planCommandLine: PlanCommandLine): string[] {
   if (hasFailed(plan)) return recoveryHints(plan, planCommandLine).map(({ cliCommand }) => cliCommand)
   const commandLine = planCommandLine(plan.id)
+  if (owesPush(plan)) return [commandLine('apply', '--push')]
   const next = nextMove(plan)
   if (next === 'answer') return [commandLine('prompt', "'<answer>'", '--run'), commandLine('resume')]
   const { wait } = plan

@@ -163,7 +163,7 @@ const apply = phase('apply', ({ open }) => ({
   },
   outcomes: ({ failed }) => ({
     constrained: state('apply', 'constrained', { on: { ...failed, ...extend, ...edit, ...validate } }),
-    applied: state('apply', 'applied', { type: 'final' }),
+    applied: state('apply', 'applied', { type: 'final', entry: 'pushIfAsked' }),
   }),
 }))
 
@@ -184,6 +184,8 @@ const notes: Node['on'] = {
   SIGNAL: { guard: 'isOpen', actions: 'receiveSignal' },
   UNDOABLE: { guard: 'isStepRunning', actions: 'noteUndoable' },
   UNDO_DONE: { guard: 'owesUndos', actions: 'recordUndo' },
+  PUSH: { guard: 'mayPush', actions: 'askToPush' },
+  PUSHED: { guard: 'isPushing', actions: 'recordPush' },
   DELEGATE: { actions: 'delegate' },
   RELOCATE: { actions: 'relocate' },
   ANNOTATE: { actions: 'annotate' },

@@ -97,6 +97,7 @@ export type Request =
   | { type: 'REPLAN'; reason?: string; undo?: UndoOptions }
   | { type: 'RELOAD'; definition: Definition; actionFile: string | null; revised: StepsFrom | null }
   | { type: 'SYNC'; merged: { revision: Revision; conflicts: string[] } | null }
+  | { type: 'PUSH' }
   | { type: 'CANCEL'; reason?: string; undo?: UndoOptions }
 
 /** What the scheduler and the activities report. */
@@ -135,8 +136,8 @@ export type Report =
   | { type: 'WAKE' }
   | { type: 'LOCKED' }
   | { type: 'MERGED'; candidate: Candidate }
-  /** The candidate has passed the invariants and the validations. */
-  | { type: 'PASSED' }
+  /** The candidate has passed the invariants and the validations. Hooks may have reworded its `intent`. */
+  | { type: 'PASSED'; intent?: ApplyIntent }
   | { type: 'INTEND'; intent: ApplyIntent }
   | { type: 'WITHDRAW' }
   | { type: 'APPLIED'; applied: Applied }
@@ -164,6 +165,7 @@ export type Note =
   | { type: 'UNDO_DONE'; name: string; planId: string; deeds: string[]; skipped: boolean; heir?: string }
   /** A child's work, merged onto this checkpoint. */
   | { type: 'CHILD_DONE'; childId: string; link: ParentLink; onto: string; commit: string | null }
+  | { type: 'PUSHED'; remote: string | null; error: string | null }
   | { type: 'DELEGATE'; waiting: boolean }
   | { type: 'RELOCATE'; moved: ProjectLink['moved']; actionFile: string | null }
   | { type: 'ANNOTATE'; details: JsonObject }

@@ -2,6 +2,7 @@ import { exhaustion } from '../model/budget.ts'
 import { mayRetry } from '../model/failure.ts'
 import { isWanted } from '../model/family.ts'
 import { reconcile } from '../model/invariants.ts'
+import { isPushing, mayPush } from '../model/landing.ts'
 import { isFinal, PHASES, type Plan } from '../model/plan.ts'
 import { allows } from '../model/profiles.ts'
 import type { GuardName } from '../model/records.ts'
@@ -93,6 +94,8 @@ export const guards = {
   }),
 
   writesProject: guard((plan) => plan.project !== null && plan.parent === null),
+  mayPush: guard(mayPush),
+  isPushing: guard(isPushing),
   hasParent: guard((plan) => plan.parent !== null),
 
   mayRetry: guard((plan, event) => event.type === 'FAILED' && mayRetry(plan, event)),

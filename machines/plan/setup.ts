@@ -1,4 +1,5 @@
 import { assign, enqueueActions, type ParameterizedObject, setup } from 'xstate'
+import { mayPush } from '../model/landing.ts'
 import type { Plan } from '../model/plan.ts'
 import type { JournalRecord } from '../model/records.ts'
 import * as apply from './effects/apply.ts'
@@ -100,7 +101,11 @@ export const planSetup = setup({
       (_, event) => event.type === 'FIX' && event.limit && { type: 'FAILED', jitter: 0, ...event.limit },
     ),
     skipIfNothingToLock: thenRaise(({ project, parent }) => !project && !parent && { type: 'LOCKED' }),
-    commitCandidate: thenRaise(({ candidate }) => candidate?.intent && { type: 'INTEND', intent: candidate.intent }),
+    commitCandidate: thenRaise(({ candidate }, event) => {
+      const intent = (event.type === 'PASSED' && event.intent) || candidate?.intent
+      return intent && { type: 'INTEND', intent }
+    }),
+    pushIfAsked: thenRaise((plan) => plan.applyRequest.push && mayPush(plan) && { type: 'PUSH' }),
     failAgain: thenRaise((_, event) => event),
     undoOrRestore: thenRaise(({ undoing, writing }) =>
       undoing && undoing.reason !== 'retry' ? { type: 'UNDO' } : !writing && { type: 'RESTORED' },

@@ -187,6 +187,6 @@ export function viewOf(plan: Plan, sandboxPath: string, planCommandLine: PlanCom
     childPlans: [],
     usage: { ...usageOf(plan, plan.timestamps.updatedAt) },
     budget: { ...plan.budget },
-    applied: plan.applied && { ...plan.applied },
+    applied: plan.applied && structuredClone(plan.applied),
   }
 }

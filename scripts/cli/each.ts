@@ -65,7 +65,7 @@ async function carryOut(session: Session, { move, detach }: Batch, job: Job, han
     const outcome = await (detach ? move(handle) : work(session, handle, () => move(handle), { name: job.folder }))
     const { warnings, ...plan } = outcome
     for (const warning of warnings) session.warn(`${job.folder}: ${warning}`)
-    Object.assign(job, { plan, exitCode: detach && isUnderWay(plan) ? EXIT.ok : exitCodeOfWork(plan) })
+    Object.assign(job, { plan, exitCode: detach && isUnderWay(plan) ? EXIT.ok : exitCodeOfWork(outcome) })
   } catch (error) {
     if (!session.interruption.signal.aborted) Object.assign(job, refusalOf(error))
     job.plan = handle.$view.get()

@@ -25,7 +25,9 @@ export function exitCodeOfError(error: unknown): number {
 }
 
 /** For a command that set the plan to work, and has seen it come to rest. */
-export function exitCodeOfWork({ state }: PlanView): number {
+export function exitCodeOfWork({ state, applied, warnings }: PlanView & { warnings?: string[] }): number {
+  // A push that failed is a failure of the command that made it, and of no later one.
+  if (warnings?.includes(applied?.push?.error ?? '')) return EXIT.failed
   if (state === 'complete' || state === 'applied') return EXIT.ok
   if (state === 'errored') return EXIT.failed
   return state === 'constrained' ? EXIT.conflict : EXIT.stoppedShort

@@ -51,6 +51,7 @@ export const by = flag('--by <who>', 'who decides, for the journal (default: you
 export const reason = flag('-r, --reason <text>', 'why, for the record')
 export const update = flag('--update', 'replace the one that has this name')
 export const include = repeated('--include <glob>', 'copy these ignored files, such as .env, into the sandbox')
+export const base = flag('--base <ref>', 'start from this branch, tag or commit, and not from the files on disk')
 export const automationProfile = flag(
   '--automation-profile <name>',
   'how far plans go unasked: manual, review, cautious, trusted, ci or one of your own',
@@ -83,4 +84,10 @@ export const newPlan = [
 
 export const message = flag('-m, --message <text>', "the commit's message (default: the action's description)")
 
-export const landing = [flag('--branch <name>', 'commit to this new branch, and leave the checkout alone'), message]
+export const landing = [
+  flag('--branch <name>', "commit to this new branch, or finish the plan's draft, and leave the checkout alone"),
+  message,
+  flag('--commit-per-step', 'make one commit for each step that changed something'),
+  flag('--verify', "run the project's pre-commit and commit-msg hooks"),
+  flag('--push', 'then push the branch, never with force'),
+]

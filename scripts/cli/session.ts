@@ -105,27 +105,35 @@ export class Session {
     this.stderr.print([...hanging(MARKS.failed, problem), ...indent(next(advice?.split(/, or (?=planchart )/) ?? []))])
   }
 
-  /** Anything but a yes is a no, and so are Ctrl-C and the end of input. */
-  async ask(question: string): Promise<boolean> {
+  /** Anything but a yes is a no, and so are Ctrl-C and the end of input. With `diff`, a `d` shows that and asks again. */
+  async ask(question: string, diff?: () => Promise<Text[]>): Promise<boolean> {
     const { createInterface } = await import('node:readline')
     const { signal } = this.interruption
     signal.throwIfAborted()
-    this.stderr.write(this.stderr.render([bold(question), dim(' [y/N] ')]))
+    const prompt = (): void => this.stderr.write(this.stderr.render([bold(question), dim(' [y/N] ')]))
+    prompt()
     const reader = createInterface({ input: this.#io.stdin, terminal: false, signal })
-    const answer = await new Promise<string | void>((resolve) => reader.once('line', resolve).once('close', resolve))
-    reader.close()
-    if (answer === undefined) this.stderr.write('\n')
-    return /^y(es)?$/i.test(answer?.trim() ?? '')
+    try {
+      for await (const line of reader) {
+        if (!diff || !/^d(iff)?$/i.test(line.trim())) return !signal.aborted && /^y(es)?$/i.test(line.trim())
+        this.stderr.print(await diff())
+        prompt()
+      }
+    } finally {
+      reader.close()
+    }
+    this.stderr.write('\n')
+    return false
+  }
+
+  needTerminal(question: string): void {
+    if (this.canAsk) return
+    throw new PlanchartError('INVALID_INPUT', `There is no terminal on which to ask "${question}" Add --yes to agree.`)
   }
 
   /** Shows what is at stake, and throws unless a person agrees to it. */
   async confirm(question: string, preview: () => Promise<Text[]>): Promise<void> {
-    if (!this.canAsk) {
-      throw new PlanchartError(
-        'INVALID_INPUT',
-        `There is no terminal on which to ask "${question}" Add --yes to agree.`,
-      )
-    }
+    this.needTerminal(question)
     this.stderr.print(await preview())
     if (!(await this.ask(question))) throw new Declined()
   }

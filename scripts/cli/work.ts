@@ -1,9 +1,10 @@
-import type { Outcome, PlanHandle, Reach } from '../../index.ts'
+import type { ApplyOptions, Outcome, PlanHandle, Reach } from '../../index.ts'
 import type { Result } from './command.ts'
 import { EXIT, exitCodeOfWork } from './exit.ts'
 import { Follower } from './follower.ts'
 import { openRequest } from './lookups.ts'
 import { fileList } from './render/changes.ts'
+import { withoutOldNames } from './render/diff.ts'
 import { headline, standing, summary } from './render/plan.ts'
 import { dim, indent, next, plainly, type Text } from './render/text.ts'
 import { brief } from './render/words.ts'
@@ -115,11 +116,15 @@ export async function changes(plan: PlanHandle): Promise<Text[]> {
   return fileList((await plan.diff({ patch: false })).files)
 }
 
-/** The same, for a person who is asked to apply it: with what goes when the sandbox does. */
-export async function consequences(plan: PlanHandle): Promise<Text[]> {
-  const [files, { paths }] = await Promise.all([changes(plan), plan.ignoredFiles()])
+/** The same, for a person who is asked to apply it: with what is left out, and what goes when the sandbox does. */
+export async function consequences(plan: PlanHandle, { only, except, cwd }: ApplyOptions = {}): Promise<Text[]> {
+  const [{ files: all }, { paths }] = await Promise.all([plan.diff({ patch: false }), plan.ignoredFiles()])
+  const files = (only ?? except) ? (await plan.diff({ paths: only, except, cwd, patch: false })).files : all
+  const chosen = new Set(files.map(({ path }) => path))
+  const leftOut = withoutOldNames(all).flatMap(({ path }) => (chosen.has(path) ? [] : path))
   return [
-    ...files,
+    ...fileList(files),
+    leftOut.length > 0 && `It leaves out: ${brief(leftOut.join(', '), 400)}`,
     paths.length > 0 && dim(`Ignored by git, so removed with the sandbox: ${brief(paths.join(', '), 400)}`),
   ]
 }

@@ -1,9 +1,22 @@
-import type { Applied, ApplyIntent, FileChange, FileDiff, ProjectFolder, Revision } from '../../machines/model/files.ts'
+import { PlanchartError } from '../../machines/model/errors.ts'
+import type {
+  Applied,
+  ApplyIntent,
+  Base,
+  FileChange,
+  FileDiff,
+  ProjectFolder,
+  Revision,
+} from '../../machines/model/files.ts'
 import { shellQuote } from '../../machines/model/shell-quote.ts'
 import { claimBranch, publishBranch } from './apply/branch.ts'
+import { findHooks, type Hook } from './apply/hooks.ts'
 import { type ApplyRequest, type PreparedApply, prepareApply, type RefusedApply } from './apply/prepare.ts'
+import { commitToPush, remoteOf } from './apply/push.ts'
+import { type Commit, readSeries, rewriteSeries } from './apply/series.ts'
 import { type Settled, settleApply } from './apply/settle.ts'
 import { writeApply } from './apply/write.ts'
+import { snapshotBase } from './base.ts'
 import { compare, differences, patchOf } from './compare.ts'
 import { onBehalfOf } from './disk.ts'
 import { commitContents, mergeExtrasOf, readContents, sameContents } from './extras.ts'
@@ -11,7 +24,7 @@ import { mergeTrees, withMarkers } from './merge.ts'
 import { ObjectStore, type RepositoryOptions } from './object-store.ts'
 import { type Chooser, type Part, partOf } from './part.ts'
 import { toText } from './paths.ts'
-import { locateProject, type Project, resolveRef } from './project.ts'
+import { locateProject, type Project, type ProjectRepo, resolveRef } from './project.ts'
 import { forgetPlan, pruneStore } from './prune.ts'
 import { commitSurvey, surveyProject } from './snapshot.ts'
 import { packRevisions, unpackRevisions } from './transfer.ts'
@@ -54,8 +67,9 @@ export class Repository {
   }
 
   /** Commits the project as it is on disk, uncommitted and untracked work included, and writes nothing there. */
-  snapshot(folder: ProjectFolder): Promise<Snapshot> {
+  snapshot(folder: ProjectFolder, base?: Base): Promise<Snapshot> {
     return this.#inProject(folder, 'read the project', async (project) => {
+      if (base) return { commit: await snapshotBase(this.store, project, base), branch: base.ref, warnings: [] }
       const survey = await surveyProject(this.store, project)
       const commit = await commitSurvey(this.store, project, survey)
       return { commit, branch: survey.head?.branch ?? null, warnings: survey.warnings }
@@ -159,6 +173,32 @@ export class Repository {
     )
   }
 
+  async hooks(folder: ProjectFolder): Promise<Hook[]> {
+    return findHooks(await this.#repoAt(folder))
+  }
+
+  series(intent: ApplyIntent): Promise<Commit[]> {
+    return readSeries(this.store, intent)
+  }
+
+  /** The same apply, with the messages that these commits have. */
+  async reword(intent: ApplyIntent, series: Commit[], folder: ProjectFolder): Promise<ApplyIntent> {
+    const to = await rewriteSeries(this.store, (await this.#repoAt(folder)).git, series)
+    const { ref, change } = intent
+    return { ...intent, ref: ref && { ...ref, to }, change: change && { ...change, after: to } }
+  }
+
+  async remoteOf(folder: ProjectFolder, branch?: string): Promise<string> {
+    return remoteOf(await this.#repoAt(folder), branch)
+  }
+
+  async commitToPush(
+    folder: ProjectFolder,
+    push: Record<'commit' | 'branch' | 'remote', string>,
+  ): Promise<string | null> {
+    return commitToPush(await this.#repoAt(folder), { ...push, planId: this.store.planId })
+  }
+
   /** `moved` means that the project has changed since `prepareApply`, and nothing was written. After a throw, settle. */
   writeApply(intent: ApplyIntent, folder: ProjectFolder): Promise<Applied | 'moved'> {
     return this.#inProject(folder, 'write to the project', (project) => writeApply(this.store, project, intent))
@@ -211,6 +251,12 @@ export class Repository {
   /** Creates the store if need be, and keeps what was packed under this plan's refs. */
   unpack(archive: Buffer): Promise<void> {
     return onBehalfOf('unpack the checkpoints', async () => this.hold(await unpackRevisions(this.store, archive)))
+  }
+
+  async #repoAt({ path }: ProjectFolder): Promise<ProjectRepo> {
+    const { root, repo } = await locateProject(this.store.anywhere, path)
+    if (repo) return repo
+    throw new PlanchartError('INVALID_INPUT', `${root} is not a git repository, so nothing is committed there.`)
   }
 
   #inProject<T>(folder: ProjectFolder, action: string, work: (project: Project) => Promise<T>): Promise<T> {

@@ -26,7 +26,9 @@ test('apply shows the files and waits for a yes; once applied, it asks nothing',
   for (const typed of ['no\n', '']) {
     const { code, stderr } = await shell.answer(typed, 'plan', 'apply', id, '--branch', 'side')
     expect(code).toBe(5)
-    expect(stderr).toMatch(/42 files:\n +added +1\.txt[^]*and 2 more\nApply it to a new branch, side\?[^]*Nothing was/)
+    expect(stderr).toMatch(
+      /42 files:\n +added +1\.txt[^]*and 2 more\n +Answer d to see the diff.\nApply it to the branch side\?[^]*Nothing was/,
+    )
   }
   expect(shell.git('status', '--porcelain')).toBe('')
 

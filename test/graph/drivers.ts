@@ -113,6 +113,15 @@ export const DRIVERS: Record<Label, Driver> = {
       assert.deepEqual((await rig.stored()).body.project?.moved, { from: copy, to: world.project })
     },
   },
+  'apply --push': {
+    async drive({ world, plan }) {
+      const origin = join(world.root, 'origin.git')
+      world.git('init', '-q', '--bare', origin)
+      world.git('remote', 'add', 'origin', origin)
+      const { applied } = await plan.apply({ push: true })
+      assert.equal(world.git('--git-dir', origin, 'rev-parse', 'main'), applied?.commit)
+    },
+  },
   sync: {
     call: ({ plan }) => plan.sync(),
     async drive(rig, m) {

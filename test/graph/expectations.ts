@@ -190,6 +190,10 @@ export const EXPECTATIONS: Record<Label, Row> = {
       else m.go('cancelled')
     },
   },
+  'apply --push': {
+    from: (m) => m.is('applied') && m.variant.hasProject && !m.variant.isChild && !m.isPushed,
+    does: (m) => (m.isPushed = true),
+  },
   signal: { from: (m) => m.awaits === 'signal', does: (m) => (m.awaits = null) },
   approve: verdict('approve'),
   reject: verdict('reject'),

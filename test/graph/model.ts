@@ -49,6 +49,7 @@ export class Model {
   owesBackoff = false
   fixes = 0
   hasHeldChild = false
+  isPushed = false
   tokens = 0
   maxTokens = ALLOWANCE
   cost = 0

@@ -231,6 +231,7 @@ export const SAMPLES = {
     plan.project !== null &&
     isAtRest(plan) &&
     !isFinal(plan) && [{ type: 'RELOCATE', moved: { from: 'there', to: 'here' }, actionFile: null }],
+  'apply --push': () => [{ type: 'PUSH' }, { type: 'PUSHED', remote: 'origin', error: null }],
   sync: () => [{ type: 'SYNC', merged: null }],
   cancel: () => [{ type: 'CANCEL' }],
   signal: ({ state, pausedFor, wait }) =>
@@ -311,7 +312,7 @@ export const SAMPLES = {
   WITHDRAW: () => [{ type: 'WITHDRAW' }],
   APPLIED: (plan) =>
     (isDoing(plan, 'committing') || isDoing(plan, 'offering')) && [
-      { type: 'APPLIED', applied: { branch: null, commit: null, filesChanged: 0 } },
+      { type: 'APPLIED', applied: { branch: 'main', commit: 'commit', filesChanged: 1 } },
     ],
   RESTORED: () => [{ type: 'RESTORED' }],
   INTERRUPT: () => [{ type: 'INTERRUPT', message: 'Its owner died' }],
@@ -402,6 +403,7 @@ export function classOf(plan: Plan, { hasCalls }: Variant): unknown[] {
     isSpent(plan),
     plan.activity,
     plan.fixes,
+    plan.applied?.push?.state,
     plan.phase === 'execute' && plan.state === 'processing' && plan.writing !== null,
     owesBackoff(plan),
     hasCalls && [Math.min(plan.tries, 2), plan.drop, Boolean(plan.drops), plan.hasUndos, plan.undoing?.reason],

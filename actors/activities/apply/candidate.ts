@@ -1,4 +1,4 @@
-import { WorkError } from '../../../machines/model/errors.ts'
+import { WorkError, type WorkErrorOptions } from '../../../machines/model/errors.ts'
 import type { Revision } from '../../../machines/model/files.ts'
 import { listPaths } from '../../../machines/model/paths.ts'
 import type { Report } from '../../../machines/plan/events.ts'
@@ -6,6 +6,8 @@ import { type Activity, TryFailed } from '../activity.ts'
 import { hasChecks, runChecks } from '../enforce.ts'
 import { setUp } from '../setup.ts'
 import { closeSandbox, NotJudged, refuse, runValidations, takeBackRewrites } from '../validate.ts'
+import { runHooks } from './hooks.ts'
+import { applyAll } from './part.ts'
 
 export class MergeConflict extends WorkError {
   override readonly name = 'MergeConflict'
@@ -16,13 +18,17 @@ export class MergeConflict extends WorkError {
 }
 
 /** What failed was not in the sandbox, so there is nothing there to mend until a sync has brought it. */
-function onMergedFiles({ plan }: Activity, thrown: unknown): unknown {
+function onMergedFiles(activity: Activity, thrown: unknown): unknown {
+  const { plan } = activity
   const error = thrown instanceof TryFailed ? thrown.cause : undefined
   if (!(error instanceof WorkError) || error.category === 'transient') return thrown
   const newer = plan.parent ? "its parent's" : "the project's"
   const leftOut = plan.applyRequest.mode.kind === 'branch' ? ' A branch leaves out work that is not committed.' : ''
   const hint = `It failed on the plan merged with ${newer} newer files. Sync, mend it in the sandbox, and retry.${leftOut}`
-  const advised = new WorkError(error.category, error.message, { output: error.output, hint, remedy: { move: 'sync' } })
+  const advice: WorkErrorOptions = plan.candidate?.intent?.filesLeftOut
+    ? { hint: 'It failed on the part that you chose. Choose more, or apply it all.', remedy: applyAll(activity) }
+    : { hint, remedy: { move: 'sync' } }
+  const advised = new WorkError(error.category, error.message, { output: error.output, ...advice })
   return new TryFailed(Object.assign(advised, { name: error.name }), (thrown as TryFailed).mode)
 }
 
@@ -51,7 +57,10 @@ async function check(activity: Activity, candidate: Revision | null, isOwnTree: 
 
 /** With no project there has been no merge, and it is the scratch folder that is checked. */
 export async function validateCandidate(activity: Activity): Promise<Report> {
-  const { revision = null, isOwnTree = true } = activity.plan.candidate ?? {}
+  const { revision = null, isOwnTree = true, intent } = activity.plan.candidate ?? {}
   await check(activity, revision, isOwnTree)
-  return { type: 'PASSED' }
+  return {
+    type: 'PASSED',
+    intent: intent?.ref && activity.plan.applyRequest.verify ? await runHooks(activity, intent) : undefined,
+  }
 }

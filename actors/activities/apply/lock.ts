@@ -4,6 +4,7 @@ import { conflictsOf, projectOf } from '../../plans/files.ts'
 import type { Activity } from '../activity.ts'
 import { enforceProtection } from '../enforce.ts'
 import { MergeConflict } from './candidate.ts'
+import { partToApply } from './part.ts'
 import { APPLYING, isApplying, targetOf } from './turn.ts'
 
 const POLL_MS = 50
@@ -13,9 +14,9 @@ const SHARED_POLL_MS = 300
 /** Checkpoints the files that are to be applied, edits made by hand included. Throws if they may not be. */
 async function seal(activity: Activity): Promise<void> {
   await activity.workspace.seal(activity)
-  const revision = activity.plan.head?.revision
-  if (!revision) return
-  const marked = await conflictsOf(activity.services, activity.plan)
+  if (!activity.plan.head?.revision) return
+  const { revision, leftOut } = await partToApply(activity)
+  const marked = (await conflictsOf(activity.services, activity.plan)).filter((path) => !leftOut.includes(path))
   if (marked.length > 0) {
     throw new MergeConflict('Conflict markers are left in', marked, 'Resolve them in the sandbox, then retry.')
   }

@@ -1,5 +1,6 @@
 import { PlanchartError, WorkError } from '../../../machines/model/errors.ts'
-import type { ApplyIntent, Revision } from '../../../machines/model/files.ts'
+import type { ApplyIntent } from '../../../machines/model/files.ts'
+import { commitFlagsOf } from '../../../machines/model/landing.ts'
 import { LIMITS } from '../../../machines/model/limits.ts'
 import type { Plan } from '../../../machines/model/plan.ts'
 import type { Report } from '../../../machines/plan/events.ts'
@@ -8,6 +9,7 @@ import { commitMessage, projectOf } from '../../plans/files.ts'
 import type { Activity } from '../activity.ts'
 import { warn } from '../owned-plan.ts'
 import { MergeConflict } from './candidate.ts'
+import { partToApply, stagesOf, warnOfLeftOut } from './part.ts'
 
 function restless({ project }: Plan): WorkError {
   const message = `The project changed during each of ${LIMITS.applyRounds} tries to apply`
@@ -16,7 +18,14 @@ function restless({ project }: Plan): WorkError {
   return new WorkError('resource', message, { hint: 'Stop whatever is writing to it, then retry.' })
 }
 
-function refusal({ conflicts, ignoredInTheWay, uncommitted = [] }: RefusedApply): MergeConflict {
+function refusal(
+  { conflicts, ignoredInTheWay, uncommitted = [], shared }: RefusedApply,
+  flags: string[],
+): MergeConflict {
+  if (shared) {
+    const hint = `Commit or stash that work, then retry. Or apply without ${flags.join(' and ')}, which leaves the files uncommitted.`
+    return new MergeConflict("The plan's commit would take along your uncommitted work in", shared, hint)
+  }
   if (uncommitted.length > 0) {
     const hint = 'Commit those files, then retry. Or apply to the checkout, without --branch.'
     return new MergeConflict('A branch cannot have changes to work that is not committed', uncommitted, hint)
@@ -29,21 +38,34 @@ function refusal({ conflicts, ignoredInTheWay, uncommitted = [] }: RefusedApply)
 export async function mergeWithProject(activity: Activity): Promise<Report> {
   const { plan, history, workspace, services } = activity
   if ((plan.rounds ?? 0) >= LIMITS.applyRounds) throw restless(plan)
-  const { mode, message: subject } = plan.applyRequest
+  const { mode, message: subject, commitPerStep, push } = plan.applyRequest
+  const [part, flags, base] = [await partToApply(activity), commitFlagsOf(plan.applyRequest), plan.project?.base]
   const prepared = await workspace.repository.prepareApply({
-    revision: plan.head?.revision as Revision,
+    revision: part.revision,
     project: await projectOf(services, plan),
     mode,
     message: commitMessage(plan, history.definition, subject),
+    stages: commitPerStep && (await stagesOf(activity, part)),
+    mustCommit: flags.length > 0,
+    isFromBase: base !== undefined,
   })
-  if ('conflicts' in prepared) throw refusal(prepared)
+  if ('conflicts' in prepared) throw refusal(prepared, flags)
+  if (push && prepared.intent.branch === null && prepared.intent.ref) {
+    throw new WorkError('resource', 'HEAD is detached, so there is no branch to push', {
+      hint: 'Switch to one, then retry.',
+    })
+  }
 
-  const { merged: revision, sameTree: isOwnTree, intent, branch } = prepared
-  const warnings = prepared.warnings.map((warning) => activity.secrets.mask(warning))
+  const { merged: revision, sameTree, branch } = prepared
+  const intent = { ...prepared.intent, filesLeftOut: part.leftOut.length || undefined }
+  const isOwnTree = sameTree && part.leftOut.length === 0
+  const warnings = [...prepared.warnings, ...warnOfLeftOut(activity, part.leftOut)].map((warning) =>
+    activity.secrets.mask(warning),
+  )
   const startBranch = history.checkpoints.get(plan.baseId ?? '')?.branch
   if (mode.kind !== 'branch' && startBranch !== undefined && branch !== startBranch) {
     const [then, now] = [startBranch, branch].map((name) => (name ? `branch ${name}` : 'a detached HEAD'))
-    warnings.push(`The plan began on ${then}, and is applied to ${now}.`)
+    warnings.push(`The plan began on ${base?.ref ?? then}, and is applied to ${now}.`)
   }
   return { type: 'MERGED', candidate: { revision, isOwnTree, intent, warnings } }
 }

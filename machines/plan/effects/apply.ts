@@ -22,6 +22,22 @@ export function withdraw({ rounds = 0 }: Plan): Effect {
 
 export function recordApplied({ applyIntent }: Plan, event: EventOf<'APPLIED' | 'PASSED'>): Effect {
   const applied = event.type === 'APPLIED' ? event.applied : { branch: null, commit: null, filesChanged: 0 }
-  const written = applyIntent && { files: applyIntent.files, ref: applyIntent.ref }
+  const written = applyIntent && { files: applyIntent.files, ref: applyIntent.ref, change: applyIntent.change }
   return { set: { applied, applyIntent: null }, records: [{ type: 'plan.applied', ...applied, ...written }] }
+}
+
+export function askToPush({ applied }: Plan): Effect {
+  const push = { state: 'due', remote: null, error: null } as const
+  return { set: { applied: applied && { ...applied, push } }, records: [{ type: 'plan.push_requested' }] }
+}
+
+export function recordPush({ applied }: Plan, { remote, error }: EventOf<'PUSHED'>): Effect {
+  const push = { state: error === null ? 'done' : 'failed', remote, error } as const
+  return {
+    set: { applied: applied && { ...applied, push } },
+    records: [
+      { type: 'plan.pushed', remote, error },
+      ...(error === null ? [] : [{ type: 'plan.warning', message: error } as const]),
+    ],
+  }
 }

@@ -1,6 +1,8 @@
 import { reconcile } from '../../model/invariants.ts'
+import { commitFlagsOf, isPartial } from '../../model/landing.ts'
 import {
   type ActivityName,
+  type ApplyRequest,
   type Phase,
   type Plan,
   positionOf,
@@ -43,6 +45,8 @@ export function enter(plan: Plan, event: PlanEvent, place: Place): Effect {
   const wait = plan.wait && { ...plan.wait, since: undefined }
   return combine(discardTry(plan), {
     set: {
+      ...(place.phase !== 'apply' &&
+        plan.standingRequest && { applyRequest: plan.standingRequest, standingRequest: undefined }),
       wakeAt,
       wait,
       substate: null,
@@ -73,9 +77,17 @@ export function rest(): Effect {
   return { set: { activity: null } }
 }
 
+/** A branch or a message stays with the plan. Paths, hooks and a push last only as long as the apply that has them. */
+function request(plan: Plan, asked: ApplyRequest | undefined): Partial<Plan> {
+  if (!asked) return {}
+  const isPassing = isPartial(asked) || commitFlagsOf(asked).length > 0
+  return { applyRequest: asked, standingRequest: isPassing ? (plan.standingRequest ?? plan.applyRequest) : undefined }
+}
+
 export function setGoal(plan: Plan, event: EventOf<'START' | 'ADVANCE'>): Effect {
-  const applyRequest = (event.type === 'ADVANCE' && (event.apply ?? event.goal.apply)) || plan.applyRequest
-  return { set: { goal: event.goal, applyRequest, notBefore: undefined } }
+  const isApplying = event.type === 'ADVANCE' && plan.phase === 'execute'
+  const asked = isApplying ? (event.apply ?? event.goal.apply) : undefined
+  return { set: { goal: event.goal, ...request(plan, asked), notBefore: undefined } }
 }
 
 /** Retry and resume finish the phase that they are in. Recovery, and the end of a wait, keep the goal that it had. */
@@ -95,7 +107,7 @@ export function carryOn(plan: Plan, event: EventOf<'RETRY' | 'RESUME'>): Effect 
     attempt: plan.attempt + (how === 'retry' ? 1 : 0),
     goal: event.goal ?? (wasWaiting || undoing ? plan.goal : { phase: plan.phase, stop: false }),
     fixes: how === 'retry' && plan.error?.category === 'validation' ? 0 : plan.fixes,
-    applyRequest: (event.type === 'RETRY' && event.apply) || plan.applyRequest,
+    ...(plan.phase === 'apply' && request(plan, (event.type === 'RETRY' && event.apply) || event.goal?.apply)),
     retries: 0,
     crashes: 0,
     notBefore: undefined,

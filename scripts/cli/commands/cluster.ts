@@ -15,7 +15,11 @@ export const wait: CliCommand = {
   async run(session, { id }: { id: string }) {
     // It is not made the session's subject, because Ctrl-C should end only the waiting.
     const plan = await session.plan(id)
-    return worked(session, plan, await work(session, plan, async () => ({ ...(await plan.wait()), warnings: [] })))
+    const outcome = await work(session, plan, async () => {
+      const view = await plan.wait()
+      return { ...view, warnings: view.applied?.push?.error ? [view.applied.push.error] : [] }
+    })
+    return worked(session, plan, outcome)
   },
 }
 

@@ -1,6 +1,6 @@
 import { PlanchartError } from '../../../index.ts'
 import type { CliCommand } from '../command.ts'
-import { automationProfile, invariants, type NewPlanFlags, newPlan, repeated } from '../flags.ts'
+import { automationProfile, base, invariants, type NewPlanFlags, newPlan, repeated } from '../flags.ts'
 import { warnOfKept } from '../lookups.ts'
 import { moved } from '../work.ts'
 import { addInvariants } from './invariant.ts'
@@ -22,7 +22,7 @@ const projectFlag = Object.assign(repeated('-p, --project <name>', ''), {
 export const use: CliCommand = {
   usage: 'use <action> [project]',
   summary: 'make a plan from an action, without starting it',
-  flags: [projectFlag, ...newPlan, automationProfile, invariants('a rule for this plan')],
+  flags: [projectFlag, ...newPlan, base, automationProfile, invariants('a rule for this plan')],
   examples: ['plan use bump site --arg version=1.2.0', 'plan use bump site --key release-12 --label team=web'],
   isQuick: true,
   async run(session, { action, project, flagged = [], invariant, arg: args, label: labels, ...rest }: Input) {

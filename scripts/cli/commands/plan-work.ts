@@ -1,13 +1,15 @@
 import type { ApplyOptions, PlanHandle, Reach, ResumeOptions, RetryOptions } from '../../../index.ts'
 import type { CliCommand, Result } from '../command.ts'
-import { by, detach, flag, landing, noUndo, request, yes } from '../flags.ts'
+import { Declined } from '../exit.ts'
+import { by, detach, flag, landing, noUndo, repeated, request, yes } from '../flags.ts'
+import { applyQuestion, askToApply } from '../landing.ts'
 import { undosOfRetry, userName } from '../lookups.ts'
 import { undoList } from '../render/changes.ts'
 import { position, standing } from '../render/plan.ts'
 import { fields } from '../render/table.ts'
 import { indent } from '../render/text.ts'
 import type { Session } from '../session.ts'
-import { consequences, goOn, owesUndos, start } from '../work.ts'
+import { goOn, owesUndos, start } from '../work.ts'
 import { use } from './plan-use.ts'
 
 function phase(name: 'strategize' | 'execute', summary: string, flags?: CliCommand['flags']): CliCommand {
@@ -28,23 +30,35 @@ const apply: CliCommand = {
   summary: 'merge the result into the project, wholly or not at all',
   flags: [
     yes,
-    flag('--no-commit', 'write the files, and leave them uncommitted').conflicts(['branch', 'message']),
+    flag('--no-commit', 'write the files, and leave them uncommitted').conflicts([
+      'branch',
+      'message',
+      'commitPerStep',
+      'verify',
+      'push',
+    ]),
+    repeated('--only <path>', 'apply only the changes to this file or folder'),
+    repeated('--except <path>', 'leave out the changes to this file or folder'),
     ...landing,
     flag('--expect-checkpoint <checkpoint>', 'refuse if the sandbox has moved since this one, which you reviewed'),
     detach,
   ],
-  examples: ['plan apply 7QX4', 'plan apply 7QX4 --yes --branch release --message "Release 1.2.0"'],
+  examples: [
+    'plan apply 7QX4',
+    'plan apply 7QX4 --only src --except src/debug.ts --verify',
+    'plan apply 7QX4 --yes --branch release --message "Release 1.2.0"',
+  ],
   async run(session, input: ApplyOptions & Reach & { id: string; yes?: true; commit: boolean }) {
-    const { id, yes, commit, ...options } = input
-    const { branch } = options
+    const { id, yes, commit, ...given } = input
+    const options = { ...given, noCommit: !commit, cwd: process.cwd() }
     const plan = await session.planToMove(id)
-    // After a failure, to apply in another way is legal where a retry is.
-    const { phase, errorMessage } = await plan.status()
-    if (!yes && (await plan.check(phase === 'apply' && errorMessage !== null ? 'retry' : 'apply'))) {
-      const question = `Apply it to ${branch === undefined ? 'your project' : `a new branch, ${branch}`}?`
-      await session.confirm(question, async () => standing(await plan.status(), await consequences(plan)))
+    if (!yes && (await plan.check('apply', options))) {
+      const isApplied = (await plan.status()).applied !== null
+      const question = isApplied ? 'Push its commit?' : applyQuestion(options)
+      session.needTerminal(question)
+      if (!(await (isApplied ? session.ask(question) : askToApply(session, plan, options)))) throw new Declined()
     }
-    return start(session, plan, options, () => plan.apply({ ...options, noCommit: !commit }))
+    return start(session, plan, options, () => plan.apply(options))
   },
 }
 

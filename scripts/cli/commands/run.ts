@@ -1,10 +1,17 @@
 import { statSync } from 'node:fs'
 import { isDeepStrictEqual } from 'node:util'
-import { type Outcome, PlanchartError, type PlanHandle, type RegisteredAction } from '../../../index.ts'
+import {
+  type LandingOptions,
+  type Outcome,
+  PlanchartError,
+  type PlanHandle,
+  type RegisteredAction,
+} from '../../../index.ts'
 import type { CliCommand, Result } from '../command.ts'
 import { DEFAULT_JOBS, runEach } from '../each.ts'
 import {
   automationProfile,
+  base,
   count,
   detach,
   flag,
@@ -14,15 +21,15 @@ import {
   newPlan,
   repeated,
 } from '../flags.ts'
+import { landingOf, offerToApply } from '../landing.ts'
 import { warnOfKept } from '../lookups.ts'
 import { type PromptFlags, planForPrompt, promptFlags } from '../prompt.ts'
-import { standing } from '../render/plan.ts'
-import { bold, dim, indent, next } from '../render/text.ts'
+import { bold, dim } from '../render/text.ts'
 import { brief } from '../render/words.ts'
 import type { Session } from '../session.ts'
-import { consequences, isReadyToApply, start, work, worked } from '../work.ts'
+import { start, work } from '../work.ts'
 
-interface Input extends NewPlanFlags, PromptFlags {
+interface Input extends NewPlanFlags, PromptFlags, LandingOptions {
   file?: string
   project: string
   each?: string[]
@@ -32,8 +39,7 @@ interface Input extends NewPlanFlags, PromptFlags {
   confine?: true
   apply?: true
   detach?: true
-  branch?: string
-  message?: string
+  base?: string
 }
 
 /** Plans find their action by its name, so a file that takes the name of another action is worth a warning. */
@@ -50,10 +56,8 @@ async function register(session: Session, file: string): Promise<RegisteredActio
 
 /** Checks all of the input before it stores any. */
 async function planFor(session: Session, input: Input): Promise<PlanHandle> {
-  const { file, project: folder, include, arg: args, key, label: labels, branch, message } = input
-  if (!input.apply && (branch ?? message) !== undefined) {
-    throw new PlanchartError('INVALID_INPUT', `--${branch === undefined ? 'message' : 'branch'} needs --apply`)
-  }
+  const { file, project: folder, include, arg: args, key, label: labels, base } = input
+  const apply = landingOf(input)
   if ((file === undefined) === (input.prompt === undefined)) {
     throw new PlanchartError('INVALID_INPUT', 'Give either an action file or --prompt\nSee: planchart run --help')
   }
@@ -66,7 +70,8 @@ async function planFor(session: Session, input: Input): Promise<PlanHandle> {
     automationProfile,
     confine,
     commands: input.commands,
-    apply: { branch, message },
+    base,
+    apply,
   }
   if (file === undefined) return planForPrompt(session, input, { path: folder, include }, options)
   const stray = promptFlags.find((option) => option.attributeName() in input)
@@ -82,8 +87,9 @@ async function planFor(session: Session, input: Input): Promise<PlanHandle> {
 }
 
 /** As the plan's goal, an apply outlasts this command, should the plan have to wait. */
-function carryOn(plan: PlanHandle, { apply, detach, branch, message }: Input): Promise<Outcome> {
-  return plan.carryOn({ detach, ...(apply && { through: 'apply', apply: { branch, message } }) })
+function carryOn(plan: PlanHandle, input: Input): Promise<Outcome> {
+  const { apply, detach } = input
+  return plan.carryOn({ detach, ...(apply && { through: 'apply', apply: landingOf(input) }) })
 }
 
 function runInFolders(session: Session, input: Input, given: string[]): Promise<Result> {
@@ -111,6 +117,7 @@ export const run: CliCommand = {
     repeated('--each <dirs...>', 'run a plan on each of these folders, and end with a table').conflicts('project'),
     count('--jobs <n>', `with --each: how many at once (default: ${DEFAULT_JOBS})`),
     include,
+    base,
     ...newPlan,
     automationProfile,
     flag('--confine', 'let commands and agents write only to the sandbox, and reach only the hosts that they need'),
@@ -135,13 +142,6 @@ export const run: CliCommand = {
     const { detach, apply } = input
     if (detach || apply) return start(session, plan, { detach }, () => carryOn(plan, input))
 
-    const executed = await work(session, plan, () => plan.carryOn())
-    if (!isReadyToApply(executed) || !session.canAsk || !session.isForPeople) return worked(session, plan, executed)
-    session.stderr.print(standing(executed, await consequences(plan)))
-    if (!(await session.ask('Apply it to your project?'))) {
-      const commands = [(await session.runtime()).commandLine('plan diff', plan.id), ...executed.nextCommands]
-      return { ...worked(session, plan, executed), show: () => indent(next(commands)) }
-    }
-    return worked(session, plan, await work(session, plan, () => plan.apply()))
+    return offerToApply(session, plan, await work(session, plan, () => plan.carryOn()))
   },
 }

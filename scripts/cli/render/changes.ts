@@ -1,21 +1,33 @@
-import type { Artifact, FileChange, RollbackReport, UndoReport } from '../../../index.ts'
+import type { Artifact, FileDiff, RollbackReport, UndoReport } from '../../../index.ts'
 import { verbatim } from './approval.ts'
+import { withoutOldNames } from './diff.ts'
 import { columns, table } from './table.ts'
 import { bold, cyan, dim, green, indent, red, type Text, visible, yellow } from './text.ts'
 import { brief, plural } from './words.ts'
 
 const MAX_FILES = 40
 
-const TONES = { added: green, recreated: green, modified: yellow, restored: yellow, deleted: red, removed: red }
+const TONES = {
+  added: green,
+  recreated: green,
+  modified: yellow,
+  renamed: yellow,
+  restored: yellow,
+  deleted: red,
+  removed: red,
+}
 
 export function listed(changes: [change: keyof typeof TONES, path: string][]): Text[] {
   const rows = changes.slice(0, MAX_FILES).map(([change, path]) => [TONES[change](change), visible(path)])
   return indent([...columns(rows), changes.length > MAX_FILES && dim(`and ${changes.length - MAX_FILES} more`)])
 }
 
-export function fileList(files: FileChange[]): Text[] {
+export function fileList(files: FileDiff[]): Text[] {
   if (files.length === 0) return ['It changes no files.']
-  return [`It changes ${plural(files.length, 'file')}:`, ...listed(files.map(({ status, path }) => [status, path]))]
+  const rows = withoutOldNames(files).map(({ status, path, renamedFrom }): [keyof typeof TONES, string] =>
+    renamedFrom === null ? [status, path] : ['renamed', `${renamedFrom} → ${path}`],
+  )
+  return [`It changes ${plural(rows.length, 'file')}:`, ...listed(rows)]
 }
 
 export function artifactTable(artifacts: Artifact[]): Text[] {

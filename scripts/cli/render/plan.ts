@@ -129,11 +129,16 @@ function backoff(retryAt: string, details: ErrorDetails): Text[] {
   ]
 }
 
-export function landing({ branch, commit, filesChanged }: Applied, parentId: string | null): string {
+export function landing(
+  { branch, commit, filesChanged, filesLeftOut, commits, push }: Applied,
+  parentId: string | null,
+): string {
   if (filesChanged === 0) return 'No files changed.'
   if (parentId) return `${plural(filesChanged, 'file')} merged into plan ${parentId}.`
-  const how = commit ? `in commit ${commit.slice(0, 7)}${branch ? ` on ${branch}` : ''}` : 'and left uncommitted'
-  return `${plural(filesChanged, 'file')} changed ${how}.`
+  const made = `in ${commits ? `${commits} commits up to` : 'commit'} ${commit?.slice(0, 7)}${branch ? ` on ${branch}` : ''}`
+  const pushed = push ? (push.state === 'done' ? `, and pushed to ${push.remote}` : ', and not pushed yet') : ''
+  const rest = filesLeftOut ? ` ${plural(filesLeftOut, 'file')} left out.` : ''
+  return `${plural(filesChanged, 'file')} changed ${commit ? made + pushed : 'and left uncommitted'}.${rest}`
 }
 
 /** Where a plan stands, and why. */

@@ -55,6 +55,8 @@ export class Progress {
       case 'plan.applied':
         if (this.#child) this.#finish(MARKS.done, 'merged', plural(event.filesChanged, 'file'))
         return
+      case 'plan.push_requested':
+        return this.#begin('Pushing', event.at)
       case 'plan.warning':
         return this.#print(hanging(MARKS.warning, event.message))
       case 'steps.planned':

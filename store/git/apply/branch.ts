@@ -69,6 +69,17 @@ export async function parentsOnDraft(store: ObjectStore, tip: string | null, sta
   return [tip, hasStart ? null : start].filter((parent) => parent !== null)
 }
 
+/** A draft holds the plan's work already, so a commit for its first step would take most of that out again. */
+export function refuseStepsOnDraft(tip: string | null, name: string, hasStages: boolean): void {
+  if (tip === null || !hasStages) return
+  const remedy = { move: 'apply', branch: suggestBranch() } as const
+  const hint = 'Apply to a new branch, or without --commit-per-step.'
+  throw new WorkError('resource', `"${name}" is the plan's draft, which can only be finished with one commit.`, {
+    hint,
+    remedy,
+  })
+}
+
 /** `checkNewBranch`, for a folder that has no object store yet. */
 export async function checkBranchAt(path: string, name: string, env: Env): Promise<void> {
   await checkNewBranch(await locateProject(new Git(path, plumbingEnv(env)), path), name)
@@ -121,7 +132,7 @@ export async function publishBranch(
 }
 
 /** The commit that the plan started from, where later work cannot conflict with it; failing that, HEAD. */
-async function startOf(store: ObjectStore, repo: ProjectRepo, { base }: Revision): Promise<string | null> {
+export async function startOf(store: ObjectStore, repo: ProjectRepo, { base }: Revision): Promise<string | null> {
   const head = await borrowHead(store, repo)
   const parent = await resolveRef(store.git, `${base}^`)
   const inProject = parent !== null && (await repo.git.holds(['cat-file', '-e', parent]))

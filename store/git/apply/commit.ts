@@ -35,11 +35,11 @@ export async function commitAsUser(
   return { commit, warnings: known ? [] : [anonymous] }
 }
 
-/** Gives the project what a commit adds to its parents. Nothing refers to it there until a ref moves. */
-export async function deliverCommit(store: ObjectStore, repo: ProjectRepo, commit: string): Promise<void> {
+/** Gives the project what the last `count` commits add to their parents. Nothing refers to it there until a ref moves. */
+export async function deliverCommit(store: ObjectStore, repo: ProjectRepo, commit: string, count = 1): Promise<void> {
   const packs = join(repo.commonDir, 'objects', 'pack')
   await store.withScratch(async (scratch) => {
-    await writePack(store, [`${commit}^!`], scratch)
+    await writePack(store, [commit, `${commit}~${count - 1}^!`], scratch)
     await sharePacks(scratch, packs)
   })
   await flush(packs)

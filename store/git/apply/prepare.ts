@@ -3,21 +3,28 @@ import type { ApplyIntent, ApplyMode, ProjectFolder, Revision } from '../../../m
 import { type Contents, commitContents, mergeExtrasOf, NO_EXTRAS, readContents, sameContents } from '../extras.ts'
 import { mergeTrees } from '../merge.ts'
 import type { ObjectStore } from '../object-store.ts'
-import { listPaths, toText } from '../paths.ts'
+import { listPaths, type RawPath, toText } from '../paths.ts'
 import type { Head, Project, ProjectRepo } from '../project.ts'
 import { borrowHead, commitSurvey, type Survey, surveyProject } from '../snapshot.ts'
 import { type Change, diffTrees, treeWith } from '../trees.ts'
-import { asBranchTaken, claimBranch, parentsOnDraft } from './branch.ts'
-import { commitAsUser, type RefMove } from './commit.ts'
+import { asBranchTaken, claimBranch, parentsOnDraft, refuseStepsOnDraft, startOf } from './branch.ts'
+import type { RefMove } from './commit.ts'
 import { refuseOpenOperation, waitForIndex } from './locks.ts'
 import { warnOfLosses } from './losses.ts'
 import { findObstacles, overlapping } from './obstacles.ts'
+import { commitSeries, type Stage } from './series.ts'
 
 export interface ApplyRequest {
   revision: Revision
   project: ProjectFolder
   mode: ApplyMode
   message: string
+  /** For a commit each. */
+  stages?: Stage[]
+  /** Refuse, where the changes would otherwise be left uncommitted. */
+  mustCommit?: boolean
+  /** A new branch starts at the commit that the plan started from, and not at HEAD. */
+  isFromBase?: boolean
 }
 
 export interface RefusedApply {
@@ -25,6 +32,8 @@ export interface RefusedApply {
   ignoredInTheWay: string[]
   /** For a new branch: those of the conflicts that are with work which the project has not committed. */
   uncommitted?: string[]
+  /** The plan's paths in which the user has work that a commit would take along. */
+  shared?: string[]
 }
 
 export interface PreparedApply {
@@ -40,15 +49,19 @@ export interface PreparedApply {
 
 interface PlannedCommit {
   ref: RefMove | null
+  commits?: number
   warnings: string[]
+  /** Why there is none. */
+  shared?: RawPath[]
 }
 
 export async function prepareApply(
   store: ObjectStore,
   project: Project,
-  { revision, mode, message }: ApplyRequest,
+  request: ApplyRequest,
 ): Promise<PreparedApply | RefusedApply> {
-  if (mode.kind === 'branch') return prepareBranch(store, project, revision, mode.name, message)
+  const { revision, mode } = request
+  if (mode.kind === 'branch') return prepareBranch(store, project, mode.name, request)
   const { repo } = project
   if (repo) {
     await refuseOpenOperation(repo)
@@ -64,13 +77,14 @@ export async function prepareApply(
   const extras = await mergeExtrasOf(store, revision.base, revision.commit, survey.extras)
   const { merged, sameTree } = await keepMerged(store, { tree, extras }, before, revision)
   const { head } = survey
-  const { ref, warnings } =
+  const { ref, commits, warnings, shared }: PlannedCommit =
     repo && head && mode.kind === 'commit' && changes.length > 0
-      ? await planCommit(store, repo, { ...survey, head }, changes, message)
+      ? await planCommit(store, repo, { ...survey, head }, changes, request)
       : { ref: null, warnings: [] }
+  if (shared && request.mustCommit) return { conflicts: [], ignoredInTheWay: [], shared: shared.map(toText) }
   const branch = head?.branch ?? null
   const files = { before, after: merged.commit }
-  const intent = { token: randomUUID(), files, ref, branch, filesChanged: changes.length }
+  const intent = { token: randomUUID(), files, ref, commits, branch, filesChanged: changes.length }
   const losses = await warnOfLosses(store, project.root, survey, { tree, extras, changes })
   return { merged, sameTree, intent, branch, warnings: [...survey.warnings, ...losses, ...warnings] }
 }
@@ -81,31 +95,41 @@ async function planCommit(
   repo: ProjectRepo,
   { head, staged, tree: onDisk }: Survey & { head: Head },
   changes: Change[],
-  message: string,
+  { message, stages }: ApplyRequest,
 ): Promise<PlannedCommit> {
   const start = head.commit ?? (await store.emptyTree())
   const unsaved = (await diffTrees(store, start, onDisk)).map(({ path }) => path)
   const shared = overlapping(changes, [...staged, ...unsaved])
-  if (shared.length > 0) {
-    const warning = `The changes were left uncommitted, because you have uncommitted work in ${listPaths(shared)}.`
-    return { ref: null, warnings: [warning] }
-  }
   const tree = await treeWith(store, start, changes)
-  const { commit, warnings } = await commitAsUser(store, repo.git, { tree, parents: parentsAt(head), message })
-  return { ref: { name: head.ref, from: head.commit, to: commit }, warnings }
+  if (shared.length > 0) {
+    // Taking back changes that were never committed leaves nothing to commit.
+    if (tree === (await store.treeOf(start)) && overlapping(changes, staged).length === 0)
+      return { ref: null, warnings: [] }
+    const warning = `The changes were left uncommitted, because you have uncommitted work in ${listPaths(shared)}.`
+    return { ref: null, warnings: [warning], shared }
+  }
+  const { commit, ...made } = await commitSeries(store, repo.git, {
+    start,
+    tree,
+    parents: parentsAt(head),
+    message,
+    stages,
+  })
+  return { ref: { name: head.ref, from: head.commit, to: commit }, ...made }
 }
 
 /** Merging with HEAD instead of the disk takes the user's uncommitted work out again. */
 async function prepareBranch(
   store: ObjectStore,
   project: Project,
-  revision: Revision,
   name: string,
-  message: string,
+  { revision, message, stages, isFromBase }: ApplyRequest,
 ): Promise<PreparedApply | RefusedApply> {
   const { repo, tip } = await claimBranch(store, project, name).catch(asBranchTaken)
+  refuseStepsOnDraft(tip, name, stages !== undefined)
   const head = await borrowHead(store, repo)
-  const start = head.commit ?? (await store.commit(await store.emptyTree(), [], 'The project before its first commit'))
+  const parent = isFromBase ? await startOf(store, repo, revision) : head.commit
+  const start = parent ?? (await store.commit(await store.emptyTree(), [], 'The project before its first commit'))
   const { tree, conflicts } = await mergeTrees(store, revision.base, revision.commit, start)
   if (conflicts.length > 0) {
     const unsaved = await diffTrees(store, start, (await surveyProject(store, project)).tree)
@@ -116,10 +140,12 @@ async function prepareBranch(
   const { extras } = await readContents(store, revision.commit)
   const { merged, sameTree } = await keepMerged(store, { tree, extras }, start, revision)
   const filesChanged = (await diffTrees(store, start, tree)).length
-  const parents = await parentsOnDraft(store, tip, head.commit)
-  const made = filesChanged > 0 || tip ? await commitAsUser(store, repo.git, { tree, parents, message }) : null
+  const parents = await parentsOnDraft(store, tip, parent)
+  const made =
+    filesChanged > 0 || tip ? await commitSeries(store, repo.git, { start, tree, parents, message, stages }) : null
   const ref = made && { name: `refs/heads/${name}`, from: tip, to: made.commit }
-  const intent = { token: randomUUID(), files: null, ref, branch: made && name, filesChanged }
+  const written = made && { change: { before: start, after: made.commit }, commits: made.commits }
+  const intent = { token: randomUUID(), files: null, ref, branch: made && name, filesChanged, ...written }
   const warnings = made?.warnings ?? [`The plan changes nothing, so the branch "${name}" was not made.`]
   warnings.push(...(await warnOfLostExtras(store, revision)))
   return { merged, sameTree, intent, branch: head.branch, warnings }

@@ -13,8 +13,14 @@ import { ProjectLocks, refuseOpenOperation } from './locks.ts'
 import { findObstacles, overlapping } from './obstacles.ts'
 import { Swap } from './swap.ts'
 
-export function resultOf({ branch, ref, filesChanged }: ApplyIntent): Applied {
-  return { branch, commit: ref?.to ?? null, filesChanged }
+export function resultOf({ branch, ref, filesChanged, filesLeftOut, commits }: ApplyIntent): Applied {
+  return {
+    branch,
+    commit: ref?.to ?? null,
+    filesChanged,
+    ...(filesLeftOut && { filesLeftOut }),
+    ...(commits && { commits }),
+  }
 }
 
 export async function changesOf(store: ObjectStore, { files }: ApplyIntent): Promise<Change[]> {
@@ -43,7 +49,7 @@ export async function writeApply(
     }
     await swap.begin()
     await store.fault('apply.backed-up')
-    if (repo && ref) await deliverCommit(store, repo, ref.to)
+    if (repo && ref) await deliverCommit(store, repo, ref.to, intent.commits)
     await store.fault('apply.copied-objects')
     const edited = await swap.turnTo('new', changes, () => store.fault('apply.wrote-file'))
     if (edited.length > 0) {

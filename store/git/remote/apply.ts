@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto'
 import type { WorkErrorOptions } from '../../../machines/model/errors.ts'
 import type { Applied, ApplyIntent } from '../../../machines/model/files.ts'
-import { asBranchTaken, parentsOnDraft, suggestBranch } from '../apply/branch.ts'
-import { commitAsUser } from '../apply/commit.ts'
+import { asBranchTaken, parentsOnDraft, refuseStepsOnDraft, suggestBranch } from '../apply/branch.ts'
 import { type ApplyRequest, type PreparedApply, type RefusedApply, warnOfLostExtras } from '../apply/prepare.ts'
+import { commitSeries } from '../apply/series.ts'
 import { resultOf } from '../apply/write.ts'
 import { mergeTrees } from '../merge.ts'
 import type { ObjectStore } from '../object-store.ts'
@@ -19,11 +19,12 @@ import type { Remote } from './remote.ts'
 export async function preparePush(
   store: ObjectStore,
   remote: Remote,
-  { revision, mode, message }: ApplyRequest,
+  { revision, mode, message, stages }: ApplyRequest,
 ): Promise<PreparedApply | RefusedApply> {
   const isNew = mode.kind === 'branch'
   const branch = isNew ? mode.name : remote.branch
   const draft = isNew ? await claimRemoteBranch(store, remote, branch).catch(asBranchTaken) : null
+  refuseStepsOnDraft(draft, branch, stages !== undefined)
   if (draft) await remote.obtain([draft])
   const { tip, fence } = await remote.head()
   const { tree, conflicts } = await mergeTrees(store, revision.base, revision.commit, tip)
@@ -38,10 +39,23 @@ export async function preparePush(
     return { ...found, merged: { commit: tip, base: tip }, intent: idle, warnings: [...warnings, ...lost] }
   }
   const parents = await parentsOnDraft(store, draft, tip)
-  const { commit, warnings } = await commitAsUser(store, store.userGit, { tree, parents, message })
+  const { commit, commits, warnings } = await commitSeries(store, store.userGit, {
+    start: tip,
+    tree,
+    parents,
+    message,
+    stages,
+  })
   const ref = { name: `refs/heads/${branch}`, from: isNew ? draft : tip, to: commit }
   const post = await store.commit(tree, fence ? [fence] : [], `Apply ${idle.token}`)
-  const intent = { ...idle, branch, ref, fence: { from: fence, to: post } }
+  const intent = {
+    ...idle,
+    branch,
+    ref,
+    commits,
+    change: { before: tip, after: commit },
+    fence: { from: fence, to: post },
+  }
   return { ...found, merged: { commit, base: tip }, intent, warnings: [...warnings, ...lost] }
 }
 

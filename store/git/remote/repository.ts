@@ -62,7 +62,8 @@ export class RemoteRepository extends Repository {
   }
 
   override async prepareApply(request: ApplyRequest): Promise<PreparedApply | RefusedApply> {
-    await this.obtain([request.revision.commit, request.revision.base])
+    const revisions = [request.revision, ...(request.stages ?? []).map(({ revision }) => revision)]
+    await this.obtain(revisions.flatMap(({ commit, base }) => [commit, base]))
     return onBehalfOf('prepare the apply', () => preparePush(this.store, this.#remote, request))
   }
 
