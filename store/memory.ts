@@ -133,15 +133,15 @@ function connect(memory: Memory): MemoryStore {
   }
 }
 
-let scratchRoot: string | undefined
+const scratchPaths: string[] = []
 
 /** The path of a new folder, which is removed when the process exits. Whoever needs the folder makes it. */
 export function scratchPath(): string {
-  if (scratchRoot === undefined) {
-    const root = (scratchRoot = join(tmpdir(), `planchart-${randomUUID()}`))
-    process.once('exit', () => rmSync(root, { recursive: true, force: true }))
+  const path = join(tmpdir(), `planchart-${randomUUID()}`)
+  if (scratchPaths.push(path) === 1) {
+    process.once('exit', () => scratchPaths.forEach((each) => rmSync(each, { recursive: true, force: true })))
   }
-  return join(scratchRoot, randomUUID())
+  return path
 }
 
 /**

@@ -12,6 +12,7 @@ import { bindToSchema } from '../input/schema-arguments.ts'
 import type { ActionInput, Duration } from '../input/types.ts'
 import { canServe } from '../plans/capability.ts'
 import { isDue } from '../runtime/consent.ts'
+import { queueOf } from '../runtime/detached.ts'
 import type { PlanRouter } from '../runtime/router.ts'
 import type { Services } from '../services.ts'
 import { warnOfFault } from '../serving/server.ts'
@@ -138,6 +139,7 @@ export async function defineAction<Input, Args, Result>(
     name,
     async start(...[given = {}]) {
       const { project, detach, through, ...request } = parseStart(given)
+      if (detach) await queueOf(services.store)
       const plan = await plans.use(name, { ...request, projects: await projectsAt(project, request) })
       const entry = await router.read(plan.id)
       if (entry.body.action !== name) {

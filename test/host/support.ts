@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs'
 import { expect, onTestFinished } from 'vitest'
 import { manualClock, memoryStore } from '../../actors/testing.ts'
 import { createRuntime, type RuntimeOptions } from '../../index.ts'
@@ -6,6 +7,8 @@ import { createRuntime, type RuntimeOptions } from '../../index.ts'
 export function site() {
   const store = memoryStore()
   const clock = manualClock()
+  // The last to be registered runs first, so the runtimes are closed by then.
+  onTestFinished(() => rmSync(String(store.defaultDataDir), { recursive: true, force: true }))
   async function open(options: RuntimeOptions = {}) {
     const runtime = await createRuntime({ store: store.connect(), clock, ...options })
     onTestFinished(() => runtime.close())

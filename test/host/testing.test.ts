@@ -1,7 +1,7 @@
-import { existsSync } from 'node:fs'
+import { existsSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test } from 'vitest'
 import { memoryStore, storeCompliance, testContext } from '../../actors/testing.ts'
 import { site } from './support.ts'
 
@@ -51,9 +51,11 @@ test('a test context runs a step and its undo, and records what they did', async
 
 test('its commands run in a folder of its own', async () => {
   const ctx = testContext()
+  const other = testContext()
+  onTestFinished(() => [ctx, other].forEach(({ cwd }) => rmSync(cwd, { recursive: true })))
   const result = await ctx.exec('tee file; echo $A >&2; exit 3', { input: 'in', env: { A: 'a' } })
   expect(result).toEqual({ exitCode: 3, signal: null, timedOut: false, stdout: 'in', stderr: 'a\n' })
-  expect([ctx, testContext()].map(({ cwd }) => existsSync(join(cwd, 'file')))).toEqual([true, false])
+  expect([ctx, other].map(({ cwd }) => existsSync(join(cwd, 'file')))).toEqual([true, false])
   expect(await ctx.exec(['sleep', '60'], { timeout: '10ms' })).toMatchObject({ timedOut: true, exitCode: null })
   await expect(ctx.exec(['no-such-program'])).rejects.toThrow('ENOENT')
 })
