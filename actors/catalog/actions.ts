@@ -4,7 +4,7 @@ import { PlanchartError } from '../../machines/model/errors.ts'
 import type { RegisteredAction } from '../../store/catalog/entries.ts'
 import type { Store } from '../../store/store.ts'
 import { loadInput } from '../input/load.ts'
-import { asInput } from '../input/stored-form.ts'
+import { actionAsInput, asInput } from '../input/stored-form.ts'
 import type { ActionInput } from '../input/types.ts'
 import { Collection, type CreateOptions } from './collection.ts'
 import type { Profiles } from './profiles.ts'
@@ -45,7 +45,7 @@ export class Actions {
     const { parseAction } = await loadInput()
     if (!isRegistered(input)) return this.#register(parseAction(asInput(input)), null, options)
     const { file: _, archived, isDefined, ...stored } = input
-    const action = { ...parseAction(asInput(stored)), ...(isDefined && { isDefined }) }
+    const action = { ...parseAction(actionAsInput(stored)), ...(isDefined && { isDefined }) }
     return this.#register(action, null, options).then((made) => (archived ? this.archive(made.name) : made))
   }
 

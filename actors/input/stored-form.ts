@@ -1,3 +1,4 @@
+import type { Action } from '../../machines/model/action.ts'
 import { isPlainObject } from './problems.ts'
 
 /** A duration is stored in milliseconds, under a key that says so. */
@@ -18,4 +19,11 @@ export function asInput(stored: unknown, depth = 0): unknown {
     return [key, OPAQUE_KEYS.includes(key) ? value : asInput(value, depth + 1)]
   })
   return Object.fromEntries(entries)
+}
+
+/** The validation that `invariantActor` stands for has no other way of being written. */
+export function actionAsInput({ validations, ...action }: Action): unknown {
+  if (!Array.isArray(validations)) return asInput({ ...action, validations })
+  const judge = validations.find((each) => each?.subject === 'invariants')
+  return asInput({ invariantActor: judge?.actor, ...action, validations: validations.filter((each) => each !== judge) })
 }

@@ -228,6 +228,10 @@ test('what get gives can be given back, as it is or changed', async () => {
     ],
     validations: [{ name: 'test', run: 'true', timeout: '1s' }],
     invariants: ['Be kind'],
+    reviewActor: 'critic',
+    invariantActor: 'judge',
+    reusable: false,
+    state: 'available',
     retry,
     budget: { maxDuration: '1h' },
   })
@@ -242,8 +246,13 @@ test('what get gives can be given back, as it is or changed', async () => {
   await plan.execute()
   expect(await plan.result()).toEqual({ cores: 1 })
 
-  const actor = await runtime.actors.add({ name: 'cat', type: 'command', argv: ['cat'], timeout: '1m', version: 2 })
-  expect(await runtime.actors.add(actor, { update: true })).toEqual(actor)
+  for (const input of [
+    { name: 'cat', type: 'command', argv: ['cat'], timeout: '1m', idleTimeout: '1s', version: 2 },
+    { name: 'coder', type: 'llm', provider: 'openai', model: 'm', providerOptions: { openai: { timeoutMs: 1 } } },
+  ]) {
+    const actor = await runtime.actors.add(input)
+    expect(await runtime.actors.add(actor, { update: true })).toEqual(actor)
+  }
   const project = await runtime.projects.create({ name: 'here', path: '.' })
   expect(await runtime.projects.create(project, { update: true })).toEqual(project)
 })
