@@ -33,6 +33,7 @@ export type {
   RetryOptions,
   VerdictOptions,
 } from './actors/api/handle.ts'
+export { type FileKind, fileSchema } from './actors/api/file-schema.ts'
 export type { InvariantInput } from './actors/api/invariants.ts'
 export type { ListOptions, PlanList } from './actors/api/list.ts'
 export type { UseOptions } from './actors/api/plans.ts'

@@ -1,7 +1,8 @@
 // Loading some 200 small ES modules takes longer than `planchart plan status` does, so the build ends by replacing each
 // entry point with a bundle of our own code. Most dependencies stay outside, and `import()` still loads on demand.
 // A bundled module has another `import.meta.url`: find files through the package's `imports`, not by a relative URL.
-import { readFileSync } from 'node:fs'
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { pathToFileURL } from 'node:url'
 import manifest from './package.json' with { type: 'json' }
 
 const shared = { platform: 'node', external: /^[^./]/ }
@@ -11,10 +12,23 @@ const entryPoints = Object.values({ ...manifest.exports, ...manifest.imports })
   .filter((file) => file.endsWith('.js'))
   .map((file) => file.slice('./dist/'.length, -'.js'.length))
 
+/** Editors read these from the installed package. They come from the validators that were just built. */
+const schemas = {
+  name: 'schemas',
+  async writeBundle() {
+    const { fileSchema } = await import(pathToFileURL('dist/index.js').href)
+    mkdirSync('dist/schemas', { recursive: true })
+    for (const kind of ['action', 'actor', 'config']) {
+      writeFileSync(`dist/schemas/${kind}.json`, `${JSON.stringify(await fileSchema(kind), null, 2)}\n`)
+    }
+  },
+}
+
 const library = {
   ...shared,
   input: Object.fromEntries(entryPoints.map((name) => [name, `./${name}.ts`])),
   output: { dir: 'dist', format: 'esm', chunkFileNames: 'bundle/[name].js' },
+  plugins: [schemas],
 }
 
 const BIN = `#!/usr/bin/env node

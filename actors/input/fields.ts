@@ -60,15 +60,18 @@ export function qualifiedName(what: string): z.ZodType<string, string> {
   return z.string().transform(converting((name) => toQualifiedName(name, what)))
 }
 
-/** In milliseconds. A file gives text wherever text is allowed, so only the library can leave the unit out. */
-export const duration = z
-  .union([z.string(), z.number()])
-  .transform(converting((given) => toMilliseconds(given, MAX_DURATION_MS, 'almost 25 days')))
+/** A file gives text wherever text is allowed, so only the library can leave the unit out. */
+export const durationInput = z.union([z.string(), z.number()])
+
+/** In milliseconds. */
+export const duration = durationInput.transform(
+  converting((given) => toMilliseconds(given, MAX_DURATION_MS, 'almost 25 days')),
+)
 
 /** How long to wait. A deadline is stored, so it needs no timer that long. */
-export const waitDuration = z
-  .union([z.string(), z.number()])
-  .transform(converting((given) => toMilliseconds(given, LIMITS.waitMs, '366 days')))
+export const waitDuration = durationInput.transform(
+  converting((given) => toMilliseconds(given, LIMITS.waitMs, '366 days')),
+)
 
 export const timeout = duration.refine((timeoutMs) => timeoutMs > 0, 'must be longer than zero; leave it out for none')
 

@@ -28,6 +28,8 @@ export interface CliCommand {
   /** Another name for it. */
   alias?: string
   summary: string
+  /** All that its first argument may be. */
+  choices?: string[]
   flags?: Option[]
   /** Each is what follows `planchart`. */
   examples: [string, ...string[]]

@@ -36,6 +36,7 @@ const VERBATIM = new Set([
   'payload',
   'providerOptions',
   'result',
+  'schema',
 ])
 
 const ERROR_KEYS = Object.keys({

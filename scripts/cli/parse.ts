@@ -103,6 +103,7 @@ export function parse(argv: string[]): Invocation {
 
   function addCommand(parent: Commander, command: CliCommand): void {
     const node = parent.command(command.usage).description(command.summary)
+    if (command.choices) node.registeredArguments[0]?.choices(command.choices)
     if (command.alias) node.alias(command.alias)
     for (const option of command.flags ?? []) node.addOption(option)
     const readArguments = takesPlanId(node) ? makeIdOptional(node) : undefined

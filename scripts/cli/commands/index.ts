@@ -3,6 +3,7 @@ import { action } from './action.ts'
 import { actor } from './actor.ts'
 import { automationProfile } from './automation-profile.ts'
 import { wait, worker } from './cluster.ts'
+import { editors } from './editors.ts'
 import { invariant } from './invariant.ts'
 import { correct, explain, tree } from './plan-decisions.ts'
 import { list } from './plan-list.ts'
@@ -28,5 +29,5 @@ const plan: Group = {
   },
 }
 
-export const COMMANDS: CliCommand[] = [run, ...visualizer, ...upkeep, worker]
+export const COMMANDS: CliCommand[] = [run, ...visualizer, ...upkeep, ...editors, worker]
 export const GROUPS: Group[] = [plan, action, actor, project, invariant, automationProfile]
