@@ -41,7 +41,7 @@ export async function differencesFrom(
   options: UseOptions & { action?: string },
 ): Promise<string[]> {
   const { action, ...rest } = options
-  const { args, labels, include, base, automationProfile } = (await loadInput()).parseUseOptions(rest)
+  const { args, labels, include, base, commands, automationProfile } = (await loadInput()).parseUseOptions(rest)
   const entry = await journal.read(planId)
   const [{ body: plan }, { definition }] = [entry, await journal.history(entry)]
   const profile = automationProfile && (await catalog.profiles.choose(automationProfile))
@@ -51,6 +51,7 @@ export async function differencesFrom(
     ...Object.entries(labels).map(([name, given]) => plan.labels[name] !== given && `label ${name}`),
     include.some((glob) => !plan.project?.include?.includes(glob)) && 'includes',
     base !== undefined && base !== plan.project?.base?.ref && 'base',
+    commands !== undefined && commands !== plan.commands && 'choice of commands',
     profile && profile.name !== plan.profile.name && `automation profile (${plan.profile.name})`,
   ].filter((difference) => typeof difference === 'string')
 }
