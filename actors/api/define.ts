@@ -12,7 +12,6 @@ import { bindToSchema } from '../input/schema-arguments.ts'
 import type { ActionInput, Duration } from '../input/types.ts'
 import { canServe } from '../plans/capability.ts'
 import { isDue } from '../runtime/consent.ts'
-import { queueOf } from '../runtime/detached.ts'
 import type { PlanRouter } from '../runtime/router.ts'
 import type { Services } from '../services.ts'
 import { warnOfFault } from '../serving/server.ts'
@@ -39,7 +38,7 @@ export interface ActionDefinition<Input, Args, Result>
 }
 
 export type StartOptions<Input> = Omit<UseOptions, 'args' | 'projects'> &
-  Reach &
+  Pick<Reach, 'through'> &
   (NoArguments extends Input ? { args?: Input } : { args: Input }) & {
     /** A folder, or the name of a remote. Without it the plan has a scratch folder, and goes through to `applied`. */
     project?: string
@@ -59,15 +58,19 @@ export interface DefinedAction<Input, Result> {
   get(planId: string): Promise<PlanHandle<Result>>
 }
 
-async function commandFor(services: Services, entry: Entry, reach: Reach): Promise<PlanCommand | undefined> {
+async function commandFor(
+  services: Services,
+  entry: Entry,
+  through: Reach['through'],
+): Promise<PlanCommand | undefined> {
   const { body: plan } = entry
   if (!isAtRest(plan)) return undefined
   if (positionOf(plan) === 'strategize/queued') {
-    return { name: 'execute', detach: reach.detach, through: reach.through ?? (plan.project ? 'execute' : 'apply') }
+    return { name: 'execute', through: through ?? (plan.project ? 'execute' : 'apply') }
   }
   const isLeft = isLeftByHost(plan) && plan.crashes < LIMITS.crashes
   const name = isLeft ? 'recover' : isDue(plan, services.clock.now()) && 'wake'
-  return name && (await canServe(services, entry)) ? { name, detach: reach.detach } : undefined
+  return name && (await canServe(services, entry)) ? { name } : undefined
 }
 
 /** Resolves when the plan is at work and that is on disk, and lets the work go on. */
@@ -138,14 +141,13 @@ export async function defineAction<Input, Args, Result>(
   return {
     name,
     async start(...[given = {}]) {
-      const { project, detach, through, ...request } = parseStart(given)
-      if (detach) await queueOf(services.store)
+      const { project, through, ...request } = parseStart(given)
       const plan = await plans.use(name, { ...request, projects: await projectsAt(project, request) })
       const entry = await router.read(plan.id)
       if (entry.body.action !== name) {
         throw new PlanchartError('ALREADY_EXISTS', `The key belongs to a plan of ${entry.body.action}. Use another key`)
       }
-      const command = await commandFor(services, entry, { detach, through })
+      const command = await commandFor(services, entry, through)
       if (command) await launch(services, router, plan.id, command)
       return plan as PlanHandle<Stored<Result>>
     },

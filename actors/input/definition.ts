@@ -24,7 +24,10 @@ const own = z.looseObject({
   version: z.unknown().optional(),
 })
 
-const start = reach.extend({ project: z.string().min(1).optional() }).loose()
+const start = reach
+  .pick({ through: true })
+  .extend({ project: z.string().min(1).optional() })
+  .loose()
 
 /** For input that two schemas share. Each would suggest only its own keys, and some that `without` has no use for. */
 function refuseUnknown(name: string, given: object, schemas: z.ZodType[], without: string[]): void {

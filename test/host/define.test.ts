@@ -164,7 +164,7 @@ test.for<[object, string | RegExp]>([
   [{ args: { service: 'api', day: '2030-01-01' } }, 'args.day is a Date'],
   [{ args: ['api'] }, 'must be a plain object, not a list'],
   [{ args: { service: 'api' }, projet: '.' }, 'Did you mean "project"?'],
-  [{ args: { service: 'api' }, detach: true }, /postgres/i],
+  [{ args: { service: 'api' }, through: 'strategize' }, 'options.through'],
   [{ args: { service: 'api' }, labels: { a: 1 } }, 'options.labels.a'],
   [{ args: { service: 'api' }, automationProfile: 'bold' }, 'bold'],
   [{ args: { service: 'api' }, project: '/no/such/folder' }, 'does not exist'],
