@@ -76,7 +76,14 @@ export async function gatherFacts(activity: Activity): Promise<Report> {
   // It is this plan that had the action archived.
   const isOnlyUse = definition.action.reusable === false && !plan.parent
   const facts: Facts = {
-    action: registered ? (registered.archived && !isOnlyUse ? 'archived' : 'active') : 'missing',
+    // What was applied can be undone whatever has become of its action.
+    action: plan.undoOf
+      ? 'active'
+      : registered
+        ? registered.archived && !isOnlyUse
+          ? 'archived'
+          : 'active'
+        : 'missing',
     argumentProblem: argumentProblem(definition),
     actors,
     programs: [...programs].map((name) => ({ name, found: findProgram(name, activity.run.env) !== undefined })),

@@ -1,4 +1,4 @@
-import type { Step } from '../../machines/model/action.ts'
+import { isBuiltIn, REVERT, type Step, UNDO } from '../../machines/model/action.ts'
 import { WorkError } from '../../machines/model/errors.ts'
 import type { Revision } from '../../machines/model/files.ts'
 import type { Json } from '../../machines/model/json.ts'
@@ -21,6 +21,7 @@ import { outlookOf } from './outlook.ts'
 import { warn } from './owned-plan.ts'
 import { shell } from './shell.ts'
 import { clearOutput, outputFile, readOutput, variablesOf } from './step-output.ts'
+import { takeBack } from './take-back.ts'
 import { type Task, Try } from './try.ts'
 
 /** What is committed with a step, or not at all. */
@@ -162,8 +163,10 @@ export async function runStep(activity: Activity): Promise<Report> {
   const { steps } = activity.history.line
   const { nextStep } = activity.plan
   const step = steps.at(nextStep) as PlannedStep
-  const yielded = await runTry(activity, step)
-  const revision = await capture(activity, step.name)
+  const takesBack = !isBuiltIn(step) && (step.actor === REVERT || step.actor === UNDO)
+  const made = takesBack ? await takeBack(activity, step) : undefined
+  const yielded = takesBack ? { output: null, added: [] } : await runTry(activity, step)
+  const revision = made ?? (await capture(activity, step.name))
   await enforceOnStep(activity, revision)
   await activity.services.fault('step.captured')
   const outlook = await outlookOf(activity, steps.at(nextStep + 1) ?? yielded.added[0], revision)

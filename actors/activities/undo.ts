@@ -5,7 +5,7 @@ import { isWanted } from '../../machines/model/family.ts'
 import type { Revision } from '../../machines/model/files.ts'
 import type { Json } from '../../machines/model/json.ts'
 import { isFinal } from '../../machines/model/plan.ts'
-import type { Undoing } from '../../machines/model/undos.ts'
+import type { Undoing, UndoReason } from '../../machines/model/undos.ts'
 import type { Report } from '../../machines/plan/events.ts'
 import type { UndoContext } from '../agents/actor.ts'
 import { classify } from '../agents/classify/index.ts'
@@ -22,7 +22,7 @@ import { shell } from './shell.ts'
 import { asText, outputFile, unfinishedOutput, variablesOf } from './step-output.ts'
 import { Try } from './try.ts'
 
-const STAYS = 'what it did outside the sandbox stays'
+export const STAYS = 'what it did outside the sandbox stays'
 
 class UndoFailed extends WorkError {
   override readonly name = 'UndoFailed'
@@ -88,7 +88,7 @@ async function runCommand(attempt: Try, undo: OwedUndo, run: string, written: st
   await shell(attempt, { run, shell: step.shell ?? history.definition.action.shell ?? 'sh', cwd: step.cwd, env })
 }
 
-async function runActor(attempt: Try, undo: OwedUndo, name: string, reason: Undoing['reason']): Promise<void> {
+async function runActor(attempt: Try, undo: OwedUndo, name: string, reason: UndoReason): Promise<void> {
   const { activity } = attempt
   const { journal, registry } = activity.services
   const { plan, history, step, start } = undo
@@ -121,7 +121,7 @@ async function runActor(attempt: Try, undo: OwedUndo, name: string, reason: Undo
   )
 }
 
-async function run(activity: Activity, undo: OwedUndo, reason: Undoing['reason']): Promise<void> {
+async function run(activity: Activity, undo: OwedUndo, reason: UndoReason): Promise<void> {
   const { workspace, services } = activity
   const { step, actor, start } = undo
   // Read first, since a sandbox that has to be made anew loses it.
@@ -157,13 +157,17 @@ function failure({ secrets }: Activity, { step }: OwedUndo, thrown: unknown): Tr
   )
 }
 
+export function runUndo(activity: Activity, undo: OwedUndo, reason: UndoReason): Promise<void> {
+  return run(activity, undo, reason).catch((thrown) => Promise.reject(failure(activity, undo, thrown)))
+}
+
 /** The last of a source and its forks to be cancelled runs the undos that the others had to skip. */
 async function undoInherited(activity: Activity, { reason, skip }: Undoing): Promise<void> {
   for (const owed of await inheritedUndos(activity.services, activity.plan)) {
     const { step, plan, deeds } = owed
     const why = skip ? STAYS : owed.obstacle
     if (why) warn(activity, [`The undo of the inherited step "${step.name}" was skipped: ${why}.`])
-    else await run(activity, owed, reason).catch((thrown) => Promise.reject(failure(activity, owed, thrown)))
+    else await runUndo(activity, owed, reason)
     activity.send({ type: 'UNDO_DONE', name: step.name, planId: plan.id, deeds, skipped: why !== undefined })
     await activity.durable()
   }
@@ -192,10 +196,7 @@ export async function undo(activity: Activity): Promise<Report> {
     const later = leftTo && undoing.reason === 'cancel' ? ' It runs when the last such fork is cancelled.' : ''
     if (skipped || heir)
       warn(activity, [`The undo of "${step.name}" was skipped${skipped ? '' : ' in part'}: ${why}.${later}`])
-    if (!skipped)
-      await run(activity, { ...owed, calls }, undoing.reason).catch((thrown) =>
-        Promise.reject(failure(activity, owed, thrown)),
-      )
+    if (!skipped) await runUndo(activity, { ...owed, calls }, undoing.reason)
     activity.send({ type: 'UNDO_DONE', name: step.name, planId: owed.plan.id, deeds, skipped, heir: leftTo })
     await activity.durable()
   }

@@ -1,4 +1,4 @@
-import { type Action, isBuiltIn, type Step } from '../../machines/model/action.ts'
+import { type Action, isBuiltIn, REVERT, type Step, UNDO } from '../../machines/model/action.ts'
 import { PlanchartError, WorkError } from '../../machines/model/errors.ts'
 import { LISTED_STEPS } from '../../machines/model/history.ts'
 import type { NeededActor, Role } from '../../machines/plan/gate.ts'
@@ -11,10 +11,12 @@ import { type ResolvedActor, resolveActor } from './resolve.ts'
 
 export const SHELL = 'builtin/shell'
 
-/** The workers play these two parts themselves. */
+/** The workers play these parts themselves. */
 const BUILTIN_ROLES = new Map<string, Role[]>([
   [LISTED_STEPS, ['strategize']],
   [SHELL, ['execute']],
+  [REVERT, ['execute']],
+  [UNDO, ['execute']],
 ])
 const ROLES = ['strategize', 'execute', 'review'] as const
 

@@ -18,6 +18,7 @@ const KEEPS_ITS_COPY = 'The plan has kept the action as it had it.'
 
 /** Whether the registered action is no longer the one that the plan has a copy of. */
 async function isOutdated({ catalog, journal }: Services, entry: Entry): Promise<boolean> {
+  if (entry.body.undoOf) return false
   const { file: _, archived: __, ...action } = await catalog.actions.get(entry.body.action)
   return !isDeepStrictEqual((await journal.history(entry)).definition.action, action)
 }

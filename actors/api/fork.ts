@@ -41,6 +41,7 @@ async function copyPlan(services: Services, source: Entry, given = source.body.h
     guards: guardsFor(services, source.body),
     profile,
     commands: source.body.commands,
+    undoOf: source.body.undoOf,
     parent: null,
   }
   const { plan, records } = createPlan(blueprint, stamp())

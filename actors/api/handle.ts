@@ -25,6 +25,7 @@ import { type EditedSteps, editCommand } from './edit.ts'
 import { fork } from './fork.ts'
 import { PlanReader } from './reader.ts'
 import { Rollback, type RollbackReport } from './rollback.ts'
+import { type UndoOptions, undo } from './undo.ts'
 
 /** The plan where a call left it, and what was worth a warning on the way. */
 export interface Outcome extends PlanView {
@@ -106,6 +107,18 @@ export class PlanHandle<Value = unknown> extends PlanReader<Value> {
     const expectedId =
       expectCheckpoint && findCheckpoint(this.services, this.id, await this.#history(), expectCheckpoint).checkpointId
     return this.#perform({ name: 'apply', request, expectedId, detach })
+  }
+
+  /**
+   * Takes an applied plan back with a new plan, which it executes and gives. That one's steps are the inverse of what was
+   * applied, and then the undos of this plan's steps, which wait for approval. Called again, it carries that plan on.
+   */
+  async undo(options: UndoOptions = {}): Promise<Outcome> {
+    const request = (await loadInput()).parseOptions('undo', options)
+    const { entry, warnings } = await asCall('undo the plan', async () =>
+      undo(this.services, this.router, await this.read(), request),
+    )
+    return { ...(await this.viewOf(entry)), warnings }
   }
 
   /** Goes on from the first unfinished step after a failure, as a new attempt. */

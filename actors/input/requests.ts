@@ -160,6 +160,12 @@ const moveOptions = {
   carryOn: reach
     .extend({ apply: applyOptions.transform(toApplyRequest).optional() })
     .refine(({ apply, through }) => !apply || through === 'apply', "cannot have apply without through: 'apply'"),
+  undo: z
+    .strictObject({ apply: z.union([z.boolean(), applyOptions]).optional(), undo: flag, validate: flag, execute: flag })
+    .transform(({ apply, ...rest }) => ({
+      ...rest,
+      apply: apply ? toApplyRequest(apply === true ? {} : apply) : undefined,
+    })),
   retry: reach.extend({ reload: flag, fromStart: flag, fresh: flag, undo: flag }),
   resume: reach.extend({ request: label.optional(), now: flag, by: short.optional() }),
   approve: z.strictObject({ request: label.optional(), by: short.optional(), detach: flag }),

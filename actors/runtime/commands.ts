@@ -244,6 +244,12 @@ export async function carryOut(scope: PlanScope, command: PlanCommand): Promise<
     case 'merge':
       await workspace.saveEdits()
       return takeMerge(scope, command)
+    case 'take back':
+      return planActor.send({ type: 'TAKE_BACK', planId: command.planId })
+    case 'mark undone': {
+      const { step: name, planId, deeds } = command
+      return planActor.send({ type: 'UNDO_DONE', name, planId, deeds, skipped: false })
+    }
     case 'annotate':
       checkJson({ ...planActor.plan.hostDetails, ...command.details }, 'errorDetails', LIMITS.hostDetailsBytes)
       return planActor.send({ type: 'ANNOTATE', details: command.details })

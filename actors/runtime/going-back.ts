@@ -17,6 +17,7 @@ import { newestRestorable } from '../activities/snapshots.ts'
 import { SHELL } from '../agents/registry.ts'
 import { stepsOf } from '../input/arguments.ts'
 import { definitionOf } from '../plans/create.ts'
+import { reloadUndo } from '../plans/undo-plan.ts'
 import { inheritedUndos, type OwedUndo, previewUndos } from '../plans/undos.ts'
 import type { Services } from '../services.ts'
 
@@ -100,6 +101,17 @@ export function undosOnTheWay(
   return previewUndos(services, plan, history, history.ledger.owedAfter(history.line.deeds, kept))
 }
 
+export async function refuseLackedActors(services: Services, undos: OwedUndo[]): Promise<void> {
+  for (const { actor, step } of undos) {
+    if (actor === undefined || (await services.registry.find(actor))?.undo) continue
+    const ways = 'Make this move in a process that has it, or skip the undos with --no-undo'
+    throw new PlanchartError(
+      'ILLEGAL_STATE',
+      `Step "${step.name}" has to be undone by the actor ${actor}, which this process lacks. ${ways}`,
+    )
+  }
+}
+
 /** Refuses a move back whose undos this process could not run. */
 export async function undoOptions(
   { services, planActor }: PlanScope,
@@ -111,14 +123,7 @@ export async function undoOptions(
   const undos = plan.hasUndos || plan.hasChildren ? await undosOnTheWay(services, plan, history, checkpointId) : []
   const inherited = isCancelling ? await inheritedUndos(services, plan) : []
   const toRun = undo === false ? [] : [...undos, ...inherited.filter(({ obstacle }) => !obstacle)]
-  for (const { actor, step } of toRun) {
-    if (actor === undefined || (await services.registry.find(actor))?.undo) continue
-    const ways = 'Make this move in a process that has it, or skip the undos with --no-undo'
-    throw new PlanchartError(
-      'ILLEGAL_STATE',
-      `Step "${step.name}" has to be undone by the actor ${actor}, which this process lacks. ${ways}`,
-    )
-  }
+  await refuseLackedActors(services, toRun)
   return { skip: undo === false, inChildren: undos.length + inherited.length > 0 }
 }
 
@@ -154,6 +159,7 @@ export async function retry(
   const base = options.fromStart ? planActor.plan.baseId : null
   const current = options.reload ? await services.catalog.actions.reread(planActor.plan.action) : undefined
   const reloaded = current && (await definitionOf(services, current, history.definition.givenArgs))
+  if (reloaded && planActor.plan.undoOf) reloaded.definition = reloadUndo(planActor.plan, history, reloaded.definition)
   const listed = (reloaded && history.line.listedBy && listedSteps(reloaded.definition)) ?? null
   if (listed && !base) refuseChangedSteps(scope, listed)
 

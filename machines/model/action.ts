@@ -78,6 +78,10 @@ export interface Step extends ScriptOptions {
   from?: string[]
 }
 
+/** The actors of a plan that undoes another: one takes back its files, and one runs its steps' undos. */
+export const REVERT = 'builtin/revert'
+export const UNDO = 'builtin/undo'
+
 /** Whether the runtime does the step itself, with no actor. */
 export function isBuiltIn({ run, children, sleepMs, waitFor }: Step): boolean {
   return (run ?? children ?? sleepMs ?? waitFor) !== undefined

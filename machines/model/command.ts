@@ -51,6 +51,9 @@ type Call =
   /** A prompt, and then the work that it calls for. */
   | { name: 'follow up'; text: string; request?: string }
   | ({ name: 'correct' } & Correction)
+  /** On an applied plan: another has been made to undo it; and that one has run the undo of a step. */
+  | { name: 'take back'; planId: string }
+  | { name: 'mark undone'; step: string; planId: string; deeds: string[] }
   | { name: 'annotate'; details: JsonObject }
   | { name: 'relocate'; moved: ProjectLink['moved']; actionFile: string | null }
   /** A child offers its work, merged onto this checkpoint. */
@@ -118,6 +121,8 @@ export const COMMANDS: Record<PlanCommand['name'], Traits> = {
   cancel: { move: 'cancel', atWork: 'stops' },
   'shut down': { atWork: 'stops' },
   prompt: { move: 'prompt', atWork: 'notes' },
+  'take back': { atWork: 'notes' },
+  'mark undone': { atWork: 'notes' },
   annotate: { atWork: 'notes' },
   merge: { atWork: 'notes' },
   adopt: { atWork: 'seeks' },

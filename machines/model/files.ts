@@ -66,18 +66,24 @@ export interface ProjectIdentity {
 
 export type ApplyMode = { kind: 'commit' } | { kind: 'no-commit' } | { kind: 'branch'; name: string }
 
+/** The commits between which a change lies. */
+export interface Change {
+  before: string
+  after: string
+}
+
 /** All that is needed to write an apply, and to finish or undo it after a crash. */
 export interface ApplyIntent {
   /** Marks the lock files that this apply takes, so that no one else's are ever removed. */
   token: string
   /** The project's files before and after; null when the checkout is left alone. */
-  files: { before: string; after: string } | null
+  files: Change | null
   /** The ref to move, and the commits that it moves between; null when nothing is committed. */
   ref: { name: string; from: string | null; to: string } | null
   /** On a remote: the commits that the plan's fence moves between, in the same push as the ref. */
   fence?: { from: string | null; to: string }
-  /** With no `files`: the commits between which the plan's change lies. */
-  change?: { before: string; after: string }
+  /** With no `files`: what it does to the branch. */
+  change?: Change
   branch: string | null
   filesChanged: number
   filesLeftOut?: number

@@ -8,6 +8,7 @@ import type {
   ApplyIntent,
   ApplyMode,
   Base,
+  Change,
   ProjectIdentity,
   RemoteBranch,
   Revision,
@@ -115,6 +116,14 @@ export interface ApplyRequest extends Selection {
   commitPerStep?: true
   verify?: true
   push?: true
+}
+
+export interface UndoOf {
+  planId: string
+  /** What that plan's apply did to the files, if the project still has any of it. */
+  change?: Change
+  /** Its validations only warn. */
+  isLenient: boolean
 }
 
 /** ISO 8601, or null for what has not happened. A start is the latest one. */
@@ -228,6 +237,9 @@ export interface Plan {
   rounds?: number
   applyIntent: ApplyIntent | null
   applied: Applied | null
+  /** The applied plan that this one takes back; and the latest plan that was made to take this one back. */
+  undoOf?: UndoOf
+  undoPlanId?: string
 
   /** Automatic retries used on the work at hand, and when the next is due. */
   retries: number

@@ -67,6 +67,7 @@ export type JournalRecord =
   | { type: 'input.requested'; question: string }
   /** `files` and `ref` say what it changed in a project. A child, a plan with no project and format 1 have neither. */
   | ({ type: 'plan.applied' } & Applied & Partial<Pick<ApplyIntent, 'files' | 'ref' | 'change'>>)
+  | { type: 'plan.undo_planned'; planId: string }
   | { type: 'plan.push_requested' }
   | { type: 'plan.pushed'; remote: string | null; error: string | null }
   | { type: 'preflight.checked'; checks: Check[] }

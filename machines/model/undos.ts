@@ -1,11 +1,11 @@
 import type { Step } from './action.ts'
 import type { Trail } from './trail.ts'
 
-export type UndoReason = 'rollback' | 'replan' | 'correct' | 'retry' | 'cancel' | 'dropped calls'
+export type UndoReason = 'rollback' | 'replan' | 'correct' | 'retry' | 'cancel' | 'dropped calls' | 'undo'
 
 /** Set on a plan from a move back until all that the move left behind has been undone. */
 export interface Undoing {
-  reason: UndoReason
+  reason: Exclude<UndoReason, 'undo'>
   /** They are passed over, with a warning. */
   skip: boolean
 }

@@ -5,6 +5,7 @@ import { type ApplyRequest, hasFailed, isFinal, type Plan, positionOf } from '..
 import { shellQuote } from '../model/shell-quote.ts'
 import { isHeldForApproval, openRequest } from '../model/waits.ts'
 import { type Move, nextMove, wayOf } from './moves.ts'
+import { accepts } from './snapshot.ts'
 
 export interface RecoveryHint {
   action: string
@@ -114,9 +115,16 @@ export function recoveryHints(plan: Plan, planCommandLine: PlanCommandLine): Rec
     advice.push({ remedy: { move: 'rollback', checkpointId: baseId }, message })
   }
   // To apply in another way is a retry, as far as the chart is concerned.
-  return advice
+  const hints = advice
     .filter(({ remedy: { move } }) => wayOf(move === 'apply' ? 'retry' : move, plan))
     .map((each) => toHint(each, error, plan, planCommandLine))
+  if (error.category !== 'validation' || !plan.undoOf || plan.undoOf.isLenient) return hints
+  const message = 'If it only ever passed with the change that is being taken back, undo without it.'
+  return hints.toSpliced(1, 0, {
+    action: 'undo',
+    message,
+    cliCommand: planCommandLine(plan.id)('undo', '--no-validate'),
+  })
 }
 
 /** The commands that take a plan on from here, the likeliest first. */
@@ -140,6 +148,8 @@ export function nextCommands(plan: Plan, planCommandLine: PlanCommandLine): stri
 /** Why a move is not legal, and what is. */
 export function explainRefusal(move: string, plan: Plan, planCommandLine: PlanCommandLine): string {
   const ways = [...(hasFailed(plan) ? [planCommandLine(plan.id)('retry')] : []), ...nextCommands(plan, planCommandLine)]
+  const goesBack = ['rollback', 'replan', 'cancel', 'correct'].includes(move)
+  if (goesBack && accepts(plan, 'TAKE_BACK')) ways.unshift(planCommandLine(plan.id)('undo'))
   const advice = ways.length > 0 ? `Next: ${[...new Set(ways)].slice(0, 2).join(', or ')}` : 'Nothing is left to do.'
   const why =
     move === 'validate' && !isFinal(plan) && plan.nextStep < plan.totalSteps ? ', with steps still to run' : ''

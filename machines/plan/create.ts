@@ -5,7 +5,7 @@ import type { Definition, JournalRecord } from '../model/records.ts'
 import type { Stamp } from './events.ts'
 
 export type NewPlan = Pick<Plan, 'id' | 'actionFile' | 'project' | 'parent' | 'labels' | 'profile'> &
-  Partial<Pick<Plan, 'applyRequest' | 'guards' | 'commands' | 'confined'>> & { definition: Definition }
+  Partial<Pick<Plan, 'applyRequest' | 'undoOf' | 'guards' | 'commands' | 'confined'>> & { definition: Definition }
 
 /** A plan waiting in `strategize/queued`, and the records that its journal starts with. */
 export function createPlan(given: NewPlan, stamp: Stamp): { plan: Plan; records: JournalRecord[] } {
@@ -23,6 +23,7 @@ export function createPlan(given: NewPlan, stamp: Stamp): { plan: Plan; records:
     profile,
     ...(given.confined && { confined: true }),
     ...(given.commands && { commands: given.commands }),
+    ...(given.undoOf && { undoOf: given.undoOf }),
     budget: action.budget,
     usage: NO_USAGE,
     timestamps: {

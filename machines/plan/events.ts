@@ -98,6 +98,8 @@ export type Request =
   | { type: 'RELOAD'; definition: Definition; actionFile: string | null; revised: StepsFrom | null }
   | { type: 'SYNC'; merged: { revision: Revision; conflicts: string[] } | null }
   | { type: 'PUSH' }
+  /** `planId` is the plan that has been made to undo this one. */
+  | { type: 'TAKE_BACK'; planId: string }
   | { type: 'CANCEL'; reason?: string; undo?: UndoOptions }
 
 /** What the scheduler and the activities report. */

@@ -94,6 +94,7 @@ export const guards = {
   }),
 
   writesProject: guard((plan) => plan.project !== null && plan.parent === null),
+  mayTakeBack: guard((plan) => plan.state === 'applied' && plan.parent === null),
   mayPush: guard(mayPush),
   isPushing: guard(isPushing),
   hasParent: guard((plan) => plan.parent !== null),

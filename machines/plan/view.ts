@@ -98,6 +98,10 @@ export interface PlanView {
   usage: Usage
   budget: Budget
   applied: Applied | null
+  /** The applied plan that this one takes back. */
+  undoOf: string | null
+  /** The latest plan that was made to take this one back. */
+  undoPlanId: string | null
 }
 
 export function reportOf(failure: Failure, plan: Plan, planCommandLine: PlanCommandLine): ErrorReport {
@@ -188,5 +192,7 @@ export function viewOf(plan: Plan, sandboxPath: string, planCommandLine: PlanCom
     usage: { ...usageOf(plan, plan.timestamps.updatedAt) },
     budget: { ...plan.budget },
     applied: plan.applied && structuredClone(plan.applied),
+    undoOf: plan.undoOf?.planId ?? null,
+    undoPlanId: plan.undoPlanId ?? null,
   }
 }

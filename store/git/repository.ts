@@ -3,6 +3,7 @@ import type {
   Applied,
   ApplyIntent,
   Base,
+  Change,
   FileChange,
   FileDiff,
   ProjectFolder,
@@ -26,6 +27,7 @@ import { type Chooser, type Part, partOf } from './part.ts'
 import { toText } from './paths.ts'
 import { locateProject, type Project, type ProjectRepo, resolveRef } from './project.ts'
 import { forgetPlan, pruneStore } from './prune.ts'
+import { type Reverted, revert } from './revert.ts'
 import { commitSurvey, surveyProject } from './snapshot.ts'
 import { packRevisions, unpackRevisions } from './transfer.ts'
 import { diffTrees } from './trees.ts'
@@ -164,6 +166,18 @@ export class Repository {
     const commit = await commitContents(this.store, merged, [ours.commit, theirs.commit], 'Merge a child plan')
     await this.hold([commit], theirs.commit)
     return { commit }
+  }
+
+  /** No ref holds the commit that it gives. */
+  async revert(change: Change, onto: string): Promise<Reverted> {
+    await this.obtain([change.before, change.after, onto])
+    return revert(this.store, change, onto)
+  }
+
+  /** What a commit of the project changed. Undefined for a first commit, and for one that is gone. */
+  async changeIn(commit: string): Promise<Change | undefined> {
+    const before = (await this.canRestore({ commit, base: commit })) && (await resolveRef(this.store.git, `${commit}^`))
+    return before ? { before, after: commit } : undefined
   }
 
   /** Merges and builds the commit, and writes nothing to the project. */

@@ -78,6 +78,13 @@ describe.each([
     })
   })
 
+  test('has an applied plan that can be undone', async () => {
+    const world = unpack()
+    const applied = await byKey(await open(world), 'applied')
+    expect(at(await applied.undo({ apply: true, validate: false }))).toBe('apply/applied')
+    expect([world.git('log', '-1', '--format=%s'), world.git('ls-files')]).toEqual(['Undo "Write applied"', 'README.md'])
+  })
+
   test('resumes, rolls back and applies', async () => {
     const world = unpack()
     const runtime = await open(world)

@@ -122,6 +122,12 @@ export const DRIVERS: Record<Label, Driver> = {
       assert.equal(world.git('--git-dir', origin, 'rev-parse', 'main'), applied?.commit)
     },
   },
+  undo: {
+    async drive({ plan }) {
+      const { planId, undoOf } = await plan.undo({ execute: false })
+      assert.deepEqual([undoOf, (await plan.status()).undoPlanId], [plan.id, planId])
+    },
+  },
   sync: {
     call: ({ plan }) => plan.sync(),
     async drive(rig, m) {

@@ -194,6 +194,7 @@ export const EXPECTATIONS: Record<Label, Row> = {
     from: (m) => m.is('applied') && m.variant.hasProject && !m.variant.isChild && !m.isPushed,
     does: (m) => (m.isPushed = true),
   },
+  undo: { from: (m) => m.is('applied') && !m.variant.isChild, does: () => {} },
   signal: { from: (m) => m.awaits === 'signal', does: (m) => (m.awaits = null) },
   approve: verdict('approve'),
   reject: verdict('reject'),

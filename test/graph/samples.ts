@@ -232,6 +232,7 @@ export const SAMPLES = {
     isAtRest(plan) &&
     !isFinal(plan) && [{ type: 'RELOCATE', moved: { from: 'there', to: 'here' }, actionFile: null }],
   'apply --push': () => [{ type: 'PUSH' }, { type: 'PUSHED', remote: 'origin', error: null }],
+  undo: () => [{ type: 'TAKE_BACK', planId: 'another' }],
   sync: () => [{ type: 'SYNC', merged: null }],
   cancel: () => [{ type: 'CANCEL' }],
   signal: ({ state, pausedFor, wait }) =>

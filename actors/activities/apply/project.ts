@@ -47,6 +47,7 @@ export async function mergeWithProject(activity: Activity): Promise<Report> {
     message: commitMessage(plan, history.definition, subject),
     stages: commitPerStep && (await stagesOf(activity, part)),
     mustCommit: flags.length > 0,
+    isUndo: plan.undoOf !== undefined,
     isFromBase: base !== undefined,
   })
   if ('conflicts' in prepared) throw refusal(prepared, flags)

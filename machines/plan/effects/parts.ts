@@ -1,6 +1,6 @@
 import type { Head, Plan } from '../../model/plan.ts'
 import type { JournalRecord, NewCheckpoint } from '../../model/records.ts'
-import type { UndoReason } from '../../model/undos.ts'
+import type { Undoing } from '../../model/undos.ts'
 import { openRequest, type Verdict } from '../../model/waits.ts'
 import type { StepsFrom, UndoOptions } from '../events.ts'
 import type { Effect } from './effect.ts'
@@ -71,7 +71,7 @@ export function goBack(plan: Plan, firstUndone: number): Effect {
   return { set: { ...fresh, correction: null, writing: writing && { ...writing, keep: false }, timestamps }, records }
 }
 
-export function oweUndos(reason: UndoReason, { skip = false }: UndoOptions = {}): Effect {
+export function oweUndos(reason: Undoing['reason'], { skip = false }: UndoOptions = {}): Effect {
   return { set: { undoing: { reason, skip } }, records: [{ type: 'undo.requested', reason }] }
 }
 
@@ -81,7 +81,7 @@ export function mayOweUndos({ hasUndos, undoing }: Plan, undo: UndoOptions | und
 }
 
 /** The latest move back says where the undos lead. */
-export function leave(plan: Plan, reason: UndoReason, undo: UndoOptions | undefined): Effect {
+export function leave(plan: Plan, reason: Undoing['reason'], undo: UndoOptions | undefined): Effect {
   return mayOweUndos(plan, undo) ? oweUndos(reason, undo) : {}
 }
 

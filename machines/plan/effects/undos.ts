@@ -10,6 +10,10 @@ export function recordUndo(_plan: Plan, { name, planId, deeds, skipped, heir }: 
   return { set: { crashes: 0 }, records: [{ type: 'undo.completed', name, planId, deeds, skipped, heir }] }
 }
 
+export function noteUndoPlan(_plan: Plan, { planId }: EventOf<'TAKE_BACK'>): Effect {
+  return { set: { undoPlanId: planId }, records: [{ type: 'plan.undo_planned', planId }] }
+}
+
 export function finishUndoing(): Effect {
   return { set: { undoing: undefined } }
 }

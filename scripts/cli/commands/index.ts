@@ -10,6 +10,7 @@ import { list } from './plan-list.ts'
 import { logs } from './plan-logs.ts'
 import { reports } from './plan-reports.ts'
 import { goingBack, steering, stopping } from './plan-steering.ts'
+import { undo } from './plan-undo.ts'
 import { waiting } from './plan-waiting.ts'
 import { forward, recovery } from './plan-work.ts'
 import { project } from './project.ts'
@@ -23,7 +24,7 @@ const plan: Group = {
   sections: {
     Run: [...forward, wait],
     Answer: waiting,
-    Recover: [...recovery, ...goingBack],
+    Recover: [...recovery, ...goingBack, undo],
     Steer: [...steering, correct, ...stopping],
     Inspect: [list, ...reports, logs, tree, explain],
   },

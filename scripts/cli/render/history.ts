@@ -37,6 +37,8 @@ function gist(event: JournalEvent): string {
       return event.action.name
     case 'plan.state_changed':
       return `${event.from} → ${event.to}`
+    case 'plan.undo_planned':
+      return `as plan ${event.planId}`
     case 'plan.pushed':
       return event.error ?? `to ${event.remote}`
     case 'plan.warning':

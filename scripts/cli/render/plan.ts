@@ -172,6 +172,8 @@ export function details(plan: Status, held: Text[], children: Text[]): Text[] {
     Action: plan.action,
     Project: plan.project,
     Parent: plan.parentPlanId,
+    'Undo of': plan.undoOf,
+    'Undo plan': plan.undoPlanId,
     Steps: totalSteps > 0 && `${plan.lastCompletedStep + 1} of ${totalSteps} done`,
     Used: used(plan.usage),
     Budget: allowed(plan.budget),

@@ -23,6 +23,8 @@ export interface ApplyRequest {
   stages?: Stage[]
   /** Refuse, where the changes would otherwise be left uncommitted. */
   mustCommit?: boolean
+  /** It is meant to discard work that was never committed, so that is worth no warning. */
+  isUndo?: boolean
   /** A new branch starts at the commit that the plan started from, and not at HEAD. */
   isFromBase?: boolean
 }
@@ -85,7 +87,7 @@ export async function prepareApply(
   const branch = head?.branch ?? null
   const files = { before, after: merged.commit }
   const intent = { token: randomUUID(), files, ref, commits, branch, filesChanged: changes.length }
-  const losses = await warnOfLosses(store, project.root, survey, { tree, extras, changes })
+  const losses = request.isUndo ? [] : await warnOfLosses(store, project.root, survey, { tree, extras, changes })
   return { merged, sameTree, intent, branch, warnings: [...survey.warnings, ...losses, ...warnings] }
 }
 
