@@ -41,7 +41,6 @@ async function collect<Item>(items: AsyncIterable<Item>): Promise<Item[]> {
 }
 
 function refuseLongPatch(error: Error): never {
-  // Node's error reaches us through simple-git, which keeps only its words.
   if (!error.message.includes('Cannot create a string longer than')) throw error
   const advice = 'List the files with `plan artifacts`, or compare two checkpoints that lie closer together'
   throw new PlanchartError('LIMIT_EXCEEDED', `The patch is over the limit of 512 MiB. ${advice}`)

@@ -1,5 +1,6 @@
 import type { ObjectStore } from './object-store.ts'
 import type { RawPath } from './paths.ts'
+import { remembering } from './recent.ts'
 
 /**
  * - A number: permission bits other than those that git would give the file or folder.
@@ -33,12 +34,12 @@ export function commitContents(
   return store.commit(tree, parents, `${message}\n\n${TRAILER}${JSON.stringify(entries)}`)
 }
 
-export async function readContents(store: ObjectStore, commit: string): Promise<Contents> {
+export const readContents = remembering(async (store, commit): Promise<Contents> => {
   const lines = await store.git.lines(['cat-file', 'commit', commit])
   const [first = '', last = ''] = [lines[0], lines.at(-1)]
   const extras = last.startsWith(TRAILER) ? parseExtras(last.slice(TRAILER.length)) : NO_EXTRAS
   return { tree: first.slice('tree '.length), extras }
-}
+})
 
 /** A commit may come from an archive or a remote, so only entries that stay inside the files are taken. */
 function parseExtras(text: string): Extras {

@@ -1,6 +1,7 @@
+import { existsSync } from 'node:fs'
 import { WorkError } from '../../machines/model/errors.ts'
 import type { Env } from './environment.ts'
-import { launch } from './launch.ts'
+import { type GitResult, launch } from './launch.ts'
 import type { RawPath } from './paths.ts'
 
 /** What no user's configuration may change for our own commands. */
@@ -22,16 +23,9 @@ const SETTINGS = [
 ]
 
 export interface RunOptions {
-  /** Must not be empty: simple-git would leave stdin open. */
   input?: string | Buffer
   /** Exit codes other than 0 that are an answer and not a failure. */
   allow?: number[]
-}
-
-export interface GitResult {
-  exitCode: number
-  stdout: Buffer
-  stderr: string
 }
 
 /** Runs git in one folder, with one environment. */
@@ -57,8 +51,11 @@ export class Git {
   }
 
   async run(args: string[], { input, allow = [] }: RunOptions = {}): Promise<GitResult> {
-    const result = await launch(String(args[0]), () => this.#spawn(args, input)).catch((cause: Error) => {
-      throw new WorkError('resource', `Could not run git in ${this.cwd}: ${cause.message}`, { cause })
+    const invocation = { cwd: this.cwd, env: this.#env, settings: this.#settings, args, input }
+    const result = await launch(invocation).catch((cause: Error) => {
+      // Node blames the program for a folder that is missing.
+      const reason = existsSync(this.cwd) ? cause.message : 'that folder does not exist'
+      throw new WorkError('resource', `Could not run git in ${this.cwd}: ${reason}`, { cause })
     })
     if (result.exitCode === 0 || allow.includes(result.exitCode)) return result
     const lines = result.stderr.split('\n').filter(Boolean)
@@ -91,33 +88,6 @@ export class Git {
   /** For commands that answer yes or no with their exit code. */
   async holds(args: string[]): Promise<boolean> {
     return (await this.run(args, { allow: [1, 128] })).exitCode === 0
-  }
-
-  async #spawn(args: string[], input: RunOptions['input']): Promise<GitResult> {
-    const { simpleGit } = await import('simple-git')
-    const env = Object.fromEntries(Object.entries(this.#env).filter(([, value]) => value !== undefined))
-    let result!: GitResult
-    await simpleGit({
-      baseDir: this.cwd,
-      config: this.#settings,
-      // The environment and the configuration are the user's own, and their git must behave as it does for them.
-      allowEnvironment: Object.keys(env),
-      allowConfig: ['*'],
-      unsafe: { allowUnsafeConfigEnvCount: true },
-      // The default gives up on the output 50 ms after git exits, which cuts it short on a busy machine.
-      completion: { onClose: true, onExit: false },
-      input: () => input,
-      // simple-git takes a silent failure for success, so the exit code is judged in `run` instead.
-      errors: (_, { exitCode, stdOut, stdErr }) => {
-        result = { exitCode, stdout: Buffer.concat(stdOut), stderr: Buffer.concat(stdErr).toString() }
-        return undefined
-      },
-    })
-      .env(env)
-      // simple-git sleeps 50 ms after a command that printed nothing. An empty chunk counts as output.
-      .outputHandler((_, stdout) => queueMicrotask(() => stdout.emit('data', Buffer.alloc(0))))
-      .raw(args)
-    return result
   }
 }
 

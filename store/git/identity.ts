@@ -10,13 +10,19 @@ import { locateProject } from './project.ts'
 /** A project on a remote is known by its address instead. */
 export const NO_FOLDER: ProjectIdentity = { subfolder: '', git: null }
 
-/** Undefined if the folder is gone. */
-export async function identifyProject(path: string, env: Env): Promise<ProjectIdentity | undefined> {
+/** Undefined if the folder is gone. A repository that still has the fingerprint of `known` is not looked into. */
+export async function identifyProject(
+  path: string,
+  env: Env,
+  known?: ProjectIdentity,
+): Promise<ProjectIdentity | undefined> {
   if (!(await unlessMissing(stat(path)))?.isDirectory()) return undefined
   const { subfolder, repo } = await locateProject(new Git(path, plumbingEnv(env)), path)
   if (!repo) return { subfolder, git: null }
-  const [folder, shallow, rootCommits, url] = await Promise.all([
-    stat(repo.commonDir, { bigint: true }),
+  const folder = await stat(repo.commonDir, { bigint: true })
+  const fingerprint = `${folder.ino}:${folder.birthtimeNs}`
+  if (known?.git?.fingerprint === fingerprint) return { subfolder, git: known.git }
+  const [shallow, rootCommits, url] = await Promise.all([
     entryAt(join(repo.commonDir, 'shallow')),
     repo.git.lines(['rev-list', '--max-parents=0', '--first-parent', '--ignore-missing', 'HEAD', '--']),
     repo.git.text(['config', '--get', 'remote.origin.url'], { allow: [1] }),
@@ -27,7 +33,6 @@ export async function identifyProject(path: string, env: Env): Promise<ProjectId
         .update(url.replace(/\/\/[^/]*@/, '//'))
         .digest('hex')
     : null
-  const fingerprint = `${folder.ino}:${folder.birthtimeNs}`
   return { subfolder, git: { fingerprint, rootCommits, shallow: shallow !== undefined, origin } }
 }
 

@@ -1,46 +1,53 @@
-import type { ChildProcess } from 'node:child_process'
-import { subscribe } from 'node:diagnostics_channel'
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
+import type { Env } from './environment.ts'
 import { Slots } from './slots.ts'
 
-/** Each git process costs three file descriptors. A remote that hangs must not hold up local work, so it has its own. */
+/** Each git process costs up to three file descriptors. A remote that hangs must not hold up local work, so it has its own. */
 const SLOTS = { local: new Slots(12), network: new Slots(12) }
 const NETWORK_COMMANDS = new Set(['fetch', 'push', 'ls-remote'])
-const SHORTAGE = { tries: 50, pauseMs: 100 }
+const SHORTAGE = { codes: ['EMFILE', 'ENFILE'], tries: 50, pauseMs: 100 }
+/** Stands for the exit code of a git that a signal ended. */
+const STOPPED = -1
 
-let isListening = false
-
-/**
- * With no descriptors left, Node gives a child that has no pipes and fails on the next tick. simple-git trips over the
- * missing pipes before it listens for that failure, which would then end the host as an unhandled error.
- */
-function absorbFailedStarts(): void {
-  if (isListening) return
-  isListening = true
-  subscribe('child_process', (message) => {
-    const { process: child } = message as { process: ChildProcess }
-    process.nextTick(() => {
-      if (child.stdout === undefined && child.spawnargs?.includes('color.ui=false')) child.on('error', () => {})
-    })
-  })
+export interface Invocation {
+  cwd: string
+  env: Env
+  settings: string[]
+  args: string[]
+  input: string | Buffer | undefined
 }
 
-function lackedPipes(error: unknown): boolean {
-  return (error as Error).message.includes("(reading 'on')")
+export interface GitResult {
+  exitCode: number
+  stdout: Buffer
+  stderr: string
 }
 
-/** Starts a git command in its turn. One that could not start for lack of descriptors waits for some to be freed. */
-export function launch<Result>(command: string, start: () => Promise<Result>): Promise<Result> {
-  absorbFailedStarts()
-  return SLOTS[NETWORK_COMMANDS.has(command) ? 'network' : 'local'].run(async () => {
+/** Runs a git command in its turn. One that could not start for lack of descriptors waits for some to be freed. */
+export function launch(invocation: Invocation): Promise<GitResult> {
+  return SLOTS[NETWORK_COMMANDS.has(String(invocation.args[0])) ? 'network' : 'local'].run(async () => {
     for (let tries = 0; tries < SHORTAGE.tries; tries++) {
       try {
-        return await start()
+        return await run(invocation)
       } catch (error) {
-        if (!lackedPipes(error)) throw error
+        if (!SHORTAGE.codes.includes(String((error as NodeJS.ErrnoException).code))) throw error
       }
       await sleep(SHORTAGE.pauseMs)
     }
     throw new Error('this process has too many open files. Raise its limit (ulimit -n), or run fewer plans at once')
   })
+}
+
+async function run({ cwd, env, settings, args, input }: Invocation): Promise<GitResult> {
+  const argv = [...settings.flatMap((setting) => ['-c', setting]), ...args]
+  const child = spawn('git', argv, { cwd, env, stdio: [input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'] })
+  const [stdout, stderr]: [Buffer[], Buffer[]] = [[], []]
+  child.stdout?.on('data', (chunk: Buffer) => stdout.push(chunk))
+  child.stderr?.on('data', (chunk: Buffer) => stderr.push(chunk))
+  // A git that fails need not read its input, and its exit code says why.
+  child.stdin?.on('error', () => {}).end(input)
+  const [exitCode] = (await once(child, 'close')) as [number | null]
+  return { exitCode: exitCode ?? STOPPED, stdout: Buffer.concat(stdout), stderr: Buffer.concat(stderr).toString() }
 }

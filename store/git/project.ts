@@ -50,11 +50,17 @@ export async function locateProject(anywhere: Git, path: string): Promise<Projec
 }
 
 export async function readHead({ git }: ProjectRepo): Promise<Head> {
-  const [ref, commit] = await Promise.all([
-    git.text(['symbolic-ref', '--quiet', 'HEAD'], { allow: [1] }),
-    resolveRef(git, 'HEAD'),
-  ])
-  return { ref: ref || 'HEAD', branch: ref ? ref.replace('refs/heads/', '') : null, commit }
+  const [commit = null, ref, end] = await git.lines(['rev-parse', 'HEAD', '--symbolic-full-name', 'HEAD', '--'], {
+    allow: [128],
+  })
+  if (ref && end) return headAt(ref, commit)
+  // There is no commit yet, or a branch or tag is also called HEAD.
+  const named = await git.text(['symbolic-ref', '--quiet', 'HEAD'], { allow: [1] })
+  return headAt(named || 'HEAD', await resolveRef(git, 'HEAD'))
+}
+
+function headAt(ref: string, commit: string | null): Head {
+  return { ref, branch: ref === 'HEAD' ? null : ref.replace('refs/heads/', ''), commit }
 }
 
 export async function resolveRef(git: Git, ref: string): Promise<string | null> {

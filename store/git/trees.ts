@@ -3,6 +3,7 @@ import type { FileChange } from '../../machines/model/files.ts'
 import type { Git } from './git.ts'
 import type { ObjectStore } from './object-store.ts'
 import type { RawPath } from './paths.ts'
+import { remembering } from './recent.ts'
 
 export const SUBMODULE_MODE = '160000'
 
@@ -63,10 +64,10 @@ export function treeWith(store: ObjectStore, start: string, changes: Change[]): 
   })
 }
 
-export async function submodulesOf(store: ObjectStore, commit: string): Promise<Submodule[]> {
+export const submodulesOf = remembering(async (store, commit): Promise<Submodule[]> => {
   const entries = await store.git.fields(['ls-tree', '-r', '-d', '-z', commit])
   return entries.flatMap((entry) => {
     const [, mode, id = '', path = ''] = /^(\d+) \w+ (\w+)\t(.*)$/s.exec(entry) ?? []
     return mode === SUBMODULE_MODE ? [{ path, commit: id }] : []
   })
-}
+})

@@ -2,7 +2,8 @@ import { tmpdir } from 'node:os'
 import { PlanchartError, WorkError, type WorkErrorOptions } from '../../../machines/model/errors.ts'
 import { checkBranchName } from '../apply/branch.ts'
 import { type Env, plumbingEnv } from '../environment.ts'
-import { Git, type GitResult } from '../git.ts'
+import { Git } from '../git.ts'
+import type { GitResult } from '../launch.ts'
 import { maskCredentials, PROTOCOLS, withoutCredentials } from './address.ts'
 
 /** The address is given to git as the setting of a remote with this name, so it is never an argument. */

@@ -40,11 +40,19 @@ export async function inheritSettings(repo: ProjectRepo | undefined, gitDir: str
   }
 }
 
+/** A project is located anew for each piece of work, which then reads its settings once. */
+const listed = new WeakMap<ProjectRepo, Setting[]>()
+
 /** The project's settings whose keys match one of these patterns. */
-export async function readSettings({ git }: ProjectRepo, patterns: string[]): Promise<Setting[]> {
-  const found = await git
-    .without('core.sparseCheckout')
-    .fields(['config', '-z', '--get-regexp', `^(${patterns.join('|')})$`], { allow: [1] })
+export async function readSettings(repo: ProjectRepo, patterns: string[]): Promise<Setting[]> {
+  const all = listed.get(repo) ?? (await listSettings(repo))
+  listed.set(repo, all)
+  const wanted = new RegExp(`^(${patterns.join('|')})$`)
+  return all.filter(([key]) => wanted.test(key))
+}
+
+async function listSettings({ git }: ProjectRepo): Promise<Setting[]> {
+  const found = await git.without('core.sparseCheckout').fields(['config', '-z', '--list'])
   return found.map(toText).map((entry): Setting => {
     const [key = '', ...lines] = entry.split('\n')
     return [key, lines.length > 0 ? lines.join('\n') : 'true']
