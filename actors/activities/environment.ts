@@ -97,11 +97,8 @@ function actionFolder(file: string | null, roots: Roots | undefined): string | u
   return file === null ? undefined : dirname(copy && existsSync(copy) ? copy : file)
 }
 
-/** What a command inherits, with every way into the project turned to the sandbox, and the plan's own variables. */
-export async function environmentOf(attempt: Try): Promise<Env> {
-  const { plan, history, run, services } = attempt.activity
-  const { env } = run
-  const roots = await rootsOf(attempt)
+/** What a program in a sandbox inherits of `env`, with every way into the project turned to the sandbox. */
+export function inheritedBy(env: Env, roots: Roots | undefined, dataDir: string): Env {
   // A plan that a step starts must not take the outer plan's arguments for its own.
   // Nor does a step get the store's URL, which may hold a password.
   const isPassedOn = (name: string): boolean => !/^PLAN_(ARG_|FROM_|OUTPUT$)/.test(name) && name !== 'PLANCHART_STORE'
@@ -109,19 +106,26 @@ export async function environmentOf(attempt: Try): Promise<Env> {
     Object.entries(withoutGitVariables(env)).filter(([name]) => isPassedOn(name)),
   )
   if (roots) {
-    const kept = [services.dataDir, env.HOME ?? ''].filter((folder) => folder.startsWith(`${roots.project}/`))
+    const kept = [dataDir, env.HOME ?? ''].filter((folder) => folder.startsWith(`${roots.project}/`))
     for (const [name, value] of Object.entries(inherited)) {
       const isPersonal = PERSONAL.test(name) || (name === 'PATH' && env.HOME === roots.project)
       if (value && !isPersonal) inherited[name] = toSandbox(value, roots, kept)
     }
-    warnOfLostPlaces(attempt, inherited, roots)
   }
   // Or git would look for a repository above the data folder, and may find the project's.
-  const ceilings = [resolve(services.dataDir, 'sandboxes'), env.GIT_CEILING_DIRECTORIES].filter(Boolean)
+  const ceilings = [resolve(dataDir, 'sandboxes'), env.GIT_CEILING_DIRECTORIES].filter(Boolean)
+  return { ...inherited, GIT_CEILING_DIRECTORIES: ceilings.join(delimiter) }
+}
+
+/** What a command inherits, and the plan's own variables. */
+export async function environmentOf(attempt: Try): Promise<Env> {
+  const { plan, history, run, services } = attempt.activity
+  const roots = await rootsOf(attempt)
+  const inherited = inheritedBy(run.env, roots, services.dataDir)
+  if (roots) warnOfLostPlaces(attempt, inherited, roots)
   return {
     ...inherited,
     ...argumentVariables(history.definition.args),
-    GIT_CEILING_DIRECTORIES: ceilings.join(delimiter),
     PLAN_ID: plan.id,
     PLAN_STEP: attempt.task.step?.toString(),
     PLAN_ATTEMPT: String(plan.attempt),

@@ -26,6 +26,7 @@ import { fork } from './fork.ts'
 import { PlanReader } from './reader.ts'
 import { Rollback, type RollbackReport } from './rollback.ts'
 import { type UndoOptions, undo } from './undo.ts'
+import type { ProgramExit, ShellOptions } from './shell.ts'
 
 /** The plan where a call left it, and what was worth a warning on the way. */
 export interface Outcome extends PlanView {
@@ -240,6 +241,14 @@ export class PlanHandle<Value = unknown> extends PlanReader<Value> {
     assertHasSandbox(plan, this.services)
     if (isAtRest(plan) && !(await checkoutOf(this.services, plan).exists())) await this.#perform({ name: 'open' })
     return { path: cwdOf(this.services.dataDir, (await this.read()).body) }
+  }
+
+  /**
+   * Runs a program in the sandbox, by default the user's shell, on this process's terminal. Whenever the files have
+   * changed and then been still, they are checkpointed. Any other call works meanwhile. Resolves when the program exits.
+   */
+  async shell(program?: readonly string[], options: ShellOptions = {}): Promise<Outcome & { program: ProgramExit }> {
+    return (await import('./shell.ts')).shell(this.services, this, () => this.read(), program, options)
   }
 
   /** Checkpoints the sandbox as it is. If no file has changed, it makes a new one only to carry a `label`. */

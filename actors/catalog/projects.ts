@@ -12,6 +12,7 @@ import { loadInput } from '../input/load.ts'
 import { Collection, type CreateOptions } from './collection.ts'
 import { findConfig } from './config-file.ts'
 import type { Profiles } from './profiles.ts'
+import type { ConfigProposal } from './propose-config.ts'
 
 export interface ProjectInput {
   name: string
@@ -126,6 +127,14 @@ export class Projects {
   async config(folder?: string): Promise<ProjectConfig | null> {
     const file = findConfig(folder)
     return file === undefined ? null : (await import('../input/config.ts')).readConfig(file)
+  }
+
+  /** Writes a `.planchart.yaml` with the setup and the checks that the folder's manifests suggest. `dryRun` only proposes it. */
+  async init(folder: string, { dryRun = false }: { dryRun?: boolean } = {}): Promise<ConfigProposal> {
+    const { proposeConfig, writeConfig } = await import('./propose-config.ts')
+    const proposal = await proposeConfig(await toFolder(folder))
+    if (!dryRun) await writeConfig(proposal)
+    return proposal
   }
 
   get(name: string): Promise<Project> {

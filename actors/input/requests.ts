@@ -226,6 +226,8 @@ export function parseWords(name: string, input: unknown): string {
   return parse(words, input, name)
 }
 
+export const parseProgram = parser('program', z.tuple([command], z.string()).optional())
+
 export const parseName = parser('name', short)
 
 export const parseWait = parser('duration', waitDuration)

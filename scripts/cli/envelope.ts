@@ -60,7 +60,7 @@ function snake(key: string): string {
   return key.replace(/[A-Z]/g, '_$&').toLowerCase()
 }
 
-function withSnakeKeys(value: unknown): unknown {
+export function withSnakeKeys(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withSnakeKeys)
   if (typeof value !== 'object' || value === null) return value
   const entries = Object.entries(value).map(([key, inner]) => {

@@ -11,6 +11,7 @@ export class Interruption {
   readonly #controller = new AbortController()
   readonly #listeners = SIGNALS.map((name) => [name, () => this.#take(name)] as const)
   readonly #beforeExit: () => void
+  #borrower: AbortController | undefined
 
   constructor(io: Io, beforeExit: () => void) {
     this.#io = io
@@ -23,11 +24,27 @@ export class Interruption {
     return this.#controller.signal
   }
 
+  /**
+   * While another program has the terminal, Ctrl-C is its own. Any other signal is for `use` to pass on,
+   * and takes effect here only once that has ended.
+   */
+  async lend<Value>(use: (stop: AbortSignal) => Promise<Value>): Promise<Value> {
+    this.signal.throwIfAborted()
+    const borrower = (this.#borrower = new AbortController())
+    try {
+      return await use(borrower.signal)
+    } finally {
+      this.#borrower = undefined
+      if (borrower.signal.aborted) this.#take(borrower.signal.reason)
+    }
+  }
+
   release(): void {
     for (const [name, listener] of this.#listeners) this.#io.off(name, listener)
   }
 
   #take(name: Signal): void {
+    if (this.#borrower) return name === 'SIGINT' ? undefined : this.#borrower.abort(name)
     const { onRepeat } = this
     this.onRepeat = undefined
     if (onRepeat) return onRepeat()

@@ -1,11 +1,11 @@
 import { mkdir, rm, writeFile } from 'node:fs/promises'
-import { dirname, join } from 'node:path'
+import { dirname, join, relative } from 'node:path'
 import { InvalidArgumentError } from 'commander'
 import { ulid } from 'ulid'
-import { detectActor, PlanchartError, type PlanHandle, type UseOptions } from '../../index.ts'
+import { detectActor, PlanchartError, type PlanHandle, type ProjectConfig, type UseOptions } from '../../index.ts'
 import { flag, repeated } from './flags.ts'
 import { warnOfKept } from './lookups.ts'
-import { bold, dim } from './render/text.ts'
+import { bold, dim, type Text } from './render/text.ts'
 import type { Session } from './session.ts'
 
 export interface PromptFlags {
@@ -45,18 +45,23 @@ function subjectOf(prompt: string): string {
     .replace(/,? \S*$/, '')}…`
 }
 
-function actionOf(name: string, actor: string, { prompt = '', check = [], setup, maxCost }: PromptFlags): object {
+function actionOf(name: string, actor: string, flags: PromptFlags, config: ProjectConfig | null): object {
+  const { prompt = '', check = config?.checks ?? [], setup = config?.setup, maxCost } = flags
   // Each is named for its command, since the name is what progress shows and what the actor is told has failed.
-  const validations = [...new Map(check.map((run) => [run.trim().replaceAll(/\s+/g, ' '), run]))]
+  const oneLine = (run: string): string => run.trim().replaceAll(/\s+/g, ' ')
+  const named = check.map((run) => (typeof run === 'string' ? { name: oneLine(run), run } : run))
+  const validations = [...new Map(named.map((validation) => [validation.name, validation])).values()]
+  const commands = validations.flatMap(({ run, mode }) => (run && mode !== 'informational' ? oneLine(run) : []))
   return {
     name,
     description: subjectOf(prompt),
     long_description: prompt,
-    definition_of_done: validations.map(([command]) => `This command succeeds: ${command}`).join('\n') || undefined,
+    definition_of_done: commands.map((command) => `This command succeeds: ${command}`).join('\n') || undefined,
     strategy_actor: actor,
     execution_actor: actor,
     setup,
-    validations: validations.map(([name, run]) => ({ name, run })),
+    confine: config?.confine,
+    validations,
     budget: maxCost === undefined ? undefined : { max_cost: maxCost },
   }
 }
@@ -68,23 +73,34 @@ async function chooseActor(session: Session, given: string | undefined): Promise
   return { ...chosen, name }
 }
 
+export function refuseBlanks(flags: Record<string, (string | undefined)[] | undefined>): void {
+  const [blank] = Object.entries(flags).find(([, given]) => given?.some((text) => text?.trim() === '')) ?? []
+  if (blank) throw new PlanchartError('INVALID_INPUT', `--${blank} must not be empty`)
+}
+
+/** Commands are about to run that were not on the command line. */
+export function sayConfig(config: ProjectConfig | null): Text {
+  return config && dim(`With the settings in ${relative('.', config.file)}`)
+}
+
 /** Every prompt becomes an action file of its own, so it can be mended and reloaded like any other. */
 export async function planForPrompt(
   session: Session,
   flags: PromptFlags,
-  folder: { path: string; include?: string[] },
-  options: UseOptions,
+  path: string | undefined,
+  given: UseOptions,
 ): Promise<PlanHandle> {
-  const texts = { prompt: [flags.prompt], check: flags.check ?? [], setup: [flags.setup] }
-  const [blank] = Object.entries(texts).find(([, given]) => given.some((text) => text?.trim() === '')) ?? []
-  if (blank) throw new PlanchartError('INVALID_INPUT', `--${blank} must not be empty`)
-  const actor = await chooseActor(session, flags.actor)
-
+  refuseBlanks({ prompt: [flags.prompt], check: flags.check, setup: [flags.setup] })
   const [{ actions, projects, plans, dataDir }, { stringify }] = await Promise.all([session.runtime(), import('yaml')])
+  const config = await projects.config(path)
+  const actor = await chooseActor(session, flags.actor ?? config?.actor)
+  const options = { ...given, include: given.include ?? config?.include }
+  const folder = { path: path ?? config?.root ?? '.', include: options.include }
+
   const id = ulid().toLowerCase()
   const [name, file] = [`prompt/${id}`, join(dataDir, 'prompts', `${id}.yaml`)]
   await mkdir(dirname(file), { recursive: true, mode: 0o700 })
-  await writeFile(file, stringify(actionOf(name, actor.name, flags)), { flush: true })
+  await writeFile(file, stringify(actionOf(name, actor.name, flags, config)), { flush: true })
 
   let isNeeded = false
   try {
@@ -100,6 +116,7 @@ export async function planForPrompt(
     isNeeded = true
     session.stderr.print([
       ['Using ', bold(actor.name), actor.reason !== undefined && dim(`, since ${actor.reason}`)],
+      sayConfig(config),
       dim(`To change the actor, a check or max_cost later, edit ${file} and retry with --reload`),
     ])
     return await use()

@@ -1,3 +1,5 @@
+import type { StdioOptions } from 'node:child_process'
+import { resolve } from 'node:path'
 import {
   createRuntime,
   type ErrorCode,
@@ -56,6 +58,25 @@ export class Session {
 
   get canAsk(): boolean {
     return this.#io.stdin.isTTY === true && this.stderr.isTerminal
+  }
+
+  get env(): Io['env'] {
+    return this.#io.env
+  }
+
+  /** With these, a `planchart` that a program starts finds the same plans, whatever folder it is in. */
+  get storeVariables(): Io['env'] {
+    const dataDir = this.#options.dataDir ?? this.#io.env.PLANCHART_DATA_DIR
+    return {
+      ...(dataDir && { PLANCHART_DATA_DIR: resolve(dataDir) }),
+      ...(this.#storeUrl && { PLANCHART_STORE: this.#storeUrl }),
+    }
+  }
+
+  /** Lets another program have the terminal. What it prints stays out of a result that is for scripts. */
+  async lendTerminal<Value>(use: (stop: AbortSignal, stdio: StdioOptions) => Promise<Value>): Promise<Value> {
+    await this.stderr.flushed()
+    return this.interruption.lend((stop) => use(stop, [0, this.isForPeople ? 1 : 2, 2]))
   }
 
   runtime(): Promise<Runtime> {

@@ -27,11 +27,13 @@ import { type PromptFlags, planForPrompt, promptFlags } from '../prompt.ts'
 import { bold, dim } from '../render/text.ts'
 import { brief } from '../render/words.ts'
 import type { Session } from '../session.ts'
+import { planOnly } from '../strategy.ts'
 import { start, work } from '../work.ts'
 
 interface Input extends NewPlanFlags, PromptFlags, LandingOptions {
   file?: string
-  project: string
+  project?: string
+  planOnly?: true
   each?: string[]
   jobs?: number
   automationProfile?: string
@@ -56,7 +58,7 @@ async function register(session: Session, file: string): Promise<RegisteredActio
 
 /** Checks all of the input before it stores any. */
 async function planFor(session: Session, input: Input): Promise<PlanHandle> {
-  const { file, project: folder, include, arg: args, key, label: labels, base } = input
+  const { file, project: folder = '.', include, arg: args, key, label: labels, base } = input
   const apply = landingOf(input)
   if ((file === undefined) === (input.prompt === undefined)) {
     throw new PlanchartError('INVALID_INPUT', 'Give either an action file or --prompt\nSee: planchart run --help')
@@ -73,7 +75,7 @@ async function planFor(session: Session, input: Input): Promise<PlanHandle> {
     base,
     apply,
   }
-  if (file === undefined) return planForPrompt(session, input, { path: folder, include }, options)
+  if (file === undefined) return planForPrompt(session, input, input.project, options)
   const stray = promptFlags.find((option) => option.attributeName() in input)
   if (stray)
     throw new PlanchartError('INVALID_INPUT', `${stray.long} needs --prompt. With an action file, put it there`)
@@ -110,10 +112,7 @@ export const run: CliCommand = {
   summary: 'run an action file or a prompt on a project, and offer to apply the result',
   flags: [
     ...promptFlags,
-    flag('-p, --project <dir>', 'the folder to work on, or the name of a remote project').default(
-      '.',
-      'the current one',
-    ),
+    flag('-p, --project <dir>', 'the folder to work on, or the name of a remote project (default: the current one)'),
     repeated('--each <dirs...>', 'run a plan on each of these folders, and end with a table').conflicts('project'),
     count('--jobs <n>', `with --each: how many at once (default: ${DEFAULT_JOBS})`),
     include,
@@ -121,6 +120,7 @@ export const run: CliCommand = {
     ...newPlan,
     automationProfile,
     flag('--confine', 'let commands and agents write only to the sandbox, and reach only the hosts that they need'),
+    flag('--plan-only', 'only choose the steps, and show them for review').conflicts(['apply', 'detach', 'each']),
     flag('--apply', 'apply the result without asking'),
     ...landing,
     detach,
@@ -139,6 +139,7 @@ export const run: CliCommand = {
     session.subject = plan
     const { title, project } = await plan.status()
     session.stderr.print([['Plan ', bold(plan.id), dim(`  ${brief(title)}, on ${project}`)]])
+    if (input.planOnly) return planOnly(session, plan)
     const { detach, apply } = input
     if (detach || apply) return start(session, plan, { detach }, () => carryOn(plan, input))
 

@@ -1,3 +1,5 @@
+import type { StepInput } from '../../../index.ts'
+import { withSnakeKeys } from '../envelope.ts'
 import { bold, dim, indent, quoted, type Text, visible } from './text.ts'
 
 // Consent counts for what was shown, so nothing here is cut short or left out.
@@ -19,6 +21,14 @@ function entry(label: string, value: unknown): Text[] {
 
 function entries(value: object): Text[] {
   return Object.entries(value).flatMap(([key, inner]) => entry(Array.isArray(value) ? '-' : `${key}:`, inner))
+}
+
+/** All of a step but its name, with the keys that its file would have. */
+export function stepLines(step: Omit<StepInput, 'name'>): Text[] {
+  const main = step.run === undefined ? 'prompt' : 'run'
+  const { [main]: does, ...rest } = step
+  const body = does === undefined ? [] : verbatim(main === 'run' ? `$ ${does}` : does)
+  return [...body, ...indent(entries(withSnakeKeys(rest) as object))]
 }
 
 export function heldStepLines({ name, approval: _, ...step }: Record<string, unknown>): Text[] {
