@@ -4,6 +4,7 @@ import type { Validation } from '../../machines/model/action.ts'
 import { WorkError } from '../../machines/model/errors.ts'
 import { type Cause, ownCause } from '../../machines/model/failure.ts'
 import type { Revision } from '../../machines/model/files.ts'
+import { textOnly } from '../../machines/model/invariants.ts'
 import type { Context, Review } from '../agents/actor.ts'
 import { clip } from '../agents/briefing.ts'
 import { classify } from '../agents/classify/index.ts'
@@ -44,7 +45,7 @@ function questionOf({ history }: Activity, { name, subject }: Validation): strin
         ?.prompt?.trim() || IS_DONE
     )
   }
-  const rules = history.invariants.filter(({ check, protect }) => !check && !protect).map(({ text }) => `- ${text}`)
+  const rules = textOnly(history.invariants).map((text) => `- ${text}`)
   return rules.length > 0
     ? `Do the changes keep each of these rules? Judge nothing else.\n${rules.join('\n')}`
     : undefined

@@ -86,9 +86,13 @@ async function keepChanges(activity: Activity, name: string): Promise<void> {
 }
 
 /** Runs the action's validations on the files that are in the sandbox. Gives the failures of the required ones. */
-export async function runValidations(activity: Activity, files: Revision | null | undefined): Promise<Cause[]> {
+export async function runValidations(
+  activity: Activity,
+  files: Revision | null | undefined,
+  validations = activity.history.definition.action.validations,
+): Promise<Cause[]> {
   const failures: Cause[] = []
-  for (const validation of activity.history.definition.action.validations) {
+  for (const validation of validations) {
     await setUp(activity, files)
     const { failure, note = 'ok', unjudged } = await judge(activity, validation, files)
     const { name, mode } = validation

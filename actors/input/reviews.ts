@@ -1,5 +1,6 @@
 import type { z } from 'zod'
 import type { Validation } from '../../machines/model/action.ts'
+import { INVARIANT_REVIEW } from '../../machines/model/invariants.ts'
 import { report } from './fields.ts'
 
 interface ShortForms {
@@ -24,7 +25,7 @@ export function withReviews<Action extends ShortForms & { validations: Validatio
 ): Omit<Action, keyof ShortForms> {
   const all: Validation[] = [
     { name: 'review_actor', actor: reviewActor, mode: 'required' },
-    { name: 'invariant_actor', actor: invariantActor, subject: 'invariants', mode: 'required' },
+    { name: INVARIANT_REVIEW, actor: invariantActor, subject: 'invariants', mode: 'required' },
   ]
   const added = all.filter(({ actor }) => actor !== undefined)
   for (const [index, { name }] of action.validations.entries()) {

@@ -2,7 +2,7 @@ import { addUsage, NO_USAGE, type Usage } from './budget.ts'
 import type { Call } from './calls.ts'
 import { type Chain, type Decision, filterDecisions } from './decisions.ts'
 import type { Failure } from './failure.ts'
-import type { Invariant } from './invariants.ts'
+import { INVARIANT_REVIEW, type Invariant } from './invariants.ts'
 import { deedsWith, emptyLine, keptCalls, type Line, NO_CALLS, withCall, withDeed } from './line.ts'
 import type { Definition, JournalEvent, NewCheckpoint } from './records.ts'
 import { Trail } from './trail.ts'
@@ -25,6 +25,8 @@ export class History {
   definition!: Definition
   line: Line = emptyLine(null)
   invariants: Invariant[] = []
+  /** Those that were in force when the `invariant_actor` last passed the work. */
+  judgedInvariants: Invariant[] = []
   /** What people have said. Going back does not unsay it. */
   readonly guidance: string[] = []
   readonly errors: Failure[] = []
@@ -147,6 +149,9 @@ export class History {
         return this.#correct(event)
       case 'plan.prompted':
         this.guidance.push(event.text)
+        return
+      case 'validation.checked':
+        if (event.passed && event.name === INVARIANT_REVIEW) this.judgedInvariants = this.invariants
         return
       case 'invariant.reconciled':
         this.invariants = event.invariants

@@ -18,6 +18,14 @@ export interface Reconciliation {
   conflicts: [Invariant, Invariant][]
 }
 
+/** The validation that `invariant_actor` adds. */
+export const INVARIANT_REVIEW = 'invariant_actor'
+
+/** The rules that no command or path enforces. */
+export function textOnly(invariants: Invariant[]): string[] {
+  return invariants.filter(({ check, protect }) => !check && !protect).map(({ text }) => text)
+}
+
 const RANKS: Record<InvariantScope, number> = { global: 0, project: 1, action: 2, plan: 3 }
 
 function rank(invariant: Invariant): number {

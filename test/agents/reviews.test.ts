@@ -147,6 +147,21 @@ test("a module's invariant review is of the rules that nothing else enforces, an
   ])
 })
 
+test('an invariant that is added after the review is judged at apply, until it passes', async () => {
+  const replies = [PASS, fail('It is rude'), PASS, PASS]
+  const action = { invariantActor: 'critic', invariants: ['Be brief'] }
+  const world = new World({ git: false })
+  const runtime = world.open({ actors: { critic: { review: () => replies.shift() } } })
+  const start = () => world.plan(runtime, { steps: steps('true'), ...action }, { projects: [] })
+  const plan = await start()
+  await plan.execute()
+  await runtime.invariants.add({ text: 'Be polite', plan: plan.id })
+  expect([at(await plan.apply()), at(await plan.retry())]).toEqual(['apply/constrained', 'apply/applied'])
+  const other = await start()
+  await other.execute()
+  expect([at(await other.apply()), replies]).toEqual(['apply/applied', []])
+})
+
 test('the gate refuses a reviewer that is missing, cannot review, or would spend what cannot be counted', async () => {
   const validations = ['fixer', 'openai/m'].map((actor) => ({ name: actor, actor }))
   const plan = await reviewed(() => PASS, { validations, reviewActor: 'nobody', budget: { maxCost: 1 } })

@@ -85,6 +85,20 @@ describe.each(Object.entries(ACTORS))('%s', (protocol, actor) => {
   })
 })
 
+test('an event that cannot be read fails the call and is quoted, unless it only opens the reply', async () => {
+  const [, ...rest] = eventsFor('responses', reply('responses', 'Done'))
+  const after =
+    (event: object): Turn =>
+    (response) => (writeEvents(response, [event, ...rest]), response.end())
+  await provider(
+    after({ type: 'response.output_item.done', item: { type: 'function_call' } }),
+    after({ type: 'response.created', response: {} }),
+  )
+  const { plan } = await modelPlan(ACTORS.responses)
+  expect((await plan.execute()).errorMessage).toMatch(/cannot be read: \{"type":"response.output_item.done".*\}$/)
+  expect(at(await plan.retry())).toBe('execute/complete')
+})
+
 test('the default timeout is for silence, and one that is set is for the whole call', async () => {
   const slow: Turn = (response) =>
     void (async () => {

@@ -1,5 +1,7 @@
+import type { Validation } from '../../../machines/model/action.ts'
 import { WorkError, type WorkErrorOptions } from '../../../machines/model/errors.ts'
 import type { Revision } from '../../../machines/model/files.ts'
+import { textOnly } from '../../../machines/model/invariants.ts'
 import { listPaths } from '../../../machines/model/paths.ts'
 import type { Report } from '../../../machines/plan/events.ts'
 import { type Activity, TryFailed } from '../activity.ts'
@@ -32,10 +34,18 @@ function onMergedFiles(activity: Activity, thrown: unknown): unknown {
   return new TryFailed(Object.assign(advised, { name: error.name }), (thrown as TryFailed).mode)
 }
 
+/** An invariant can be added after the files have passed. */
+function dueForNewRules({ history }: Activity): Validation[] {
+  const judged = textOnly(history.judgedInvariants)
+  if (textOnly(history.invariants).every((text) => judged.includes(text))) return []
+  return history.definition.action.validations.filter(({ subject }) => subject === 'invariants')
+}
+
 /** Holds the files that apply would write to the invariants, and to the validations unless those have passed them. */
 async function check(activity: Activity, candidate: Revision | null, isOwnTree: boolean): Promise<void> {
   const hasPassed = isOwnTree && activity.plan.validated === activity.plan.head?.id
-  const validates = !hasPassed && activity.history.definition.action.validations.length > 0
+  const due = hasPassed ? dueForNewRules(activity) : activity.history.definition.action.validations
+  const validates = due.length > 0
   if (!validates && !hasChecks(activity)) return
 
   await activity.workspace.open(activity)
@@ -46,7 +56,7 @@ async function check(activity: Activity, candidate: Revision | null, isOwnTree: 
     await setUp(activity, files)
     await runChecks(activity)
     if (validates && hasChecks(activity)) await takeBackRewrites(activity, "An invariant's check", files)
-    const failures = validates ? await runValidations(activity, files) : []
+    const failures = await runValidations(activity, files, due)
     if (failures.length > 0) throw refuse(failures)
   } catch (thrown) {
     throw isOwnTree || thrown instanceof NotJudged ? thrown : onMergedFiles(activity, thrown)

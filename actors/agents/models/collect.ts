@@ -1,12 +1,16 @@
 import { z } from 'zod'
 import { WorkError } from '../../../machines/model/errors.ts'
+import { clip } from '../briefing.ts'
 import { get } from '../classify/clues.ts'
 import type { Part, Reply, Streamed } from './sdk.ts'
 
 type Passage = Extract<Reply['content'][number], { type: 'text' | 'reasoning' }>
 
 /** Parts that add nothing to a reply's content. Only version 7 of the SDK has `ping`. */
-const TRANSIENT = /^(ping|tool-input-\w+)$/
+const NO_CONTENT = /^(ping|tool-input-\w+)$/
+
+const MAX_QUOTED_LENGTH = 1000
+const STOP = { unified: 'stop', raw: undefined } as const
 
 const tokens = z
   .number()
@@ -29,6 +33,16 @@ function usageIn(event: unknown): Reply['usage'] | undefined {
   }
 }
 
+/** For an event that fits no schema, the SDK's message lists each way in which it fits none. */
+function failureOf(error: unknown): { error: unknown } | undefined {
+  if (get(error, 'name') !== 'AI_TypeValidationError') return { error }
+  const event = get(error, 'value')
+  // It holds nothing of the reply, and servers other than OpenAI's leave fields out of it.
+  if (get(event, 'type') === 'response.created') return undefined
+  const message = `The model's server sent an event that cannot be read: ${clip(JSON.stringify(event) ?? '', MAX_QUOTED_LENGTH)}`
+  return { error: new WorkError('provider', message, { output: '' }) }
+}
+
 /** Puts a streamed reply together, into what the model would have given all at once. */
 export class Collector {
   /** What is known to be spent, also if the stream broke. */
@@ -36,6 +50,7 @@ export class Collector {
   readonly #reply: Pick<Reply, 'content' | 'warnings' | 'response'> = { content: [], warnings: [] }
   readonly #passages = new Map<string, Passage>()
   #finish: Extract<Part, { type: 'finish' }> | undefined
+  #isCompleted = false
   #failure: { error: unknown } | undefined
 
   async read({ stream }: Streamed, onPart: (part: Part) => void): Promise<Reply> {
@@ -71,16 +86,19 @@ export class Collector {
         return
       case 'raw':
         this.usage ??= usageIn(part.rawValue)
+        this.#isCompleted ||= get(part.rawValue, 'type') === 'response.completed'
         return
       case 'error':
-        this.#failure ??= part
+        this.#failure ??= failureOf(part.error)
         return
       case 'finish':
-        this.#finish = part
+        // The SDK holds even an unreadable `response.created` against the reply.
+        this.#finish =
+          this.#isCompleted && part.finishReason.unified === 'error' ? { ...part, finishReason: STOP } : part
         if (part.usage.inputTokens.total !== undefined) this.usage = part.usage
         return
       default:
-        if (!TRANSIENT.test(part.type)) this.#reply.content.push(part as Reply['content'][number])
+        if (!NO_CONTENT.test(part.type)) this.#reply.content.push(part as Reply['content'][number])
     }
   }
 
