@@ -14,7 +14,14 @@ export default defineConfig({
     // The tests start Node hundreds of times, and reach no host that it would need to read more certificates for.
     env: { TMPDIR: scratchFolder(), NODE_EXTRA_CA_CERTS: '' },
     coverage: {
-      include: ['index.ts', 'machines/**', 'store/**', 'actors/**', 'scripts/cli/**', 'scripts/visualizer/**/*.ts'],
+      include: [
+        'index.ts',
+        'machines/**',
+        'store/**',
+        'actors/**',
+        'scripts/{cli,mcp}/**',
+        'scripts/visualizer/**/*.ts',
+      ],
       exclude: [...CLUSTER_ONLY, 'scripts/visualizer/page/**', 'scripts/visualizer/vite.config.ts'],
       reporter: ['text'],
       thresholds: { lines: 97 },

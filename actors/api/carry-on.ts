@@ -33,7 +33,7 @@ export async function carryOn(
   services: Services,
   router: PlanRouter,
   found: Entry,
-  { detach, through = detach ? 'execute' : undefined, apply }: Reach & { apply?: ApplyRequest },
+  { detach, through = detach ? 'execute' : undefined, mayApply, apply }: Reach & { apply?: ApplyRequest },
   viewOf: (entry: Entry) => Promise<PlanView>,
 ): Promise<PlanView & { warnings: string[] }> {
   const { body: plan } = found
@@ -47,7 +47,7 @@ export async function carryOn(
   if (apply) await checkLanding(services, apply, plan)
   const warnings: string[] = []
   function perform(command: PlanCommand): Promise<PlanView> {
-    return router.answer(plan.id, { ...command, detach, through, apply }, (done) => {
+    return router.answer(plan.id, { ...command, detach, through, mayApply, apply }, (done) => {
       warnings.push(...done.warnings)
       return viewOf(done.entry)
     })

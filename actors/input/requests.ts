@@ -143,7 +143,7 @@ export const parseListOptions = parser(
   }),
 )
 
-export const reach = z.strictObject({ detach: flag, through: z.enum(['execute', 'apply']).optional() })
+export const reach = z.strictObject({ detach: flag, through: z.enum(['execute', 'apply']).optional(), mayApply: flag })
 
 const moveOptions = {
   reach,

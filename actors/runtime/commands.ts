@@ -1,9 +1,17 @@
 import { isDeepStrictEqual } from 'node:util'
 import { isBuiltIn, type Step } from '../../machines/model/action.ts'
-import { COMMANDS, type PlanCommand } from '../../machines/model/command.ts'
+import { COMMANDS, type PlanCommand, type Reach } from '../../machines/model/command.ts'
 import { PlanchartError } from '../../machines/model/errors.ts'
 import { LIMITS } from '../../machines/model/limits.ts'
-import { type ApplyRequest, type Goal, hasFailed, isAtRest, type Plan } from '../../machines/model/plan.ts'
+import {
+  type ApplyRequest,
+  type Goal,
+  hasFailed,
+  isAtRest,
+  isFinal,
+  type Plan,
+  positionOf,
+} from '../../machines/model/plan.ts'
 import { isStillWaiting } from '../../machines/model/waits.ts'
 import { explainRefusal } from '../../machines/plan/advice.ts'
 import type { Request, UndoOptions } from '../../machines/plan/events.ts'
@@ -25,7 +33,19 @@ import { checkRestorable, correctionOf, refuseUndone, retry, rollbackTo, undoOpt
 import { asksToPush } from './push.ts'
 
 /** As much of a command as decides whether it is legal. */
-type Gist = { name: PlanCommand['name']; reload?: boolean; request?: ApplyRequest | string; now?: boolean }
+interface Gist extends Reach {
+  name: PlanCommand['name']
+  reload?: boolean
+  fromStart?: boolean
+  request?: ApplyRequest | string
+  now?: boolean
+}
+
+function assertWouldNotApply({ through, fromStart }: Gist, plan: Plan): void {
+  if (through === 'apply') throw new PlanchartError('INVALID_INPUT', "mayApply: false cannot go with through: 'apply'")
+  if (plan.phase !== 'apply' || fromStart || isFinal(plan)) return
+  throw new PlanchartError('ILLEGAL_STATE', `Plan ${plan.id} is in ${positionOf(plan)}, so to go on would apply it`)
+}
 
 function isIdle(plan: Plan): boolean {
   return plan.nextStep === plan.totalSteps && accepts(plan, 'EXTEND')
@@ -53,6 +73,7 @@ export function assertAllowed(command: Gist, plan: Plan, services: Services): bo
   const { name, request } = command
   const now = services.clock.now()
   if (typeof request === 'string') assertRequest(plan, request, services)
+  if (command.mayApply === false) assertWouldNotApply(command, plan)
   if (asksToPush(command, plan)) return true
   if (name === 'decide') assertAwaitsVerdict(plan)
   if (name === 'checkpoint' || (name === 'open' && plan.head)) assertHasSandbox(plan, services)
@@ -179,14 +200,15 @@ async function goBack(scope: PlanScope, command: Retreat): Promise<void> {
   return intervene(scope, command, () => ({ ...requestFor(scope, command), undo }))
 }
 
+function goalOf({ through, mayApply, apply }: PlanCommand): Goal | undefined {
+  if (mayApply === false) return { phase: 'execute', stop: true }
+  return through && { phase: through, stop: false, ...(apply && { apply }) }
+}
+
 /** Sends the events that a vetted command stands for. */
 export async function carryOut(scope: PlanScope, command: PlanCommand): Promise<void> {
   const { planActor, workspace } = scope
-  const goal = command.through && {
-    phase: command.through,
-    stop: false,
-    ...(command.apply && { apply: command.apply }),
-  }
+  const goal = goalOf(command)
   switch (command.name) {
     case 'strategize':
       return start(scope, 'strategize', goal)

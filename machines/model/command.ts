@@ -15,6 +15,8 @@ export interface Reach {
   detach?: boolean
   /** Go on through this phase, whatever the automation profile would ask first. */
   through?: 'execute' | 'apply'
+  /** With false, it executes and then stops, also if the profile or an earlier command would have it applied. */
+  mayApply?: boolean
 }
 
 /** A checked call on a plan. It is plain data, so that it can be sent to the process that owns the plan. */

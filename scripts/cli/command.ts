@@ -35,6 +35,8 @@ export interface CliCommand {
   examples: [string, ...string[]]
   /** It starts no work, so it can do without the journal's thread and start sooner. */
   isQuick?: true
+  /** Its stdout carries a protocol, so the envelope goes to stderr. */
+  ownsStdout?: true
   /** `input` holds the arguments and the flags, by their names in camelCase. */
   run(session: Session, input: object): Promise<Result>
 }

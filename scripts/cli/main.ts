@@ -42,7 +42,8 @@ export async function main(argv: string[], io: Io): Promise<number> {
 async function answer(invocation: Invocation, session: Session, io: Io): Promise<number> {
   const started = new Date()
   const { format, messages, stdout, stderr } = session
-  const envelope = format === 'json' || format === 'yaml' ? new Envelope(format, stdout, invocation.name) : undefined
+  const screen = invocation.command.ownsStdout ? stderr : stdout
+  const envelope = format === 'json' || format === 'yaml' ? new Envelope(format, screen, invocation.name) : undefined
 
   let result: Omit<Result, 'show'>
   try {

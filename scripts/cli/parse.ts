@@ -13,7 +13,7 @@ export interface Invocation {
   /** Such as `plan retry`. */
   name: string
   settings: Settings
-  command: Pick<CliCommand, 'run' | 'isQuick'>
+  command: Pick<CliCommand, 'run' | 'isQuick' | 'ownsStdout'>
   input: object
   shifted?: Arguments['shifted']
   /** For stderr alone: they say nothing of the command's result. */

@@ -56,6 +56,11 @@ export class Session {
     return this.format === 'rich' || this.format === 'plain'
   }
 
+  /** For a command that speaks a protocol on them. */
+  get pipes(): Pick<Io, 'stdin' | 'stdout'> {
+    return this.#io
+  }
+
   get canAsk(): boolean {
     return this.#io.stdin.isTTY === true && this.stderr.isTerminal
   }

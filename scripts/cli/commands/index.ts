@@ -6,6 +6,7 @@ import { wait, worker } from './cluster.ts'
 import { editors } from './editors.ts'
 import { init } from './init.ts'
 import { invariant } from './invariant.ts'
+import { mcp } from './mcp.ts'
 import { correct, explain, tree } from './plan-decisions.ts'
 import { edit } from './plan-edit.ts'
 import { list } from './plan-list.ts'
@@ -34,5 +35,5 @@ const plan: Group = {
   },
 }
 
-export const COMMANDS: CliCommand[] = [run, wrap, init, ...visualizer, ...upkeep, ...editors, worker]
+export const COMMANDS: CliCommand[] = [run, wrap, init, ...visualizer, mcp, ...upkeep, ...editors, worker]
 export const GROUPS: Group[] = [plan, action, actor, project, invariant, automationProfile]
