@@ -32,7 +32,7 @@ export async function confining<Value>(
   command: Launch,
   start: (launch: Launch) => Promise<Value>,
 ): Promise<Value> {
-  const rules = await attempt.confinement()
+  const rules = attempt.confinement
   if (!rules) return start(command)
   const { confine } = await import('../confinement/index.ts')
   const { services, plan, run } = attempt.activity
@@ -48,8 +48,8 @@ export async function confining<Value>(
 }
 
 /** Advice on a failed command, if it seems to have failed for being confined. */
-export async function hintOnConfinement(attempt: Try): Promise<string | undefined> {
-  if (!(await attempt.confinement())) return undefined
+export function hintOnConfinement(attempt: Try): string | undefined {
+  if (!attempt.confinement) return undefined
   const lines = attempt.output.split('\n')
   const hosts = new Set(lines.flatMap((line) => line.split(REFUSED).slice(1)))
   const whose = attempt.activity.plan.parent ? "its action and in its parent's" : 'the action'

@@ -39,7 +39,7 @@ export function harnessOf(attempt: Try, actor: RegisteredAgent): Harness {
   const { activity, task, cwd } = attempt
   const { plan } = activity
   return {
-    commands: plan.commands ?? actor.commands ?? 'checks',
+    commands: plan.commands ?? actor.commands ?? (attempt.confinement ? 'all' : 'checks'),
     checks: checksOf(activity),
     root: rootOf(plan, { path: cwd }),
     timeline: `${plan.id} ${plan.epoch} ${plan.drops ?? 0}`,

@@ -30,7 +30,7 @@ export async function hintOnFailure(
   cwd: string,
   exitCode: number | null,
 ): Promise<string | undefined> {
-  const [confined, roots] = [await hintOnConfinement(attempt), await rootsOf(attempt)]
+  const [confined, roots] = [hintOnConfinement(attempt), await rootsOf(attempt)]
   if (confined !== undefined || !roots) return confined
   const [sibling] = siblingsIn(`${run}\n${attempt.output}`, cwd, roots)
   if (sibling) {

@@ -12,7 +12,7 @@ import type { AgentCalls, Harness } from '../agents/harness.ts'
 import { type Running, running } from '../agents/running.ts'
 import { sleep, systemClock } from '../clock.ts'
 import type { Chunk } from '../live/feed.ts'
-import { confinementOf } from '../plans/confinement.ts'
+import { confinementOf, ownConfinement } from '../plans/confinement.ts'
 import { enter, ownerMarker } from '../plans/files.ts'
 import { ProcessGroups } from '../processes/index.ts'
 import { type Activity, TryFailed } from './activity.ts'
@@ -73,6 +73,8 @@ export class Try implements Running {
   #clock: { timer: unknown; dueAt: number; halt: () => void } | undefined
   /** Set once it has made a recorded call. */
   calls: Calls | undefined
+  /** Undefined if its commands run free. A child's ancestors add theirs as it starts to run. */
+  confinement: Confinement | undefined
   #isHalted = false
   #isOver = false
 
@@ -80,6 +82,7 @@ export class Try implements Running {
     this.activity = activity
     this.task = task
     this.#start = activity.plan
+    this.confinement = narrow(ownConfinement(activity.plan, activity.history.definition), task.confinement)
     this.number = task.step === undefined ? activity.plan.retries + 1 : activity.plan.tries
   }
 
@@ -118,11 +121,6 @@ export class Try implements Running {
   /** The tail of what it has printed. */
   get output(): string {
     return this.#log?.tail() || '(no output)'
-  }
-
-  async confinement(): Promise<Confinement | undefined> {
-    const { services, plan, history } = this.activity
-    return narrow(await confinementOf(services, plan, history.definition), this.task.confinement)
   }
 
   /** Throws unless what the try asks for now can still count. */
@@ -217,6 +215,10 @@ export class Try implements Running {
     const { activity, task } = this
     const { clock } = activity.services
     if (activity.plan.project ?? activity.plan.parent) await readSecrets(activity, task.cwd)
+    if (activity.plan.parent) {
+      const inherited = await confinementOf(activity.services, activity.plan, activity.history.definition)
+      this.confinement = narrow(inherited, task.confinement)
+    }
     await activity.durable()
     if (activity.name !== 'stepping') this.publish({ type: 'try.started', label: this.#label() })
     const span = activity.planActor.trace?.startTry(activity.plan, { ...task, label: this.#label() }, this.number)

@@ -8,7 +8,7 @@ import type { Harness } from './harness.ts'
 export interface Running {
   readonly secrets: Secrets
   /** Undefined if its commands run free. */
-  confinement(): Promise<Confinement | undefined>
+  readonly confinement: Confinement | undefined
   /** Fails the try, or else the one that has followed it. Gives false if there is none. */
   fail(error: unknown): boolean
   /** Adds to the plan's warnings. */
@@ -36,8 +36,8 @@ export function warn(ctx: Context, message: string): void {
 }
 
 /** Whether the operating system holds the try's commands to its sandbox, so that they need no other leave. */
-export async function isConfined({ signal }: Pick<Context, 'signal'>): Promise<boolean> {
-  return (await running.get(signal)?.confinement()) !== undefined
+export function isConfined({ signal }: Context): boolean {
+  return running.get(signal)?.confinement !== undefined
 }
 
 /** Only a runtime makes actors of agent programs, so their try is always known. */

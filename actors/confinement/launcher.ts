@@ -1,6 +1,6 @@
 // A program: it runs one command under the sandbox runtime, which can hold only one policy in a process.
 // The runtime's own `srt` would do, but it exits with 0 when its command is terminated, and does not say what it refused.
-import { spawn } from 'node:child_process'
+import { type ChildProcess, spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { constants } from 'node:os'
 import { isatty } from 'node:tty'
@@ -10,7 +10,9 @@ import { ORDER, type Order, REFUSED } from './order.ts'
 
 /** As `env` and `docker run` exit when they, and not the command, have failed. */
 const CANNOT_LAUNCH = 125
-const STOPS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'] as const
+const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGWINCH'] as const
+/** A signal to bubblewrap kills all inside at once, so it leaves our group. It still dies when this process does. */
+const detached = process.platform === 'linux'
 
 const { [ORDER]: order, ...env } = process.env
 const { policy, script, marker } = JSON.parse(String(order)) as Order
@@ -25,20 +27,20 @@ async function refuse({ host, port }: { host: string; port: number | undefined }
   return false
 }
 
+/** A terminal's signals and a stop are for all of a command's processes. Another SIGINT asks an agent to wind up. */
+function passOn(name: NodeJS.Signals, child: ChildProcess): void {
+  const inside = listProcesses().filter(({ pid }) => hasVariable(pid, marker))
+  const topmost = inside.filter(({ parent }) => !inside.some(({ pid }) => pid === parent))
+  for (const { pid } of name === 'SIGINT' && !isatty(0) ? topmost : inside) send(pid, name)
+  if (inside.length === 0 && name !== 'SIGWINCH' && (detached || !isatty(0))) child.kill(name)
+}
+
 async function run(): Promise<number> {
   await SandboxManager.initialize(policy, refuse)
   const command = await SandboxManager.wrapWithSandbox(script)
-  // A signal to bubblewrap kills all inside at once, so it leaves our group. It still dies when this process does.
-  const detached = process.platform === 'linux'
   const child = spawn('/bin/sh', ['-c', `exec ${command}`], { env, stdio: 'inherit', detached })
-  for (const name of [...STOPS, 'SIGWINCH'] as const) {
-    // The runtime's own listener would close the proxy, which the command may need as it cleans up.
-    process.removeAllListeners(name).on(name, () => {
-      const inside = listProcesses().filter(({ pid }) => hasVariable(pid, marker))
-      for (const { pid } of inside) send(pid, name)
-      if (detached && inside.length === 0 && name !== 'SIGWINCH') child.kill(name)
-    })
-  }
+  // The runtime's own listeners would close the proxy, which the command may need as it cleans up.
+  for (const name of SIGNALS) process.removeAllListeners(name).on(name, () => passOn(name, child))
   const [code, ending] = (await once(child, 'exit')) as [number | null, NodeJS.Signals]
   return code ?? 128 + constants.signals[ending]
 }

@@ -5,7 +5,8 @@ import type { Definition } from '../../machines/model/records.ts'
 import type { Entry } from '../../store/journal.ts'
 import type { Services } from '../services.ts'
 
-function ownConfinement({ confined }: Plan, { action }: Definition): Confinement | undefined {
+/** Without what it has from its ancestors. */
+export function ownConfinement({ confined }: Plan, { action }: Definition): Confinement | undefined {
   return action.confine ?? (confined && NOTHING_LISTED)
 }
 

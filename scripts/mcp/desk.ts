@@ -37,8 +37,17 @@ export class Desk {
     const told = [...this.jobs.takeNews(plan), ...warnings]
     const error = view.errorMessage !== null && { message: view.errorMessage, hint: view.errorDetails?.recoveryHint }
     return {
-      planId, title, phase, state, atWork, activity, stepsDone: view.lastCompletedStep + 1, totalSteps,
-      validated, sandboxPath, lastCheckpointId,
+      planId,
+      title,
+      phase,
+      state,
+      atWork,
+      activity,
+      stepsDone: view.lastCompletedStep + 1,
+      totalSteps,
+      validated,
+      sandboxPath,
+      lastCheckpointId,
       ...(error && { error }),
       ...(state === 'paused' && { waitingFor: view.waitingFor }),
       ...(view.childPlans.length > 0 && { childPlans: view.childPlans }),

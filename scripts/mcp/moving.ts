@@ -63,7 +63,9 @@ const rollback = planTool(
   },
   (plan, { checkpoint, dry_run: dryRun }, { desk, patience }) =>
     desk.follow(plan, plan.rollback(checkpoint, { dryRun }), patience, ({ changesReverted, impact, undos }) => ({
-      changesReverted, impact, undos,
+      changesReverted,
+      impact,
+      undos,
       ...(dryRun && { dryRun }),
     })),
 )

@@ -53,7 +53,10 @@ const checkpoints = planTool(
   async (plan) => {
     const all = (await plan.checkpoints()).checkpoints
     const shown = all.slice(-MAX_ITEMS).map(({ checkpointId, kind, label, superseded }) => ({
-      checkpointId, kind, label, superseded,
+      checkpointId,
+      kind,
+      label,
+      superseded,
     }))
     return { checkpoints: shown, total: all.length }
   },
@@ -76,7 +79,10 @@ const diff = planTool(
     const isCut = files.length > MAX_ITEMS || patch.length > MAX_CHARACTERS
     return {
       files: files.slice(0, MAX_ITEMS).map(({ path, status, additions, deletions, renamedFrom }) => ({
-        path, status, additions, deletions,
+        path,
+        status,
+        additions,
+        deletions,
         ...(renamedFrom !== null && { renamedFrom }),
       })),
       totalFiles: files.length,
@@ -96,7 +102,11 @@ const errors = planTool(
   async (plan) => {
     const all = (await plan.errors()).errors
     const shown = all.slice(-MAX_ERRORS).map(({ errorCategory, errorPhase, message, traceback, recoveryHint, at }) => ({
-      category: errorCategory, phase: errorPhase, message, hint: recoveryHint, at,
+      category: errorCategory,
+      phase: errorPhase,
+      message,
+      hint: recoveryHint,
+      at,
       traceback: tail(traceback, MAX_CHARACTERS / MAX_ERRORS),
     }))
     return { errors: shown.toReversed(), total: all.length }

@@ -43,8 +43,7 @@ export function modelActor(options: ModelActorOptions): Actor {
   parse(optionsSchema, options, 'options')
   const { model, tools: listed, extraTools, ...settings } = options
   const tools = listed ?? FILE_TOOLS
-  const executorTools = async (ctx: Context): Promise<readonly ToolName[]> =>
-    listed ?? ((await isConfined(ctx)) ? [...tools, 'shell'] : tools)
+  const executorTools = (ctx: Context): readonly ToolName[] => listed ?? (isConfined(ctx) ? [...tools, 'shell'] : tools)
   const reading = READING.filter((name) => tools.includes(name))
   const modelFor = async (ctx: Context): Promise<Model> =>
     (typeof model === 'function' ? await model(ctx) : model) as Model
@@ -80,7 +79,7 @@ export function modelActor(options: ModelActorOptions): Actor {
         ...settings,
         model: await modelFor(ctx),
         role: EXECUTOR_ROLE,
-        tools: { ...sandboxTools(ctx, await executorTools(ctx)), ...extra },
+        tools: { ...sandboxTools(ctx, executorTools(ctx)), ...extra },
         readOnly: reading.filter((name) => !extra[name]),
         step,
       })
