@@ -52,6 +52,8 @@ function requests({ phase, state }: Plan): Sample[] {
     ['Read the action again', { type: 'RELOAD', definition: DEFINITION, actionFile: null, revised: null }],
     ['Give guidance', { type: 'PROMPT', text: 'Keep it short' }],
     ['Merge the project in', { type: 'SYNC', merged: null }],
+    ['Push the commit', { type: 'PUSH' }],
+    ['Take it back, with a new plan', { type: 'TAKE_BACK', planId: 'another' }],
     ['End the plan', { type: 'CANCEL' }],
   ]
 }
@@ -100,7 +102,8 @@ function reports({ phase, substate, head, hasUndos }: Plan): Sample[] {
     ['The files merge cleanly', { type: 'MERGED', candidate: { revision: null, isOwnTree: true, intent } }],
     ['The merged files pass', { type: 'PASSED' }],
     ['The merge is ready to write', { type: 'INTEND', intent }],
-    ['The result is on disk', { type: 'APPLIED', applied: { branch: 'main', commit: null, filesChanged: 1 } }],
+    ['The result is on disk', { type: 'APPLIED', applied: { branch: 'main', commit: 'commit', filesChanged: 1 } }],
+    ['The remote takes the push', { type: 'PUSHED', remote: 'origin', error: null }],
     ['The wait is over', { type: 'WAKE' }],
     ...(substate === 'checking' || substate === 'committing' ? [] : failures),
     DEATH,

@@ -24,7 +24,7 @@ const onTerminal = (shell: Shell) =>
   spawnIn(shell, 'script', '-qec', 'exec "$NODE" "$BIN" run ../job.json --key job', '/dev/null')
 
 // Other systems have a `script` with other options.
-test.runIf(process.platform === 'linux')('on a real terminal, Ctrl-C pauses and a typed yes applies', async () => {
+test.runIf(process.platform === 'linux')('on a real terminal, Ctrl-C pauses, d shows the diff and a typed yes applies', async () => {
   const shell = new Shell()
   shell.actionFile({ steps: steps(`${WAITS_UNTIL_FIXED}; echo new > new.txt`) })
   const first = onTerminal(shell)
@@ -38,6 +38,9 @@ test.runIf(process.platform === 'linux')('on a real terminal, Ctrl-C pauses and 
   shell.fix()
   const second = onTerminal(shell)
   await second.prints('[y/N]')
+  second.child.stdin.write('d\n')
+  await second.prints('\x1b[32m+new')
+  expect(shell.read('new.txt')).toBeNull()
   second.child.stdin.write('y\n')
   expect([(await second.done).code, shell.read('new.txt')]).toEqual([0, 'new\n'])
 })

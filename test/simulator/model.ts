@@ -31,6 +31,8 @@ export class Model {
   readonly approved = new Set<string>()
   lastTry: Try | undefined
   applies = 0
+  /** The project before and after its apply. */
+  change: { before: Files; after: Files } | undefined
   parentId: string | undefined
   /** Its undos are then its parent's, even if it is cancelled before it hears of that. */
   isMerged = false
@@ -322,6 +324,7 @@ export class Model {
     assert.deepEqual(this.undos.owed, [], 'the plan was applied with undos owed')
     if (this.parentId) return
     assert.deepEqual(conflictsIn(this.candidate), [], 'the plan was applied over a conflict')
+    this.change = { before: this.#world.project, after: this.candidate }
     this.#world.project = this.candidate
   }
 }

@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs'
 import type { PlanchartError } from '../../index.ts'
 import { checkEnd, checkPlan, checkProject, checkRefusedApply } from './checks.ts'
 import { conflictsIn, writeFiles } from './files.ts'
+import { landInSteps, undoApplied } from './landing.ts'
 import { Model } from './model.ts'
 import { filesWithoutCalls, type Moment, reliedOn } from './moment.ts'
 import { type CommandName, cannotDrop, commandOf, isFinal, onward, positionOf } from './moves.ts'
@@ -146,4 +147,6 @@ export async function play(sim: Simulation) {
   sim.fault = undefined
   await perform(sim, String(sim.planIds[0]), 'recover')
   await checkEnd(sim)
+  await undoApplied(sim)
+  if (sim.scenario.hasProject && sim.scenario.moves.length % 3 === 0) await landInSteps(sim)
 }

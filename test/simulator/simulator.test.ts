@@ -9,7 +9,7 @@ test('plans with no project lose and repeat nothing, and all come to an end', { 
   const tally = await simulate({ seed: 1, runs: 80, hasProject: false })
   expect(tally['plan applied']).toBeGreaterThan(40)
   expect(kindsOf(tally, 'crash at ').length).toBeGreaterThan(5)
-  for (const kind of ['call replayed', 'wait ended', 'undo: ', 'undo failed'])
+  for (const kind of ['call replayed', 'wait ended', 'undo: ', 'undo: undo', 'undo failed'])
     expect(kindsOf(tally, kind)).not.toEqual([])
   for (const point of ['call.captured', 'wait.opened', 'undo.ran']) {
     expect([...kindsOf(tally, `crash at ${point}`), ...kindsOf(tally, `fault at ${point}`)]).not.toEqual([])
@@ -19,5 +19,6 @@ test('plans with no project lose and repeat nothing, and all come to an end', { 
 test('plans on a repository end with exactly the expected files', { timeout: TIMEOUT_MS }, async () => {
   const tally = await simulate({ seed: 1, runs: 8, hasProject: true })
   expect(tally['plan applied']).toBeGreaterThan(4)
+  for (const kind of ['command: undo', 'command: apply in steps']) expect(tally[kind]).toBeGreaterThan(0)
   expect(kindsOf(tally, 'crash at ')).not.toEqual([])
 })
