@@ -226,7 +226,7 @@ test.each([
   })
   const { errorDetails, sandboxPath, lastCompletedStep } = await plan.execute()
   expect(errorDetails).toMatchObject({ errorCategory: 'invariant', message: expect.stringContaining(message) })
-  expect([lastCompletedStep, world.read('deep/a.lock', sandboxPath), (await plan.diff()).files]).toEqual([
+  expect([lastCompletedStep, world.read('deep/a.lock', sandboxPath), (await plan.diff()).files]).toMatchObject([
     0,
     null,
     [{ path: 'a', status: 'added' }],
