@@ -86,7 +86,11 @@ export async function gatherFacts(activity: Activity): Promise<Report> {
         : 'missing',
     argumentProblem: argumentProblem(definition),
     actors,
-    programs: [...programs].map((name) => ({ name, found: findProgram(name, activity.run.env) !== undefined })),
+    programs: [...programs].map((name) => ({
+      name,
+      found: findProgram(name, activity.run.env) !== undefined,
+      install: actors.find(({ program, install }) => program === name && install)?.install,
+    })),
     unconfinable: await whyUnconfinable(activity),
     profileExists: profile !== undefined,
     pools,

@@ -1,4 +1,4 @@
-import type { Prices, RegisteredCommand, RegisteredModel } from '../../store/catalog/actor-types.ts'
+import type { Prices, RegisteredAgent, RegisteredModel } from '../../store/catalog/actor-types.ts'
 import { builtinActor } from '../../store/catalog/builtin-actors.ts'
 import type { UsageInput } from './actor.ts'
 
@@ -25,18 +25,15 @@ export function priced(
 }
 
 /** How to give an actor prices. One that needs no file is given the whole of one. */
-export function pricesAdvice(actor: RegisteredModel | RegisteredCommand): string {
+export function pricesAdvice(actor: RegisteredModel | RegisteredAgent): string {
   const { name, type } = actor
   const hasFile = JSON.stringify(actor) !== JSON.stringify(builtinActor(name))
-  const program =
-    actor.type === 'llm'
-      ? []
-      : [
-          `argv: ${JSON.stringify(actor.argv)}`,
-          `prompt_via: ${actor.promptVia}`,
-          `output: ${actor.output}`,
-          'idle_timeout: 10m',
-        ]
+  const program = [
+    ...(actor.type === 'llm' ? [] : [`argv: ${JSON.stringify(actor.argv)}`]),
+    ...(actor.type === 'command'
+      ? [`prompt_via: ${actor.promptVia}`, `output: ${actor.output}`, 'idle_timeout: 10m']
+      : []),
+  ]
   const lines = hasFile ? [PRICES_LINE] : [`name: ${name}`, `type: ${type}`, ...program, PRICES_LINE]
   const what = hasFile ? 'Add this line to its file' : 'Put these lines in a file'
   const then = 'run `planchart actor add --config FILE --update`, and retry'

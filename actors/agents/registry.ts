@@ -41,7 +41,8 @@ function faultIn(name: string, actor: Actor): string | undefined {
   return isVersion ? undefined : `a version that is text or a number, not ${describe(version)}`
 }
 
-type Description = Pick<NeededActor, 'roles' | 'problem' | 'version'> & Pick<ResolvedActor, 'unpriced' | 'program'>
+type Description = Pick<NeededActor, 'roles' | 'problem' | 'version'> &
+  Pick<ResolvedActor, 'unpriced' | 'program' | 'install'>
 
 /** The actors that a runtime can call on: the host's, then the catalog's, then those that are built in. */
 export class ActorRegistry {
@@ -87,8 +88,8 @@ export class ActorRegistry {
     try {
       const actor = await this.find(name)
       if (!actor) return { roles: null }
-      const { unpriced, program, version } = actor
-      return { roles: rolesOf(actor), unpriced, program, version: version?.toString() ?? null }
+      const { unpriced, program, install, version } = actor
+      return { roles: rolesOf(actor), unpriced, program, install, version: version?.toString() ?? null }
     } catch (error) {
       if (!(error instanceof WorkError)) throw error
       return { roles: null, problem: error.message }

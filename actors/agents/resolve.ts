@@ -8,6 +8,8 @@ export interface ResolvedActor extends Actor {
   timeoutMs?: number
   /** What must be on the PATH. */
   program?: string
+  /** The command that puts it there. */
+  install?: string
 }
 
 /** Makes the actor that a registration describes, and loads only the code that its type needs. */
@@ -18,5 +20,9 @@ export async function resolveActor(actor: RegisteredActor): Promise<ResolvedActo
   const [program = ''] = actor.argv
   // A relative path leads into the sandbox, which the gate cannot see.
   const isFindable = isAbsolute(program) || !program.includes('/')
-  return { ...(await import('./command.ts')).commandActor(actor), timeoutMs, ...(isFindable && { program }) }
+  const agent =
+    actor.type === 'acp'
+      ? (await import('./acp/actor.ts')).acpActor(actor)
+      : (await import('./command.ts')).commandActor(actor)
+  return { ...agent, timeoutMs, ...(isFindable && { program }) }
 }

@@ -10,7 +10,7 @@ import {
   type RegisteredModel,
   TOOLS,
 } from '../../store/catalog/actor-types.ts'
-import { builtinActor, isModelName } from '../../store/catalog/builtin-actors.ts'
+import { builtinActor, IDLE_TIMEOUT_MS, isModelName } from '../../store/catalog/builtin-actors.ts'
 import { converting, label, qualifiedName, report, timeout, withoutUndefined } from './fields.ts'
 import { toJson } from './json.ts'
 
@@ -105,6 +105,13 @@ const command = z.strictObject({
   output: z.enum(OUTPUT_FORMATS).default('text'),
 })
 
+const acp = z.strictObject({
+  ...common,
+  type: z.literal('acp'),
+  ...agent,
+  idleTimeout: timeout.default(IDLE_TIMEOUT_MS),
+})
+
 function commandProblems({ output, prices, commands }: RegisteredCommand): [string, string | false][] {
   const decidesItself = output === 'text' || output === 'aider'
   return [
@@ -118,7 +125,7 @@ const module = z.strictObject({ ...common, type: z.literal('module'), path: labe
 
 /** The one definition of a registered actor, for the library and for files alike. */
 export const actorSchema: z.ZodType<RegisteredActor> = z
-  .discriminatedUnion('type', [llm, command, module])
+  .discriminatedUnion('type', [llm, command, acp, module])
   .transform(({ timeout: timeoutMs, ...fields }, context): RegisteredActor => {
     const idle = 'idleTimeout' in fields && { idleTimeout: undefined, idleTimeoutMs: fields.idleTimeout }
     const actor = withoutUndefined({ ...fields, ...idle, timeoutMs })

@@ -23,7 +23,7 @@ export interface Facts {
   argumentProblem: string | null
   /** The actors that the plan still needs. */
   actors: NeededActor[]
-  programs: { name: string; found: boolean }[]
+  programs: { name: string; found: boolean; install?: string }[]
   /** Null if there is no git, or no project to need it. */
   git: { text: string; supported: boolean } | null
   /** Why the plan's commands cannot be confined as it asks, with the remedy. */
@@ -71,7 +71,10 @@ const GUARDS = {
       return hasOtherVersion(plan, actor) && versionProblem(plan, actor)
     }),
   tools: ({ programs, git, unconfinable }, plan) => [
-    ...programs.map(({ name, found }) => !found && `${name} is not on the PATH; install it.`),
+    ...programs.map(
+      ({ name, found, install }) =>
+        !found && `${name} is not on the PATH; install it${install ? ` with \`${install}\`` : ''}.`,
+    ),
     plan.project !== null && !git?.supported && `git 2.38 or later is needed; found ${git?.text ?? 'none'}.`,
     unconfinable ?? false,
   ],

@@ -60,7 +60,7 @@ interface AgentFields {
 }
 
 interface Idle {
-  /** How long it may make no progress, before it fails as `transient`. */
+  /** How long it may make no progress, before it fails as `transient`. Default: `'10m'` for `acp`, and else no limit. */
   idleTimeout?: Duration
 }
 
@@ -72,6 +72,11 @@ interface CommandFields extends AgentFields {
   output?: OutputFormat
 }
 
+/** A program that speaks the Agent Client Protocol on stdin and stdout. */
+interface AcpFields extends AgentFields {
+  type: 'acp'
+}
+
 interface ModuleFields {
   type: 'module'
   /** A JavaScript file whose default export is an actor. */
@@ -79,7 +84,7 @@ interface ModuleFields {
 }
 
 /** An actor as a host writes it: the keys of an actor file, in camelCase. */
-export type ActorInput = (LlmFields | (CommandFields & Idle) | ModuleFields) & {
+export type ActorInput = (LlmFields | ((CommandFields | AcpFields) & Idle) | ModuleFields) & {
   name: string
   description?: string
   /** For a model, of each call. For the others, of each step that has none of its own. */
@@ -99,6 +104,7 @@ export type RegisteredModel = Registered & Omit<LlmFields, 'provider'> & { model
 export type RegisteredCommand = Registered &
   CommandFields &
   Required<Pick<CommandFields, 'promptVia' | 'output'>> & { idleTimeoutMs?: number }
-export type RegisteredAgent = RegisteredCommand
+export type RegisteredAcp = Registered & AcpFields & { idleTimeoutMs?: number }
+export type RegisteredAgent = RegisteredCommand | RegisteredAcp
 export type RegisteredModule = Registered & ModuleFields
-export type RegisteredActor = RegisteredModel | RegisteredCommand | RegisteredModule
+export type RegisteredActor = RegisteredModel | RegisteredAgent | RegisteredModule

@@ -1,4 +1,10 @@
-import { PROVIDERS, type RegisteredActor, type RegisteredCommand } from './actor-types.ts'
+import {
+  PROVIDERS,
+  type RegisteredAcp,
+  type RegisteredActor,
+  type RegisteredAgent,
+  type RegisteredCommand,
+} from './actor-types.ts'
 
 export const IDLE_TIMEOUT_MS = 600_000
 
@@ -11,8 +17,12 @@ function agent(
   return { name: `builtin/${output}`, type: 'command', argv, promptVia, output, idleTimeoutMs: IDLE_TIMEOUT_MS }
 }
 
+function acp(name: string, ...argv: string[]): RegisteredAcp {
+  return { name: `acp/${name}`, type: 'acp', argv, idleTimeoutMs: IDLE_TIMEOUT_MS }
+}
+
 /** Each may edit files without asking, and `commands` adds the flags for what else it may do. */
-export function builtinAgents(): RegisteredCommand[] {
+export function builtinAgents(): RegisteredAgent[] {
   return [
     agent(
       'claude-code',
@@ -30,6 +40,10 @@ export function builtinAgents(): RegisteredCommand[] {
       '--no-detect-urls --no-check-update --no-show-release-notes --no-pretty --no-stream',
       '--chat-history-file /dev/null --input-history-file /dev/null --message',
     ),
+    acp('claude', 'claude-agent-acp'),
+    acp('codex', 'codex-acp'),
+    acp('gemini', 'gemini', '--acp', '--skip-trust'),
+    acp('opencode', 'opencode', 'acp'),
   ]
 }
 

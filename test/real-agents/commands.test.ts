@@ -20,10 +20,15 @@ describe.for(actors(/claude|gemini|opencode/))('%s', (actor) => {
 
   test('waits for an approval that shows the command, and then runs it', async () => {
     const { cli, job, model, world } = await rig()
-    model.will({ write: 'first.txt' }, { run: OTHER }, { hang: true })
+    // Gemini's flags cannot allow a command that holds a comma.
+    const run =
+      actor === 'builtin/gemini'
+        ? OTHER.replace(/".*"/, `"fs.writeFileSync(...'other.txt/a\\x2c b'.split('/'))"`)
+        : OTHER
+    model.will({ write: 'first.txt' }, { run }, { hang: true })
     const asked = await cli(...job(actor), '--commands', 'ask', '--apply')
-    expect([asked.code, asked.data.waiting_for.details.command]).toEqual([5, OTHER])
-    model.will({ run: OTHER })
+    expect([asked.code, asked.data.waiting_for.details.command]).toEqual([5, run])
+    model.will({ run })
     expect((await cli('plan', 'approve')).code).toBe(0)
     expect([world.read('first.txt'), world.read('other.txt')]).toEqual(['written\n', 'a, b'])
   })

@@ -2,6 +2,7 @@ import { once } from 'node:events'
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { text as readText } from 'node:stream/consumers'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { type Call, ERRORS, WIRES } from './wires.ts'
 
 /** What the model does in one reply. `status` and `hang` hold for every later request too. */
@@ -57,6 +58,8 @@ export class ModelServer {
   steps = ['Do the work']
   /** The body of each request that got a move. */
   readonly requests: string[] = []
+  /** How long it takes over a reply. */
+  delayMs = 0
   isHanging = false
   #moves: Move[] = []
   #count = 0
@@ -107,6 +110,7 @@ export class ModelServer {
     const body = JSON.parse(raw)
     const tools = namesIn([...(body.tools ?? []), ...(body.input ?? []).flatMap((item: Tool) => item.tools ?? [])])
     const move = this.#next(raw, tools)
+    await sleep(this.delayMs)
     if ('hang' in move) return void (this.isHanging = true)
     if ('status' in move)
       return json(api === 'generatecontent' && move.status === 401 ? 400 : move.status, ERRORS[api][move.status])

@@ -84,10 +84,10 @@ export async function rig() {
   /** `result` has the exit code, the JSON envelope and the progress that was shown. */
   function start(...args: string[]) {
     const child = spawn(process.execPath, [CLI, ...args, '--format', 'json'], { cwd: world.project, env })
-    onTestFinished(() => void child.kill('SIGKILL'))
     const result = Promise.all([once(child, 'exit'), text(child.stdout), text(child.stderr)]).then(
       ([[code], stdout, stderr]) => ({ code, stderr, ...(stdout && JSON.parse(stdout)) }),
     )
+    onTestFinished(() => (child.kill('SIGINT') ? result : undefined))
     return { child, result }
   }
   const cli = (...args: string[]) => start(...args).result

@@ -6,8 +6,7 @@ import { bold, dim, done, type Text } from '../render/text.ts'
 import { brief, duration } from '../render/words.ts'
 
 function whatRuns(actor: RegisteredActor): string {
-  if (actor.type === 'command')
-    return actor.argv.map((word) => (/^\S+$/.test(word) ? word : JSON.stringify(word))).join(' ')
+  if ('argv' in actor) return actor.argv.map((word) => (/^\S+$/.test(word) ? word : JSON.stringify(word))).join(' ')
   return actor.type === 'llm' ? actor.model : actor.path
 }
 
@@ -32,6 +31,8 @@ function describe(actor: RegisteredActor): Text[] {
     ...(actor.type === 'command' && {
       'Prompt via': actor.promptVia,
       Output: actor.output,
+    }),
+    ...('argv' in actor && {
       Steps: actor.allowRun && 'may hold commands',
       Commands: actor.commands,
       'Idle timeout': actor.idleTimeoutMs !== undefined && duration(actor.idleTimeoutMs),
