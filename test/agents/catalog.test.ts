@@ -31,7 +31,7 @@ test('actors are added, listed, shown and removed', async () => {
 })
 
 test.each([
-  ['name: a', 'type must be llm, command or module'],
+  ['name: a', 'type must be llm, command, acp or module'],
   ['name: a\ntype: llm', 'model is required'],
   ['name: a\ntype: llm\nmodel: gpt-5', 'model must be anthropic/<model> or openai/<model>'],
   ['name: openai/m\ntype: llm\nmax_turn: 3', 'Did you mean "max_turns"?'],

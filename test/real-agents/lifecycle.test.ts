@@ -25,7 +25,9 @@ test.for(actors(/^acp/))(
     const { child, result } = start(...prompt(actor), '--commands', 'all')
     await untilHanging()
     expect(model.lastRequest, 'the second step remembers the first').toContain('TESTS_RAN')
-    await expect.poll(async () => (await calls()).map(({ label }) => label), { timeout: 20_000 }).toEqual(LABELS.slice(0, 3))
+    await expect
+      .poll(async () => (await calls()).map(({ label }) => label), { timeout: 20_000 })
+      .toEqual(LABELS.slice(0, 3))
     child.kill('SIGKILL')
     await result
 

@@ -63,7 +63,7 @@ export class Connection {
       .client({ name: 'planchart' })
       .onNotification('session/update', ({ params }) => handlers.update(params.update))
       .onRequest('session/request_permission', async ({ params }) => ({ outcome: await handlers.permission(params) }))
-      .connect(acp.ndJsonStream(Writable.toWeb(this.#stdin), Readable.toWeb(stdout))).agent
+      .connect(acp.ndJsonStream(Writable.toWeb(this.#stdin), Readable.toWeb(stdout) as ReadableStream)).agent
   }
 
   get sessionId(): string {
@@ -77,7 +77,10 @@ export class Connection {
     const setting = { cwd, mcpServers: [], _meta: costLeft === undefined ? undefined : budget?.(costLeft) }
     return this.#explained(async () => {
       const agent = this.#agent
-      const hello: acp.InitializeRequest = { protocolVersion: acp.PROTOCOL_VERSION, clientCapabilities: { session: { notices: {} } } }
+      const hello: acp.InitializeRequest = {
+        protocolVersion: acp.PROTOCOL_VERSION,
+        clientCapabilities: { session: { notices: {} } },
+      }
       const { agentCapabilities: can, authMethods = [] } = await agent.request('initialize', hello)
       const how = can?.sessionCapabilities?.resume ? 'session/resume' : can?.loadSession && 'session/load'
       const resume = (sessionId: string): Promise<unknown> =>
