@@ -1,8 +1,8 @@
 import { realpath } from 'node:fs/promises'
-import { type Outcome, PlanchartError, type PlanHandle, type PlanView } from '../../index.ts'
+import { type Outcome, PlanchartError, type PlanHandle } from '../../index.ts'
 import type { Result } from './command.ts'
 import { EXIT, exitCodeOfError, exitCodeOfWork, worstOf } from './exit.ts'
-import { type FolderResult, folderTable } from './render/each.ts'
+import { type FolderResult, folderTable, isUnderWay } from './render/each.ts'
 import { dim } from './render/text.ts'
 import { inTermsOfFlags, plural } from './render/words.ts'
 import type { Session } from './session.ts'
@@ -70,10 +70,6 @@ async function carryOut(session: Session, { move, detach }: Batch, job: Job, han
     if (!session.interruption.signal.aborted) Object.assign(job, refusalOf(error))
     job.plan = handle.$view.get()
   }
-}
-
-function isUnderWay({ substate }: PlanView): boolean {
-  return substate !== null && substate !== 'waiting'
 }
 
 /** `run --each`: a plan for each folder, a few at a time. */

@@ -16,6 +16,10 @@ export interface FolderResult {
   error: string | null
 }
 
+export function isUnderWay(plan: PlanView | undefined): boolean {
+  return plan !== undefined && plan.substate !== null && plan.substate !== 'waiting'
+}
+
 function markOf(exitCode: number): Text {
   return exitCode === EXIT.ok ? MARKS.done : exitCode === EXIT.stoppedShort ? MARKS.warning : MARKS.failed
 }
@@ -33,14 +37,15 @@ export function folderTable(results: FolderResult[]): Text[] {
     error?.replaceAll('\n', ' ') ?? (plan ? outcomeOf(plan) : ''),
   ])
   const commands = results.flatMap(({ folder, plan, error }) => {
-    const command = error === null && plan?.substate !== 'starting' && plan?.nextCommands[0]
+    const command = error === null && !isUnderWay(plan) && plan?.nextCommands[0]
     return command ? [['  ', cyan(command), dim(`  # ${visible(folder)}`)]] : []
   })
-  const succeeded = results.filter(({ exitCode }) => exitCode === EXIT.ok).length
+  const fine = results.filter(({ exitCode }) => exitCode === EXIT.ok)
+  const verdict = fine.some(({ plan }) => isUnderWay(plan)) ? 'done or handed to the workers' : 'succeeded'
   return [
     ...table(['folder', 'plan', 'state', 'steps', 'result'], rows, ''),
     '',
-    `${succeeded} of ${plural(results.length, 'folder')} succeeded.${commands.length > 0 ? ' Next:' : ''}`,
+    `${fine.length} of ${plural(results.length, 'folder')} ${verdict}.${commands.length > 0 ? ' Next:' : ''}`,
     ...commands,
   ]
 }
