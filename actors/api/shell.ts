@@ -13,6 +13,7 @@ import type { Launch } from '../options.ts'
 import { confinementOf } from '../plans/confinement.ts'
 import { findProject, rootOf } from '../plans/files.ts'
 import { view } from '../plans/view.ts'
+import { findProgram } from '../processes/index.ts'
 import type { Services } from '../services.ts'
 import type { Outcome, PlanHandle } from './handle.ts'
 
@@ -38,6 +39,10 @@ export interface ProgramExit {
 /** The terminal sends these to this process too. They are meant for the program, so we sit them out as system(3) does. */
 const KEYBOARD_SIGNALS = ['SIGINT', 'SIGQUIT'] as const
 
+function noSuchProgram(program: string): PlanchartError {
+  return new PlanchartError('NOT_FOUND', `There is no program "${program}".`)
+}
+
 /** As a step's command is launched, but without the owner's mark: whoever cleans up after a crash must leave it alive. */
 async function launchOf(
   services: Services,
@@ -57,14 +62,24 @@ async function launchOf(
   const roots = isHere ? { project: rootOf(plan, project), sandbox: rootOf(plan, { path: folder }) } : undefined
   const start = existsSync(resolve(folder, cwd)) ? resolve(folder, cwd) : folder
   const own = { ...argumentVariables(definition.args), PLAN_ID: plan.id, PWD: start, OLDPWD: undefined }
-  const launch = {
+  let launch: Launch = {
     argv: argv ?? [given.SHELL || '/bin/sh'],
     cwd: start,
     env: { ...inheritedBy(given, roots, services.dataDir), ...own, ...env },
   }
-  if (!services.exec) return launch
-  const wrapped = input.parseLaunch(await services.exec(launch, view(services, entry)))
-  return { argv: wrapped.argv, cwd: wrapped.cwd ?? launch.cwd, env: wrapped.env ?? launch.env }
+  if (services.exec) {
+    const wrapped = input.parseLaunch(await services.exec(launch, view(services, entry)))
+    launch = { argv: wrapped.argv, cwd: wrapped.cwd ?? launch.cwd, env: wrapped.env ?? launch.env }
+  }
+  const rules = await confinementOf(services, plan, definition)
+  if (!rules) return launch
+  const { confine, whyUnconfinable } = await import('../confinement/index.ts')
+  const problem = await whyUnconfinable(folder)
+  if (problem !== undefined) throw new PlanchartError('ILLEGAL_STATE', problem)
+  // From inside, a missing program would look like one that had run and failed.
+  const [program = ''] = launch.argv
+  if (!program.includes('/') && !findProgram(program, launch.env)) throw noSuchProgram(program)
+  return confine(services, { plan, rules, root: rootOf(plan, { path: folder }), env: given }, launch)
 }
 
 async function runInTerminal(
@@ -88,7 +103,7 @@ async function runInTerminal(
     return { exitCode, signal }
   } catch (cause) {
     const { code } = cause as NodeJS.ErrnoException
-    if (code === 'ENOENT') throw new PlanchartError('NOT_FOUND', `There is no program "${program}".`, { cause })
+    if (code === 'ENOENT') throw noSuchProgram(program)
     throw new PlanchartError('IO_ERROR', `"${program}" could not be started (${code}).`, { cause })
   } finally {
     clearTimeout(killer)
@@ -142,12 +157,6 @@ export async function shell(
   if (!isAtRest(entry.body)) {
     const advice = `Next: ${services.planCommandLine(plan.id)('pause')}`
     throw new PlanchartError('PLAN_OWNED', `Plan ${plan.id} is at work in its sandbox. ${advice}`)
-  }
-  if (await confinementOf(services, entry.body, (await services.journal.history(entry)).definition)) {
-    throw new PlanchartError(
-      'ILLEGAL_STATE',
-      `Plan ${plan.id} is confined, and a program in the terminal would not be.`,
-    )
   }
   const launch = await launchOf(services, entry, path, argv, options)
 

@@ -91,3 +91,8 @@ export const landing = [
   flag('--verify', "run the project's pre-commit and commit-msg hooks"),
   flag('--push', 'then push the branch, never with force'),
 ]
+
+export const confine = flag(
+  '--confine',
+  'let programs write only to the sandbox, and reach only the hosts that they need',
+)

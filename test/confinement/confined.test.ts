@@ -3,9 +3,13 @@ import { chmodSync, existsSync, readdirSync, symlinkSync } from 'node:fs'
 import { createServer } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { join } from 'node:path'
+import { MockLanguageModelV3 } from 'ai/test'
 import { beforeEach, expect, onTestFinished, test, vi } from 'vitest'
+import { modelActor } from '../../actors/agents/models/public.ts'
+import { parseAction } from '../../actors/input/action.ts'
 import { findProgram } from '../../actors/processes/index.ts'
 import type { PlanHandle } from '../../index.ts'
+import { NOTHING_LISTED, narrow } from '../../machines/model/confinement.ts'
 import { Shell } from '../cli/shell.ts'
 import { at, checkpointOf, steps, until, World } from '../support/world.ts'
 
@@ -148,7 +152,7 @@ test('a command that is terminated has failed', async () => {
   expect((await plan.execute()).errorMessage).toContain('exited with code 143')
 })
 
-test('setup, checks, undos, children and forks are confined too, and a child cannot loosen it', async () => {
+test('setup, checks, undos and children are confined too, and a child cannot loosen it', async () => {
   const world = new World()
   const runtime = world.open()
   const note = (who: string) => `echo ${who} >> "$NOTES"; echo ${who} >> ~/mine/log; echo ${who} >> ~/shared/log`
@@ -239,4 +243,47 @@ test('the gate refuses when confinement cannot be had, and nothing runs', async 
   const bracketed = await world.plan(world.open({ dataDir: join(world.root, '[data]') }), { confine: true })
   expect((await bracketed.execute()).errorMessage).toContain('has one of * ? [ ] in it')
   expect(existsSync(world.notes)).toBe(false)
+})
+
+test("wrap --confine holds its program and the project's hooks, also from leading Planchart's own writes astray", async () => {
+  const shell = new Shell()
+  const stray = `echo x > ${shell.project}/README.md`
+  const misled = `ln -sf ${shell.project}/README.md .git/COMMIT_EDITMSG`
+  for (const [name, script] of Object.entries({ 'pre-commit': `${stray}; ${misled}`, 'commit-msg': 'true' })) {
+    chmodSync(shell.write(`.git/hooks/${name}`, `#!/bin/sh\n${script}\n`), 0o755)
+  }
+  const wrap = ['wrap', '--project', shell.project, '--confine', '--apply', '--verify', '--']
+
+  expect((await shell.run(...wrap, 'no-such-program')).stderr).toContain('There is no program')
+  await shell.text(...wrap, 'sh', '-c', `${stray}; echo new > new.txt`)
+
+  expect([shell.read('new.txt'), shell.read('README.md')]).toEqual(['new\n', 'hello\n'])
+})
+
+test.for([true, false])('a model is offered the shell only if it is confined: %s', async (confine) => {
+  const world = new World()
+  const model = new MockLanguageModelV3({ doStream: () => Promise.reject(new Error('Seen enough')) })
+  const runtime = world.open({ actors: { coder: modelActor({ model }) } })
+  const steps = [{ name: 'work', actor: 'coder' }]
+
+  await (await world.plan(runtime, { confine, steps }, { projects: [] })).execute()
+
+  expect(model.doStreamCalls[0]?.tools?.some(({ name }) => name === 'shell')).toBe(confine)
+})
+
+test.for([
+  [{ network: ['https://example.com'] }, 'network[0] must be a host with no scheme'],
+  [{ network: ['*.com'] }, 'must be a host'],
+  [{ network: ['example.com:70000'] }, 'must be a host'],
+  [{ write: ['build'] }, 'write[0] must be an absolute path'],
+  [{ hide: ['~/*.pem'] }, 'must name one file or folder'],
+  [{ read: ['~/a/../b'] }, 'must not hold ..'],
+] as const)('confine: %j is refused', ([confine, cause]) => {
+  expect(() => parseAction({ name: 'job', confine })).toThrow(cause)
+})
+
+test('a child gets only the hosts that both it and its parent list', () => {
+  const parent = { ...NOTHING_LISTED, network: ['*.example.com', 'example.org:443'] }
+  const child = { ...NOTHING_LISTED, network: ['a.example.com:80', 'example.com', 'example.org', 'badexample.com'] }
+  expect(narrow(child, parent)?.network).toEqual(['a.example.com:80', 'example.org:443'])
 })

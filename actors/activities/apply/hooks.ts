@@ -66,6 +66,7 @@ async function verify(activity: Activity, hooks: Hook[], commit: Commit, branch:
   for (const hook of hooks) {
     await writeFile(file, commit.message)
     await runHook(activity, hook, commit, rehearsal)
+    await rehearsal.dropLinks()
   }
   const message = hooks.at(-1)?.name === 'commit-msg' ? await readFile(file, 'utf8') : commit.message
   if (message.trim() !== '') return { ...commit, message }

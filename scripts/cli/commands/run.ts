@@ -12,6 +12,7 @@ import { DEFAULT_JOBS, runEach } from '../each.ts'
 import {
   automationProfile,
   base,
+  confine,
   count,
   detach,
   flag,
@@ -119,7 +120,7 @@ export const run: CliCommand = {
     base,
     ...newPlan,
     automationProfile,
-    flag('--confine', 'let commands and agents write only to the sandbox, and reach only the hosts that they need'),
+    confine,
     flag('--plan-only', 'only choose the steps, and show them for review').conflicts(['apply', 'detach', 'each']),
     flag('--apply', 'apply the result without asking'),
     ...landing,

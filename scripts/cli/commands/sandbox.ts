@@ -2,7 +2,7 @@ import { basename, relative } from 'node:path'
 import { type LandingOptions, type Outcome, PlanchartError, type PlanHandle } from '../../../index.ts'
 import type { CliCommand, Result } from '../command.ts'
 import { EXIT } from '../exit.ts'
-import { flag, include, landing, type Pairs, pairs, repeated } from '../flags.ts'
+import { confine, flag, include, landing, type Pairs, pairs, repeated } from '../flags.ts'
 import { landingOf, offerToApply } from '../landing.ts'
 import { refuseBlanks, sayConfig } from '../prompt.ts'
 import { summary } from '../render/plan.ts'
@@ -20,6 +20,7 @@ interface WrapInput extends Visit {
   setup?: string
   check?: string[]
   include?: string[]
+  confine?: true
   label?: Pairs
 }
 
@@ -110,6 +111,7 @@ export const wrap: CliCommand = {
     flag('--setup <command>', 'a command to run first in the sandbox, such as "npm ci"'),
     repeated('--check <command>', 'a command that must succeed at the end'),
     include,
+    confine,
     pairs('--label', 'a label to find the plan by'),
     ...applyFlags,
   ],
@@ -127,7 +129,9 @@ export const wrap: CliCommand = {
     const runtime = await session.runtime()
     const config = await runtime.projects.config(project)
     const description = message ?? (program[0] ? `Changes made with ${basename(program[0])}` : 'Changes made by hand')
-    const plan = await runtime.plans.blank({ project, description, setup, checks, include, labels, apply })
+    // The flag asks for confinement, and the project may say what that allows.
+    const confine = config?.confine ?? input.confine
+    const plan = await runtime.plans.blank({ project, description, setup, checks, include, confine, labels, apply })
     session.subject = plan
     session.stderr.print([['Plan ', bold(plan.id), dim(`  on ${(await plan.status()).project}`)], sayConfig(config)])
     const opened = await work(session, plan, () => plan.open())

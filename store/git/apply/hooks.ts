@@ -5,7 +5,7 @@ import type { Checkout } from '../checkout.ts'
 import type { ObjectStore } from '../object-store.ts'
 import { toText } from '../paths.ts'
 import type { ProjectRepo } from '../project.ts'
-import { gitIn } from '../sandbox/dot-git.ts'
+import { dropLinks, gitIn } from '../sandbox/dot-git.ts'
 import { stagedAgainst } from '../trees.ts'
 import type { Commit } from './series.ts'
 
@@ -56,10 +56,16 @@ export class Rehearsal {
   /** Puts HEAD on the branch, at the commit's parent, with all of the commit staged. */
   async stage({ commit, base }: Revision, branch: string | null): Promise<void> {
     const git = gitIn(this.#store, this.#checkout.path)
+    await this.dropLinks()
     if (branch !== null) await git.run(['symbolic-ref', 'HEAD', `refs/heads/${branch}`])
     await git.run(['update-ref', 'HEAD', base])
     await git.run(['read-tree', '--reset', commit])
     await git.run(['update-index', '-q', '--ignore-submodules', '--refresh'], { allow: [1] })
+  }
+
+  /** For after `setup` or a hook, which may be confined where we are not. */
+  dropLinks(): Promise<void> {
+    return dropLinks(join(this.#checkout.path, '.git'))
   }
 
   /** The paths in which the index is no longer the commit. */

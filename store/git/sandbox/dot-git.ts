@@ -67,6 +67,19 @@ export async function clearState(gitDir: string): Promise<void> {
   for (const name of await stateIn(gitDir)) await removeTree(join(gitDir, name))
 }
 
+/** Removes what would carry a write to this git folder elsewhere, such as into the project's. */
+export async function dropLinks(gitDir: string): Promise<void> {
+  await removeTree(join(gitDir, 'commondir'))
+  const folders = [gitDir]
+  for (const folder of folders) {
+    for (const entry of await readdir(folder, { withFileTypes: true })) {
+      const path = join(folder, entry.name)
+      if (entry.isSymbolicLink()) await removeTree(path)
+      else if (entry.isDirectory() && (folder !== gitDir || STATE_FOLDERS.has(entry.name))) folders.push(path)
+    }
+  }
+}
+
 /** Leaves one branch, at `commit`, and no index. */
 export async function resetRefs(store: ObjectStore, root: string, commit: string, branch = 'sandbox'): Promise<void> {
   const gitDir = join(root, '.git')
