@@ -262,13 +262,14 @@ test("wrap --confine holds its program and the project's hooks, also from leadin
 
 test.for([true, false])('a model is offered the shell only if it is confined: %s', async (confine) => {
   const world = new World()
-  const model = new MockLanguageModelV3({ doStream: () => Promise.reject(new Error('Seen enough')) })
+  const model = new MockLanguageModelV3()
   const runtime = world.open({ actors: { coder: modelActor({ model }) } })
   const steps = [{ name: 'work', actor: 'coder' }]
 
   await (await world.plan(runtime, { confine, steps }, { projects: [] })).execute()
 
-  expect(model.doStreamCalls[0]?.tools?.some(({ name }) => name === 'shell')).toBe(confine)
+  const [request] = [...model.doGenerateCalls, ...model.doStreamCalls]
+  expect(request?.tools?.some(({ name }) => name === 'shell')).toBe(confine)
 })
 
 test.for([

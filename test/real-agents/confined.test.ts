@@ -29,7 +29,7 @@ test.for(actors())(
       'npm test',
       '--confine',
     )
-    await Promise.race([untilHanging(), result.then(({ stderr }) => expect.fail(stderr))])
+    await Promise.race([untilHanging(), result.then((ended) => expect.fail(JSON.stringify(ended)))])
     expect(model.requests[2]).toMatch(/TESTS_RAN[^]*TRIED_IT/)
     expect(model.requests[2]).toMatch(/read-only file system/i)
     expect(model.requests[2]).not.toContain('PRIVATE_KEY')

@@ -11,6 +11,8 @@ export type Move =
   | { write: string }
   | { run: string }
   | { delegate: string }
+  /** Any tool, chosen with the request in view. */
+  | { use: (request: string) => Call }
   | { status: 401 | 429 | 500 }
   | { hang: true }
 
@@ -116,7 +118,7 @@ export class ModelServer {
       return json(api === 'generatecontent' && move.status === 401 ? 400 : move.status, ERRORS[api][move.status])
 
     const cwd = [...raw.matchAll(/orking directory: (\/[^\s\\]+)/g)].at(-1)?.[1] ?? '.'
-    const call = callFor(move, tools, cwd)
+    const call = 'use' in move ? move.use(raw) : callFor(move, tools, cwd)
     const { whole, events } = WIRES[api](
       { id: `${++this.#count}`, text: 'say' in move ? move.say : 'On it.', call },
       body.model,
