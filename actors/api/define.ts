@@ -153,7 +153,8 @@ export async function defineAction<Input, Args, Result>(
     },
     async get(planId) {
       const plan = await plans.get(planId)
-      const { action } = (await router.read(plan.id)).body
+      const { action, undoOf } = (await router.read(plan.id)).body
+      if (undoOf) throw new PlanchartError('NOT_FOUND', `Plan ${plan.id} undoes another, and has no result of ${name}`)
       if (action !== name)
         throw new PlanchartError('NOT_FOUND', `Plan ${plan.id} is a plan of ${action}, not of ${name}`)
       return plan as PlanHandle<Stored<Result>>

@@ -256,3 +256,23 @@ test('what get gives can be given back, as it is or changed', async () => {
   const project = await runtime.projects.create({ name: 'here', path: '.' })
   expect(await runtime.projects.create(project, { update: true })).toEqual(project)
 })
+
+test('once applied, it can be undone by a new plan, with its arguments', async () => {
+  const { open } = site()
+  const runtime = await open()
+  const undone: unknown[] = []
+  const job = await runtime.define({
+    name: 'job',
+    args: service,
+    run: () => 'vm-1',
+    undo: (ctx) => undone.push(ctx.args.limits, ctx.output),
+  })
+  const plan = await job.start({ args: { service: 'api' } })
+  await plan.result()
+  const { planId } = await plan.undo({ apply: true })
+  expect([at(await (await runtime.plans.get(planId)).wait()), undone]).toEqual([
+    'apply/applied',
+    [{ cores: 1 }, 'vm-1'],
+  ])
+  await expect(job.get(planId)).rejects.toMatchObject({ code: 'NOT_FOUND' })
+})
