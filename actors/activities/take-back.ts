@@ -20,8 +20,8 @@ async function revert(activity: Activity, step: Step, { change }: UndoOf): Promi
   const { plan, history, workspace, services } = activity
   const { head, nextStep } = plan
   if (!change || !head?.revision) return undefined
-  const hasMerged = history.lineage().some(({ kind, stepIndex }) => kind === 'partial' && stepIndex === nextStep)
-  if (hasMerged) {
+  const label = `${step.name}, with conflicts`
+  if (history.lineage().some((each) => each.kind === 'partial' && each.label === label)) {
     const marked = await conflictsOf(services, plan)
     if (marked.length > 0) throw new MergeConflict('Conflict markers are left in', marked, RESOLVE)
     return undefined
@@ -36,12 +36,7 @@ async function revert(activity: Activity, step: Step, { change }: UndoOf): Promi
   await workspace.noteChange(activity, head.revision.commit, commit)
   if (conflicts.length === 0) return revision
 
-  const place = {
-    kind: 'partial',
-    stepIndex: nextStep,
-    label: `${step.name}, with conflicts`,
-    parentId: head.id,
-  } as const
+  const place = { kind: 'partial', stepIndex: nextStep, label, parentId: head.id } as const
   activity.send({ type: 'CHECKPOINT', checkpoint: { ...place, revision, conflicts }, keep: true })
   const marked = await repository.withMarkers(commit, conflicts)
   const unmarked = conflicts.filter((path) => !marked.includes(path))

@@ -43,8 +43,8 @@ export type Remedy =
   | { move: 'retry'; reload?: true; fresh?: true; undo?: false }
   | { move: 'sync' | 'replan' }
   | { move: 'rollback'; checkpointId: string }
-  /** Apply in another way: to a new branch, or with null to the checkout. `isWhole`: with nothing left out. */
-  | { move: 'apply'; branch: string | null; isWhole?: true }
+  /** Apply in another way: to a new branch, or with null to the checkout. All else stays, but for `without`. */
+  | { move: 'apply'; branch: string | null; without?: 'paths' | 'commitPerStep' }
 
 export interface WorkErrorOptions extends ErrorOptions {
   /** What to do about it, where the category's own advice is too general. */

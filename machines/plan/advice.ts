@@ -69,11 +69,13 @@ function adviceOn({ category, hint, remedy = { move: 'retry' } }: Failure, isSyn
 }
 
 /** All else that was asked for stays, or the advice would land what was to be left out. */
-function applyArguments({ branch, isWhole }: Extract<Remedy, { move: 'apply' }>, request: ApplyRequest): string[] {
+function applyArguments({ branch, without }: Extract<Remedy, { move: 'apply' }>, request: ApplyRequest): string[] {
   const place =
     branch !== null ? ['--branch', shellQuote(branch)] : request.mode.kind === 'no-commit' ? ['--no-commit'] : []
   const message = request.message === null ? [] : [`--message=${shellQuote(request.message)}`]
-  return [...place, ...message, ...(isWhole ? [] : selectionFlagsOf(request)), ...commitFlagsOf(request)]
+  const paths = without === 'paths' ? [] : selectionFlagsOf(request)
+  const flags = commitFlagsOf(without === 'commitPerStep' ? { ...request, commitPerStep: undefined } : request)
+  return [...place, ...message, ...paths, ...flags]
 }
 
 function argumentsOf(remedy: Advice['remedy'], plan: Plan): string[] {

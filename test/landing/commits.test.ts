@@ -51,6 +51,8 @@ test('a hook that fails or changes files refuses the apply, and none runs unaske
     message: 'The commit-msg hook exited with code 1',
     traceback: expect.stringContaining('Begin with feat'),
   })
+  const [advice] = (await refusal('apply', '--verify', '--commit-per-step')).next_commands
+  expect(advice).toBe(`planchart plan apply ${id} --verify`)
   expect((await shell.run('plan', 'apply', id, '--no-commit', '--verify')).code).toBe(2)
   await shell.json(0, 'plan', 'apply', id, '--yes')
   expect(shell.git('log', '--format=%s')).toBe('A job\nwork')

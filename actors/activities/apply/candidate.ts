@@ -9,7 +9,7 @@ import { hasChecks, runChecks } from '../enforce.ts'
 import { setUp } from '../setup.ts'
 import { closeSandbox, NotJudged, refuse, runValidations, takeBackRewrites } from '../validate.ts'
 import { runHooks } from './hooks.ts'
-import { applyAll } from './part.ts'
+import { applyWithout } from './part.ts'
 
 export class MergeConflict extends WorkError {
   override readonly name = 'MergeConflict'
@@ -28,7 +28,10 @@ function onMergedFiles(activity: Activity, thrown: unknown): unknown {
   const leftOut = plan.applyRequest.mode.kind === 'branch' ? ' A branch leaves out work that is not committed.' : ''
   const hint = `It failed on the plan merged with ${newer} newer files. Sync, mend it in the sandbox, and retry.${leftOut}`
   const advice: WorkErrorOptions = plan.candidate?.intent?.filesLeftOut
-    ? { hint: 'It failed on the part that you chose. Choose more, or apply it all.', remedy: applyAll(activity) }
+    ? {
+        hint: 'It failed on the part that you chose. Choose more, or apply it all.',
+        remedy: applyWithout(activity, 'paths'),
+      }
     : { hint, remedy: { move: 'sync' } }
   const advised = new WorkError(error.category, error.message, { output: error.output, ...advice })
   return new TryFailed(Object.assign(advised, { name: error.name }), (thrown as TryFailed).mode)

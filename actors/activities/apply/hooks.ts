@@ -13,6 +13,7 @@ import { setUp } from '../setup.ts'
 import { shell } from '../shell.ts'
 import { Try } from '../try.ts'
 import { closeSandbox, ValidationFailed } from '../validate.ts'
+import { applyWithout } from './part.ts'
 
 /** From the sandbox's root, as git names them to a hook. */
 const MESSAGE_FILE = '.git/COMMIT_EDITMSG'
@@ -21,12 +22,16 @@ const HOOK_ENV = { GIT_INDEX_FILE: '.git/index', GIT_EDITOR: ':' }
 const HINTS = {
   'pre-commit': 'Edit the files in the sandbox until the hook passes, then retry. Or apply without --verify.',
   'commit-msg': 'Apply with a --message that the hook takes, or without --verify. Retry if the hook was at fault.',
-  perStep: 'Each step is judged as it was. If a later one mended that, apply without --commit-per-step.',
 }
 
-function refusal({ plan }: Activity, { name }: Hook, message: string, output: string, hint?: string): TryFailed {
-  const hints = [hint ?? HINTS[name], ...(plan.applyRequest.commitPerStep ? [HINTS.perStep] : [])]
-  return new TryFailed(new ValidationFailed('validation', message, { output, hint: hints.join(' ') }), 'shell')
+function refusal(activity: Activity, { name }: Hook, message: string, output: string, hint = HINTS[name]): TryFailed {
+  // No edit changes what an earlier step left, and no --message changes its name.
+  const perStep = {
+    hint: 'Each step is judged as it was, and under its own name. Apply them as one commit.',
+    remedy: applyWithout(activity, 'commitPerStep'),
+  }
+  const advice = activity.plan.applyRequest.commitPerStep ? perStep : { hint }
+  return new TryFailed(new ValidationFailed('validation', message, { output, ...advice }), 'shell')
 }
 
 async function runHook(activity: Activity, hook: Hook, commit: Commit, rehearsal: Rehearsal): Promise<void> {

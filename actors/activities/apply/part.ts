@@ -7,9 +7,9 @@ import type { Chooser, Part, Stage } from '../../../store/git/index.ts'
 import { chooserOf, flawOf } from '../../plans/selection.ts'
 import type { Activity } from '../activity.ts'
 
-export function applyAll({ plan }: Activity): Remedy {
+export function applyWithout({ plan }: Activity, without: 'paths' | 'commitPerStep'): Remedy {
   const { mode } = plan.applyRequest
-  return { move: 'apply', branch: mode.kind === 'branch' ? mode.name : null, isWhole: true }
+  return { move: 'apply', branch: mode.kind === 'branch' ? mode.name : null, without }
 }
 
 async function keptPart({ workspace: { repository } }: Activity, revision: Revision, chooses: Chooser): Promise<Part> {
@@ -29,7 +29,7 @@ export async function partToApply(activity: Activity): Promise<Pick<Part, 'revis
   if (flaw)
     throw new WorkError('validation', flaw, {
       hint: 'Choose other paths, or apply it all.',
-      remedy: applyAll(activity),
+      remedy: applyWithout(activity, 'paths'),
     })
   return part
 }

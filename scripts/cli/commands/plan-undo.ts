@@ -43,7 +43,7 @@ export const undo: CliCommand = {
     const { planId, title, warnings } = await source.undo({ ...options, execute: false })
     for (const warning of warnings) session.warn(warning)
     const plan = await session.planToMove(planId)
-    session.stderr.print([['Plan ', bold(plan.id), dim(`  ${brief(title)}`)]])
+    if (plan.id !== source.id) session.stderr.print([['Plan ', bold(plan.id), dim(`  ${brief(title)}`)]])
     const outcome = await work(session, plan, () => plan.undo(options))
     if (input.apply) return worked(session, plan, outcome)
     return offerToApply(session, plan, await offerToApprove(session, plan, outcome))
