@@ -33,6 +33,17 @@ test("a host's model gets the host's tools", async () => {
   expect(requests[1]?.text).toMatch(/Input: \{\\"ticket\\":7\}.*Ticket 7 of local\/job/)
 })
 
+test("a host's model streams only if asked, and a tool's description may be a function, as in version 7", async () => {
+  const { url, requests } = await provider('Done', 'Done')
+  const extraTools = { ask: { inputSchema: z.object({}), description: () => 'Asks away' } }
+  for (const stream of [undefined, true])
+    await (await planOf(modelActor({ model: modelAt(url), extraTools, stream }))).execute()
+  expect(requests.map(({ body, text }) => [body.stream, text.includes('Asks away')])).toEqual([
+    [undefined, true],
+    [true, true],
+  ])
+})
+
 test('a call that nothing can answer fails the step', async () => {
   const { url } = await provider([['ask', {}]])
   const plan = await planOf(

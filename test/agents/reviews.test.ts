@@ -2,6 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { parseAction } from '../../actors/input/action.ts'
+import { Shell } from '../cli/shell.ts'
 import { at, eventsOf, steps, World } from '../support/world.ts'
 import { FAULTS, KEY, provider } from './provider.ts'
 
@@ -166,6 +167,15 @@ test('the gate refuses a reviewer that is missing, cannot review, or would spend
   const validations = ['fixer', 'openai/m'].map((actor) => ({ name: actor, actor }))
   const plan = await reviewed(() => PASS, { validations, reviewActor: 'nobody', budget: { maxCost: 1 } })
   expect((await plan.execute()).errorMessage).toMatch(/fixer cannot review.*nobody is not registered.*no prices/s)
+})
+
+test('the command line shows the reasons once', async () => {
+  const shell = new Shell()
+  const code = `export default { review: () => (${fail('No tests', 'No docs')}) }`
+  await shell.open().actors.add({ name: 'critic', type: 'module', path: shell.write('critic.mjs', code, shell.root) })
+  const id = await shell.unstarted({ steps: steps('true'), review_actor: 'critic' })
+  const { stdout, stderr } = await shell.run('plan', 'execute', id)
+  expect((stdout + stderr).match(/- No (tests|docs)/g)).toEqual(['- No tests', '- No docs'])
 })
 
 test('a spent budget stops a review', async () => {

@@ -92,9 +92,14 @@ export function headline(plan: PlanView): Text {
 }
 
 /** The end of what the failed command printed. */
-function tail({ exceptionType, traceback }: ErrorDetails): Text[] {
+function tail({ exceptionType, message, traceback }: ErrorDetails): Text[] {
   if (!HAS_OUTPUT.has(exceptionType) || typeof traceback !== 'string' || traceback === '(no output)') return []
-  return linesOf(traceback).slice(-TAIL_LINES).map(quoted)
+  // A review prints nothing but its reasons, which are the message.
+  const said = linesOf(typeof message === 'string' ? message : '')
+  return linesOf(traceback)
+    .filter((line) => line === '' || !said.includes(line))
+    .slice(-TAIL_LINES)
+    .map(quoted)
 }
 
 function whatIsSafe({ phase, state, project, lastCompletedStep, errorDetails }: PlanView): Text {
