@@ -29,6 +29,8 @@ export class Model {
   /** Ways back that have been asked for, each with where it leads. */
   readonly asked = new Map<string, Moment>()
   readonly approved = new Set<string>()
+  /** Those that checkpoints have been asked for under. */
+  readonly labels = new Set<string>()
   lastTry: Try | undefined
   applies = 0
   /** The project before and after its apply. */
@@ -69,6 +71,13 @@ export class Model {
   /** The project as an apply would leave it. */
   get candidate() {
     return merged(this.now.base, this.files, this.#world.project)
+  }
+
+  /** The next step has started, and has an undo. */
+  get isUndoable() {
+    return this.now.deeds.some(
+      ({ kind, step, planId }) => kind === 'start' && step === this.#step && planId === this.#planId,
+    )
   }
 
   askRollback(checkpointId: string) {
@@ -247,9 +256,9 @@ export class Model {
     this.now = { ...this.now, ...change }
   }
 
-  /** Only the action's own list, when it is reloaded, takes the place of steps, and then of no finished one. */
-  #plan({ from, steps, listed }: Event<'steps.planned'>) {
-    assert.equal(from, (listed ? this.now.outputs : this.now.steps).length, 'planned steps replaced others')
+  /** Only an edit, or the action's own list when it is reloaded, takes the place of steps, and then of no finished one. */
+  #plan({ from, steps, listed, edited }: Event<'steps.planned'>) {
+    assert.equal(from, (listed || edited ? this.now.outputs : this.now.steps).length, 'planned steps replaced others')
     this.#set({ steps: [...this.now.steps.slice(0, from), ...steps.map(({ name }) => name)] })
   }
 
@@ -268,7 +277,7 @@ export class Model {
     this.#set({ outputs: [...outputs, output], children: [], calls: [], origin: undefined })
   }
 
-  async #checkpoint({ checkpointId, kind, superseded, child, stepIndex }: Event<'checkpoint.created'>) {
+  async #checkpoint({ checkpointId, kind, label, superseded, child, stepIndex }: Event<'checkpoint.created'>) {
     const { now, lastTry } = this
     const { project } = this.#world
     const carried = this.#carried.shift()
@@ -288,7 +297,8 @@ export class Model {
     else if (kind === 'base') this.#set({ files: project, base: project })
     else if (kind === 'sync') this.#set({ files: merged(now.base, now.files, project), base: project })
     else if (kind === 'manual') {
-      assert.notDeepEqual(this.edits, {}, 'files that nobody edited were saved as edits by hand')
+      if (!this.labels.has(label))
+        assert.notDeepEqual(this.edits, {}, 'files that nobody edited were saved as edits by hand')
       this.#set({ files: this.files })
       this.edits = {}
     } else if (child) {

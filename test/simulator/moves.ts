@@ -34,6 +34,7 @@ const EXECUTED = /^execute\/(complete|paused)/
 const APPLIED = /^apply\/(applied|constrained)/
 const PHASE_DONE = { strategize: /^strategize\/complete/, execute: EXECUTED, apply: APPLIED }
 const EXTENSIBLE = /^execute\/(complete|queued)|constrained/
+const EDITABLE = /^strategize\/complete|^execute\/(?!cancelled)|constrained/
 const AFTER_UNDOS = {
   rollback: /^execute\/queued/,
   replan: /^strategize\/queued/,
@@ -42,7 +43,16 @@ const AFTER_UNDOS = {
   retry: EXECUTED,
   'dropped calls': EXECUTED,
 }
-const REFUSED_WHILE_UNDOING: CommandName[] = ['revert', 'append', 'addSteps', 'prompt', 'followUp', 'sync']
+const REFUSED_WHILE_UNDOING: CommandName[] = [
+  'revert',
+  'append',
+  'addSteps',
+  'prompt',
+  'followUp',
+  'sync',
+  'edit',
+  'validate',
+]
 const GOING_ON: CommandName[] = ['execute', 'retry', 'retryFresh', 'retryWithoutUndo', 'resume', 'resumeNow', 'carryOn']
 
 export const cannotDrop = ({ phase, state, errorDetails }: PlanView) =>
@@ -91,6 +101,22 @@ function verdict({ sim, plan, view, model, pick }: Situation, name: 'approve' | 
   if (isLegal && name === 'approve') model.approved.add(String(model.now.steps[model.now.outputs.length]))
   const confirm = () => assert.ok(!model.inbox.sent.has(by), 'a verdict was lost')
   return { isLegal, send: () => plan[name]({ request, by }), leadsTo: EXECUTED, confirm }
+}
+
+/** Drops the next step, puts a new one before it, or adds one after all. */
+async function edit({ sim, plan, view, model, pick }: Situation): Promise<Command> {
+  const [{ steps: before }, fresh] = [await plan.unfinishedSteps(), newSteps(sim, 1)]
+  const dropped = before.length > 0 ? before.slice(1) : fresh
+  const steps = [dropped, [...fresh, ...before], [...before, ...fresh]][pick % 3] ?? []
+  const { outputs, children } = model.now
+  const hasBegun = children.length > 0 || model.isUndoable
+  const abandons = hasBegun && before.length > 0 && steps[0]?.name !== before[0]?.name
+  const expected = [...model.now.steps.slice(0, outputs.length), ...steps.map(({ name }) => name)]
+  return {
+    isLegal: EDITABLE.test(positionOf(view)) && !abandons,
+    send: () => plan.edit(steps),
+    confirm: () => assert.deepEqual(model.now.steps, expected),
+  }
 }
 
 async function usualCommandOf(name: CommandName, situation: Situation): Promise<Command | undefined> {
@@ -200,6 +226,19 @@ async function usualCommandOf(name: CommandName, situation: Situation): Promise<
       const expected = [...model.now.steps, ...steps.map((step) => step.name)]
       const confirm = () => assert.deepEqual(model.now.steps, expected)
       return { isLegal: isAt(EXTENSIBLE), send: () => plan.addSteps(steps), leadsTo: /^execute\/queued/, confirm }
+    }
+    case 'edit':
+      return edit(situation)
+    case 'validate': {
+      const isDone = model.now.checkpointId !== null && model.now.outputs.length === model.now.steps.length
+      const isLegal = isDone && isAt(/^execute\/(?!cancelled)|constrained/) && view.waitingFor?.reason !== 'answer'
+      return { isLegal, send: () => plan.validate(), leadsTo: /^execute\/complete/ }
+    }
+    case 'checkpoint': {
+      const label = pick % 2 === 0 ? sim.unique('label') : undefined
+      if (label) model.labels.add(label)
+      const confirm = () => assert.deepEqual(model.edits, {}, 'a checkpoint left edits unsaved')
+      return { isLegal: isOpen && model.now.checkpointId !== null, send: () => plan.checkpoint({ label }), confirm }
     }
     case 'prompt':
       return { isLegal: isOpen, send: () => plan.prompt('Mind the tests'), leadsTo: new RegExp(positionOf(view)) }

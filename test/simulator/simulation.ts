@@ -1,11 +1,12 @@
 import { execFileSync } from 'node:child_process'
-import { mkdtempSync, realpathSync, rmSync } from 'node:fs'
+import { existsSync, mkdtempSync, readdirSync, realpathSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import type { JournalEvent, Store } from '../../index.ts'
+import { asideOf, filesIn } from '../../store/folders.ts'
 import type { Entry } from '../../store/journal.ts'
 import { actorsOf } from './actor.ts'
-import { type Edits, edited, type Files, writeFiles } from './files.ts'
+import { type Edits, edited, type Files, readFiles, writeFiles } from './files.ts'
 import { Host } from './host.ts'
 import { Model, type Try } from './model.ts'
 import { type Fate, type Fault, type Part, type Scenario, SHARED_FILES } from './scenario.ts'
@@ -137,6 +138,7 @@ export class Simulation {
       model.parentId = ((await store.read(planId)) as Entry).body.parent?.planId
       this.models.set(planId, model)
     }
+    this.#findEditsAside(model, planId)
     for (const event of await store.events(planId, model.sequence, 10_000)) await model.take(event as JournalEvent)
     return model
   }
@@ -144,6 +146,15 @@ export class Simulation {
   /** The journal does not say when the last undo is over, so this is read from the record. */
   async undoingOf(planId: string) {
     return ((await this.host.store.read(planId)) as Entry).body.undoing?.reason
+  }
+
+  /** A move back that cannot checkpoint the sandbox sets it aside, with the edits in it, and goes on. */
+  #findEditsAside(model: Model, planId: string) {
+    const folder = asideOf(join(this.root, 'data'), planId)
+    const edits = Object.entries(model.edits)
+    if (edits.length === 0 || !existsSync(folder)) return
+    const copies = readdirSync(folder).map((name) => readFiles(filesIn(join(folder, name))))
+    if (copies.some((files) => edits.every(([path, content]) => files[path] === content))) model.edits = {}
   }
 
   #strikes(point: string) {
