@@ -3,6 +3,7 @@ import type { JournalEvent } from '../../machines/model/records.ts'
 import type { Entry } from '../../store/journal.ts'
 import type { LogEntry } from '../../store/logs/index.ts'
 import type { Store } from '../../store/store.ts'
+import { type Idler, whenIdle } from './idle.ts'
 
 export type Chunk =
   /** What a command printed or an actor logged, as it happens. */
@@ -30,11 +31,17 @@ export class Feed {
   readonly #store: Store
   readonly #followers = new Map<string, Set<Follower>>()
   readonly #overseers = new Set<Overseer>()
+  readonly #rest: Idler
   #unsubscribe: (() => void) | undefined
   #isClosed = false
 
   constructor(store: Store) {
     this.#store = store
+    this.#rest = whenIdle(store, () => {
+      if (this.#followers.size + this.#overseers.size > 0) return
+      this.#unsubscribe?.()
+      this.#unsubscribe = undefined
+    })
   }
 
   follow(planId: string, follower: Follower): () => void {
@@ -47,6 +54,7 @@ export class Feed {
     this.#listen()
     return () => {
       if (followers.delete(follower) && followers.size === 0) this.#followers.delete(planId)
+      this.#rest.later()
     }
   }
 
@@ -54,7 +62,10 @@ export class Feed {
     if (this.#isClosed) overseer(null, { kind: 'closed' })
     else this.#listen()
     this.#overseers.add(overseer)
-    return () => void this.#overseers.delete(overseer)
+    return () => {
+      this.#overseers.delete(overseer)
+      this.#rest.later()
+    }
   }
 
   publish(planId: string, notice: Notice): void {
@@ -69,6 +80,7 @@ export class Feed {
 
   close(): void {
     this.#isClosed = true
+    this.#rest.cancel()
     this.#unsubscribe?.()
     this.#tellAll({ kind: 'closed' })
   }

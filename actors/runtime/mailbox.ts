@@ -42,10 +42,16 @@ export class Mailbox<Request, Result> {
     })
   }
 
+  /** Stops listening, until the next `open`. */
+  rest(): void {
+    this.#unsubscribe?.()
+    this.#unsubscribe = undefined
+  }
+
   /** Waits for the replies that are owed. */
   async close(): Promise<void> {
     this.#isClosed = true
-    this.#unsubscribe?.()
+    this.rest()
     while (this.#pending.size > 0) await Promise.all(this.#pending)
   }
 

@@ -4,6 +4,7 @@ import { PlanchartError } from '../../machines/model/errors.ts'
 import { isAtRest } from '../../machines/model/plan.ts'
 import type { Entry } from '../../store/journal.ts'
 import type { Change } from '../../store/store.ts'
+import { type Idler, whenIdle } from '../live/idle.ts'
 import type { Peers } from '../plans/family.ts'
 import { asInterrupted, asRequeued, ownershipOf } from '../plans/ownership.ts'
 import type { Services } from '../services.ts'
@@ -22,6 +23,7 @@ export class PlanRouter implements Peers {
   readonly #mailbox: Mailbox<{ planId: string; command: PlanCommand }, Result>
   readonly #owners = new Map<string, PlanOwner>()
   readonly #owed = new Set<Promise<unknown>>()
+  readonly #rest: Idler
   #unsubscribe: (() => void) | undefined
   #isClosed = false
 
@@ -29,6 +31,8 @@ export class PlanRouter implements Peers {
     const { store, clock } = services
     this.#services = services
     this.#mailbox = new Mailbox(store, ({ planId, command }) => this.perform(planId, command))
+    // No mail comes for a process that owns no plan.
+    this.#rest = whenIdle(store, () => this.#owners.size === 0 && this.#mailbox.rest())
     this.#surroundings = {
       services,
       peers: this,
@@ -40,7 +44,10 @@ export class PlanRouter implements Peers {
         this.#mailbox.open()
         if (store.isShared) this.#unsubscribe ??= store.subscribe((change) => this.#dropLapsed(change))
       },
-      onEnd: (planId) => this.#owners.delete(planId),
+      onEnd: (planId) => {
+        this.#owners.delete(planId)
+        this.#rest.later()
+      },
     }
   }
 
@@ -119,6 +126,7 @@ export class PlanRouter implements Peers {
     this.#isClosed = true
     await this.drain(true)
     await Promise.allSettled(this.#owed)
+    this.#rest.cancel()
     this.#unsubscribe?.()
     await this.#mailbox.close()
   }

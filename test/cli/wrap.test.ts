@@ -46,6 +46,12 @@ test('a wrap that changes nothing, or whose program does not exist, leaves no sa
   expect((await world.json(0, 'plan', 'list', '--state', 'open')).data.plans).toEqual([])
 })
 
+test('a setup that fails starts no program, and leaves a way in', async () => {
+  const world = new Shell()
+  const data = await result(1, wrap(world, 'touch "$NOTES"', '--setup', 'false'))
+  expect([data.next_commands.at(-1), existsSync(world.notes)]).toEqual([`planchart plan shell ${data.plan_id}`, false])
+})
+
 test('SIGINT is left to the program, and SIGTERM hangs up on it and saves its files', async () => {
   const world = new Shell()
   const cli = start(wrap(world, `trap 'touch bye; exit' HUP; touch "$NOTES"; { ${WAITS_UNTIL_FIXED}; } >/dev/null`))

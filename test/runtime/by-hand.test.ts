@@ -1,7 +1,8 @@
-import { readdirSync, rmSync } from 'node:fs'
+import { existsSync, readdirSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test, vi } from 'vitest'
-import { at, steps, World } from '../support/world.ts'
+import { levelStore } from '../../store/level/index.ts'
+import { at, steps, until, World } from '../support/world.ts'
 
 test('a blank plan is set up but not checked when it opens, and lands what is written there', async () => {
   const world = new World()
@@ -71,4 +72,26 @@ test('what is written while validate runs can be had back', async () => {
   expect(world.read('README.md', sandboxPath)).toBe('hello\n')
   await plan.rollback(/If that was your work: planchart plan rollback \w+ (\w+)/.exec(warnings.join('\n'))[1])
   expect(world.read('README.md', sandboxPath)).toBe('typed meanwhile\n')
+})
+
+test('a runtime that owns and follows nothing stops listening, and hears again when it runs a plan', async () => {
+  const world = new World({ git: false })
+  const store = levelStore(world.dataDir, { thread: false })
+  const listeners = new Set()
+  const subscribe = (listener) => {
+    const end = store.subscribe(listener)
+    listeners.add(listener)
+    return () => listeners.delete(listener) && end()
+  }
+  const action = { steps: steps('touch "$NOTES"; sleep 60') }
+  const plan = await world.plan(world.open({ store: { ...store, subscribe } }), action, { projects: [] })
+  plan.$view.subscribe(() => {})()
+  await plan.strategize()
+  expect(listeners.size).toBe(2)
+  await until(() => listeners.size === 0)
+
+  const running = plan.execute()
+  await until(() => existsSync(world.notes))
+  await (await world.open().plans.get(plan.id)).pause({ now: true })
+  expect(at(await running)).toBe('execute/paused')
 })

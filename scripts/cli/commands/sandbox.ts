@@ -135,7 +135,11 @@ export const wrap: CliCommand = {
     session.subject = plan
     session.stderr.print([['Plan ', bold(plan.id), dim(`  on ${(await plan.status()).project}`)], sayConfig(config)])
     const opened = await work(session, plan, () => plan.open())
-    if (opened.state !== 'complete') return worked(session, plan, opened)
+    if (opened.state !== 'complete') {
+      // What stopped the setup may be the very thing that the program is to fix.
+      const inside = opened.state === 'errored' && opened.sandboxPath ? runtime.commandLine('plan shell', plan.id) : []
+      return worked(session, plan, { ...opened, nextCommands: opened.nextCommands.concat(inside) })
+    }
 
     // An included file may have been edited, and no checkpoint would show that.
     const isUntouched = (include ?? config?.include)?.length ? async () => false : await snapshot(plan)
