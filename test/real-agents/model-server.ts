@@ -88,7 +88,8 @@ export class ModelServer {
   }
 
   #next(raw: string, tools: string[]): Move {
-    // Without tools it is a request on the side: for a title, or for Gemini's choice of a model.
+    // Requests on the side: for a title, or for Gemini's choice of a model.
+    if (raw.includes('generate a very short title')) return { say: '{"title":"Work"}' }
     if (tools.length === 0) return { say: '{"complexity_reasoning":"none","complexity_score":10}' }
     if (raw.includes('You plan a piece of work')) {
       return {
