@@ -85,3 +85,12 @@ test.for(actors(/acp.(claude|opencode)/))('%s has its cost counted once, over st
   expect(cost - paused).toBeGreaterThan(0)
   expect(cost - paused).toBeLessThan(paused)
 })
+
+test.for(actors(/acp.(claude|gemini)/))('%s has a checkpoint for each of the calls of one reply', async (actor) => {
+  const { cli, job, model } = await rig()
+  model.will({ atOnce: [{ write: 'a' }, { write: 'b' }, { run: 'touch c' }, { write: 'd' }] })
+  await cli(...job(actor), '--commands', 'all')
+  const { checkpoints } = (await cli('plan', 'checkpoints')).data
+  const labels = checkpoints.slice(1, -1).map(({ label }: { label: string }) => label)
+  expect(labels.toSorted()).toEqual(['Edit a', 'Edit b', 'Edit d', 'Run touch c'])
+})

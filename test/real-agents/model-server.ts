@@ -11,6 +11,7 @@ export type Move =
   | { write: string }
   | { run: string }
   | { delegate: string }
+  | { atOnce: Move[] }
   /** Any tool, chosen with the request in view. */
   | { use: (request: string) => Call }
   | { status: 401 | 429 | 500 }
@@ -119,9 +120,10 @@ export class ModelServer {
       return json(api === 'generatecontent' && move.status === 401 ? 400 : move.status, ERRORS[api][move.status])
 
     const cwd = [...raw.matchAll(/orking directory: (\/[^\s\\]+)/g)].at(-1)?.[1] ?? '.'
-    const call = 'use' in move ? move.use(raw) : callFor(move, tools, cwd)
+    const moves = 'atOnce' in move ? move.atOnce : [move]
+    const calls = moves.flatMap((each) => ('use' in each ? each.use(raw) : callFor(each, tools, cwd)) ?? [])
     const { whole, events } = WIRES[api](
-      { id: `${++this.#count}`, text: 'say' in move ? move.say : 'On it.', call },
+      { id: `${++this.#count}`, text: 'say' in move ? move.say : 'On it.', calls },
       body.model,
     )
     if (!body.stream && !request.url?.includes('alt=sse')) return json(200, whole)

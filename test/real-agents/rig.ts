@@ -4,6 +4,7 @@ import { networkInterfaces } from 'node:os'
 import { delimiter, join, resolve } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { onTestFinished, vi } from 'vitest'
+import { findProgram } from '../../actors/processes/index.ts'
 import { World } from '../support/world.ts'
 import { ModelServer } from './model-server.ts'
 
@@ -75,6 +76,7 @@ export async function rig() {
   const env: Record<string, string> = {
     ...variablesFor(url),
     PATH: `${process.env.AGENTS_PATH}${delimiter}${process.env.PATH}`,
+    CLAUDE_CODE_EXECUTABLE: findProgram('claude', { PATH: process.env.AGENTS_PATH }) ?? '',
     HOME: world.root,
     TMPDIR: join(world.write('tmp/.keep', '', world.root), '..'),
     SHELL: '/bin/bash',

@@ -2,14 +2,16 @@
 // Installs the real programs into a folder of their own, and runs their tests with no network but loopback.
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
-import { delimiter, dirname, join, resolve } from 'node:path'
+import { existsSync, writeFileSync } from 'node:fs'
+import { basename, delimiter, dirname, join, resolve } from 'node:path'
 
+/** Each is what `npm install` is given. */
 const PROGRAMS = {
-  claude: { '@anthropic-ai/claude-code': '2.1.358', '@agentclientprotocol/claude-agent-acp': '0.101.0' },
-  codex: { '@openai/codex': '0.177.3', '@agentclientprotocol/codex-acp': '2.13.0' },
-  gemini: { '@google/gemini-cli': '0.72.0' },
-  opencode: { 'opencode-ai': '1.19.5' },
+  // The adapter is pointed at this Claude Code, and so does without its own copy.
+  claude: ['@anthropic-ai/claude-code@2.1.358', '@agentclientprotocol/claude-agent-acp@0.101.0 --omit=optional'],
+  codex: ['@openai/codex@0.177.3', '@agentclientprotocol/codex-acp@2.13.0'],
+  gemini: ['@google/gemini-cli@0.72.0'],
+  opencode: ['opencode-ai@1.19.5'],
 }
 
 async function run(program, args, options) {
@@ -17,15 +19,13 @@ async function run(program, args, options) {
   if (code !== 0) process.exit(code ?? 1)
 }
 
-async function install(agent) {
-  const folder = resolve('node_modules/.cache/real-agents', agent)
-  const manifest = JSON.stringify({ private: true, dependencies: PROGRAMS[agent] })
+async function install(program) {
+  const words = program.split(' ')
+  const folder = resolve('node_modules/.cache/real-agents', basename(words[0]))
   const stamp = join(folder, 'installed')
-  if (existsSync(stamp) && readFileSync(stamp, 'utf8') === manifest) return folder
-  mkdirSync(folder, { recursive: true })
-  writeFileSync(join(folder, 'package.json'), manifest)
-  await run('npm', ['install', '--prefix', folder, '--no-audit', '--no-fund', '--loglevel', 'error'])
-  writeFileSync(stamp, manifest)
+  if (existsSync(stamp)) return folder
+  await run('npm', ['install', ...words, '--prefix', folder, '--no-audit', '--no-fund', '--loglevel', 'error'])
+  writeFileSync(stamp, '')
   return folder
 }
 
@@ -40,7 +40,9 @@ if (unknown) {
 }
 
 // AGENTS_DIR names a folder in which `npm install` has put these programs already.
-const folders = process.env.AGENTS_DIR ? [resolve(process.env.AGENTS_DIR)] : await Promise.all(agents.map(install))
+const folders = process.env.AGENTS_DIR
+  ? [resolve(process.env.AGENTS_DIR)]
+  : await Promise.all(agents.flatMap((agent) => PROGRAMS[agent]).map(install))
 const env = {
   PATH: [dirname(process.execPath), '/usr/bin', '/bin', '/usr/sbin', '/sbin'].join(delimiter),
   TMPDIR: process.env.TMPDIR,

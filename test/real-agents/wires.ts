@@ -7,15 +7,15 @@ export interface Call {
 interface Reply {
   id: string
   text: string
-  call?: Call
+  calls: Call[]
 }
 
 type Wire = (reply: Reply, model: string) => { whole: object; events: object[] }
 
-const messages: Wire = ({ id, text, call }, model) => {
+const messages: Wire = ({ id, text, calls }, model) => {
   const usage = { input_tokens: 200, cache_read_input_tokens: 800, output_tokens: 50 }
-  const use = call && { type: 'tool_use', id: `toolu_${id}`, ...call }
-  const stop_reason = call ? 'tool_use' : 'end_turn'
+  const uses = calls.map((call, index) => ({ type: 'tool_use', id: `toolu_${id}_${index}`, ...call }))
+  const stop_reason = calls[0] ? 'tool_use' : 'end_turn'
   const head = { id: `msg_${id}`, type: 'message', role: 'assistant', model }
   const block = (index: number, content_block: object, delta: object) => [
     { type: 'content_block_start', index, content_block },
@@ -23,22 +23,25 @@ const messages: Wire = ({ id, text, call }, model) => {
     { type: 'content_block_stop', index },
   ]
   return {
-    whole: { ...head, content: [{ type: 'text', text }, ...(use ? [use] : [])], stop_reason, usage },
+    whole: { ...head, content: [{ type: 'text', text }, ...uses], stop_reason, usage },
     events: [
       { type: 'message_start', message: { ...head, content: [], usage: { ...usage, output_tokens: 1 } } },
       ...block(0, { type: 'text', text: '' }, { type: 'text_delta', text }),
-      ...(use
-        ? block(1, { ...use, input: {} }, { type: 'input_json_delta', partial_json: JSON.stringify(use.input) })
-        : []),
+      ...uses.flatMap((use, index) =>
+        block(index + 1, { ...use, input: {} }, { type: 'input_json_delta', partial_json: JSON.stringify(use.input) }),
+      ),
       { type: 'message_delta', delta: { stop_reason }, usage: { output_tokens: 50 } },
       { type: 'message_stop' },
     ],
   }
 }
 
-const responses: Wire = ({ id, text, call }) => {
+const responses: Wire = ({ id, text, calls }) => {
   const said = { type: 'message', id: `msg_${id}`, role: 'assistant', content: [{ type: 'output_text', text }] }
-  const output = [said, ...(call ? [{ type: 'custom_tool_call', call_id: `call_${id}`, ...call }] : [])]
+  const output = [
+    said,
+    ...calls.map((call, index) => ({ type: 'custom_tool_call', call_id: `call_${id}_${index}`, ...call })),
+  ]
   const usage = {
     input_tokens: 1000,
     input_tokens_details: { cached_tokens: 800 },
@@ -58,10 +61,10 @@ const responses: Wire = ({ id, text, call }) => {
   }
 }
 
-const generatecontent: Wire = ({ text, call }) => {
-  const calls = call ? [{ functionCall: { name: call.name, args: call.input }, thoughtSignature: 'c2lnbmVk' }] : []
+const generatecontent: Wire = ({ text, calls }) => {
+  const parts = calls.map(({ name, input }) => ({ functionCall: { name, args: input }, thoughtSignature: 'c2lnbmVk' }))
   const whole = {
-    candidates: [{ finishReason: 'STOP', content: { role: 'model', parts: [{ text }, ...calls] } }],
+    candidates: [{ finishReason: 'STOP', content: { role: 'model', parts: [{ text }, ...parts] } }],
     usageMetadata: {
       promptTokenCount: 1000,
       cachedContentTokenCount: 800,
