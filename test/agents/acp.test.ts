@@ -220,3 +220,18 @@ test('a missing adapter is refused at the gate, with the command that installs i
     { modeId: 'default' },
   ])
 })
+
+test("Codex's adapter gives a failure as a reply, and that is no finished step", async () => {
+  const { plan, world, runtime, will } = await planOf({}, {}, NO_PROJECT)
+  const program = world.write('codex-acp', `#!/bin/sh\nexec '${process.execPath}' '${AGENT}'\n`, world.root)
+  chmodSync(program, 0o755)
+  await runtime.actors.add({ name: 'mine', type: 'acp', argv: [program] }, { update: true })
+  const news = (codex: object) => ({ update: { sessionUpdate: 'session_info_update', _meta: { codex } } })
+  const failing = [news({ error: { message: 'Reconnecting' } }), news({ threadStatus: { type: 'systemError' } })]
+  will([{ say: 'Looking' }, ...failing, { say: 'We have high demand' }])
+  expect(await plan.execute()).toMatchObject({
+    errorMessage: 'Actor local/mine failed: We have high demand',
+    errorDetails: { errorCategory: 'transient' },
+  })
+  expect(await logOf(plan)).toBe('Looking\n! Reconnecting\nWe have high demand\n')
+})

@@ -179,3 +179,11 @@ test('`commands` is refused where it could not be kept', async () => {
   await expect(runtime.actors.add(actor)).rejects.toThrow('needs an "output" of claude-code')
   await expect(runtime.actors.add({ ...actor, output: 'codex' })).rejects.toThrow('Use acp/codex')
 })
+
+test('what Gemini had spent when it was killed is read from its own record', async () => {
+  const { world, plan, program } = await planOf('gemini')
+  const lines = ['a', 'a', 'b'].map((id) => JSON.stringify({ id, tokens: { input: 1000, total: 1050 } }))
+  world.write('.gemini/tmp/app/chats/session-2026-12345678.jsonl', lines.join('\n'), world.root)
+  program(`${prints({ type: 'init', session_id: '12345678-abcd' })}\nkill $$`)
+  expect((await plan.execute()).usage).toMatchObject({ inputTokens: 2000, outputTokens: 100 })
+})

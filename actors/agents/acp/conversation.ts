@@ -10,6 +10,7 @@ import { Narrator } from '../narrator.ts'
 import { inWords, refusalWarner } from '../permissions.ts'
 import { Connection } from './connection.ts'
 import { Meter } from './meter.ts'
+import { type Quirks, quirksOf } from './quirks.ts'
 import type { ToolCall } from './tool-call.ts'
 import { ToolCalls } from './tool-calls.ts'
 
@@ -33,6 +34,7 @@ export class Conversation {
   readonly #ctx: Context
   readonly #harness: Harness
   readonly #ledger: Ledger | undefined
+  readonly #news: Quirks['news']
   readonly #narrator: Narrator
   readonly #meter: Meter
   readonly #tools: ToolCalls
@@ -45,6 +47,7 @@ export class Conversation {
   #reply = ''
   #messageId: string | null | undefined
   #wasRefused = false
+  #repliesWithError = false
   #failure: { error: unknown } | undefined
   /** What it has to wait for a person's leave for. Its turn is then cancelled. */
   asks: Request | undefined
@@ -53,6 +56,7 @@ export class Conversation {
     this.#ctx = ctx
     this.#harness = harness
     this.#ledger = ledger
+    this.#news = quirksOf(actor).news
     this.#narrator = new Narrator(ctx)
     this.#meter = new Meter(ctx, actor.prices)
     this.#tools = new ToolCalls(this.#narrator, (call) => this.#record(call).catch((error) => this.#fail(error)))
@@ -80,6 +84,7 @@ export class Conversation {
     for (let nudges = 0; ; nudges++) {
       const stopReason = await this.#unlessFailed(this.#turn(nudges === 0 ? prompt : NUDGE))
       if (this.asks) return ''
+      if (this.#repliesWithError) throw this.#connection.failure({ words: this.#reply.trim() || 'it gave no reason' })
       const isStuck = this.#wasRefused && this.#reply.trim() === ''
       if (stopReason === 'end_turn' && !isStuck) return this.#reply
       if (!isStuck || nudges === MAX_NUDGES)
@@ -144,10 +149,19 @@ export class Conversation {
       case 'notice':
         return this.#narrator.notice([update.title, update.description].filter(Boolean).join(': '))
       case 'session_info_update':
-        return
+        return this.#takeNews(update._meta)
       default:
     }
     this.#idle.touch()
+  }
+
+  #takeNews(meta: unknown): void {
+    const { notice, hasFailed } = this.#news?.(meta) ?? {}
+    if (notice) this.#narrator.notice(notice)
+    if (!hasFailed || this.#repliesWithError) return
+    this.#repliesWithError = true
+    this.#narrator.flush()
+    this.#reply = ''
   }
 
   #said(text: string, messageId: string | null | undefined): void {

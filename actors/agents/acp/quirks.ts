@@ -1,6 +1,7 @@
 import { basename } from 'node:path'
 import type { Commands } from '../../../machines/model/action.ts'
 import type { RegisteredAcp } from '../../../store/catalog/actor-types.ts'
+import { textAt } from '../dialects/dialect.ts'
 
 /** What the protocol leaves to each agent. One that is not listed here is used as it comes. */
 export interface Quirks {
@@ -12,6 +13,8 @@ export interface Quirks {
   env?: Record<string, string>
   /** The `_meta` of a session that may spend this much. */
   budget?: (costLeft: number) => Record<string, unknown>
+  /** Reads the `_meta` of a `session_info_update`. `hasFailed`: what it says next is an error, however its turn ends. */
+  news?: (meta: unknown) => { notice?: string; hasFailed: boolean }
 }
 
 const ASK = { '*': 'ask' }
@@ -35,6 +38,10 @@ const KNOWN: Record<string, Quirks> = {
     package: '@agentclientprotocol/codex-acp',
     // It asks only to leave its own sandbox, so the mode sets how tight that is.
     mode: (commands) => ({ checks: 'workspace-write', ask: 'read-only', all: 'agent-full-access' })[commands],
+    news: (meta) => ({
+      notice: textAt(meta, 'codex.error.additionalDetails', 'codex.error.message'),
+      hasFailed: textAt(meta, 'codex.threadStatus.type') === 'systemError',
+    }),
   },
   gemini: { package: '@google/gemini-cli', mode: () => 'default' },
   opencode: {

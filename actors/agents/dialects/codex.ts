@@ -1,9 +1,8 @@
-import { readdir, readFile } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { join } from 'node:path'
 import { statusIn, type Trouble } from '../agent-failure.ts'
-import { jsonIn } from '../json-in.ts'
 import { type Audience, at, type Dialect, type Listener, listAt, type Reading, sum, textAt } from './dialect.ts'
+import { sessionLines } from './session-file.ts'
 
 /** Codex refuses nothing. It runs each command in a sandbox of its own, and this is how a command fails there. */
 const SANDBOXED = /\bEPERM\b|\bEROFS\b|operation not permitted|read-only file system/i
@@ -25,9 +24,7 @@ function titleOf(item: unknown): string | undefined {
 /** It prints its usage only when a turn completes, but keeps a running total in its own record of the thread. */
 async function recordedUsage(threadId: string): Promise<unknown> {
   const folder = join(process.env.CODEX_HOME || join(homedir(), '.codex'), 'sessions')
-  const file = (await readdir(folder, { recursive: true })).find((name) => name.endsWith(`-${threadId}.jsonl`))
-  const lines = file === undefined ? [] : (await readFile(join(folder, file), 'utf8')).split('\n')
-  const counts = jsonIn(lines.filter((line) => line.includes('"total_token_usage"')).join('\n'))
+  const counts = await sessionLines(folder, `-${threadId}.jsonl`, 'total_token_usage')
   return counts.map((count) => at(count, 'payload.info.total_token_usage')).findLast(Boolean)
 }
 
@@ -55,7 +52,7 @@ class CodexListener implements Listener {
 
   async finish(): Promise<Reading> {
     const usages = this.#usages
-    if (usages.length === 0 && this.#threadId) usages.push(await recordedUsage(this.#threadId).catch(() => {}))
+    if (usages.length === 0 && this.#threadId) usages.push(await recordedUsage(this.#threadId))
     const usage = {
       inputTokens: sum(usages, 'input_tokens'),
       outputTokens: sum(usages, 'output_tokens'),

@@ -1,7 +1,10 @@
+import { homedir } from 'node:os'
+import { join } from 'node:path'
 import { statusIn } from '../agent-failure.ts'
 import { jsonIn } from '../json-in.ts'
 import type { Audience, Dialect, Listener, Reading, Terms } from './dialect.ts'
 import { at, sum, textAt, titleOf, withParts } from './dialect.ts'
+import { sessionLines } from './session-file.ts'
 
 const SHELL = 'run_shell_command'
 
@@ -13,11 +16,23 @@ function flags({ commands, allowed }: Terms): string[] {
   return (listed.length > 0 ? listed : ['true']).map((command) => `--allowed-tools=${SHELL}(${command})`)
 }
 
+/** Its record of a session has a message again whenever that changes. The counts get the names that a result has. */
+async function recordedCounts(sessionId: string): Promise<unknown[]> {
+  const folder = join(process.env.GEMINI_CLI_HOME || homedir(), '.gemini', 'tmp')
+  const lines = await sessionLines(folder, `-${sessionId.slice(0, 8)}.jsonl`, 'tokens')
+  return [...new Map(lines.map((line) => [at(line, 'id'), at(line, 'tokens')])).values()].map((tokens) => ({
+    input_tokens: at(tokens, 'input'),
+    total_tokens: at(tokens, 'total'),
+    cached: at(tokens, 'cached'),
+  }))
+}
+
 class GeminiListener implements Listener {
   readonly #audience: Audience
   readonly #calls = new Map<string, unknown>()
   /** What it has said since its last tool call. */
   #reply = ''
+  #sessionId: string | undefined
   #result: unknown
   /** Its result gives a failure's words, and only stderr its status. */
   #status: number | undefined
@@ -39,6 +54,7 @@ class GeminiListener implements Listener {
       this.#calls.set(id, event)
       narrator.toolStarted(id, titleOf(String(at(event, 'tool_name')), at(event, 'parameters')))
     } else if (type === 'tool_result') this.#toolEnded(id, at(event, 'error'))
+    else if (type === 'init') this.#sessionId = textAt(event, 'session_id')
     else if (type === 'error') narrator.notice(textAt(event, 'message') ?? '')
     else if (type === 'result' || type === undefined) this.#result = event
   }
@@ -50,9 +66,10 @@ class GeminiListener implements Listener {
   }
 
   /** Under `--output-format json` the result is spread over many lines, and has other keys. */
-  finish({ stdout, stderr }: { stdout: string; stderr: string }): Reading {
+  async finish({ stdout, stderr }: { stdout: string; stderr: string }): Promise<Reading> {
     const result = this.#result ?? jsonIn(stdout).at(-1)
-    const models = Object.values(at(result, 'stats.models') ?? {})
+    const unfinished = !result && this.#sessionId
+    const models = unfinished ? await recordedCounts(unfinished) : Object.values(at(result, 'stats.models') ?? {})
     // It also prints to stderr the errors that it gets over, so those count only when there is no result.
     const words = textAt(result ?? jsonIn(stderr).at(-1), 'error.message')
     return {
