@@ -7,8 +7,8 @@ import { briefing, conclude, EXECUTOR_ROLE } from './briefing.ts'
 import { type Assignment, CommandRun, takesFlags } from './command-run.ts'
 import { DIALECTS } from './dialects/index.ts'
 import type { Harness } from './harness.ts'
-import { Ledger } from './ledger.ts'
-import { rulesFor, verdictInWords } from './permissions.ts'
+import { Ledger, type Request } from './ledger.ts'
+import { canBeShown, rulesFor, verdictInWords } from './permissions.ts'
 import { pricesAdvice } from './prices.ts'
 import { harnessFor } from './running.ts'
 import { askForStrategy, strategistRole } from './strategy.ts'
@@ -55,6 +55,10 @@ async function ask(actor: RegisteredCommand, ctx: Context, parts: Parts): Promis
   return 'reply' in ending ? ending.reply : ''
 }
 
+function requestFor(command: string): Request {
+  return { command, until: 'the end of this step' }
+}
+
 /** A headless program cannot wait for a person. So it is stopped, and run again on its files once they have decided. */
 async function askWithApprovals(actor: RegisteredCommand, ctx: StepContext, parts: Parts): Promise<string> {
   const harness = harnessFor(ctx, actor)
@@ -65,10 +69,11 @@ async function askWithApprovals(actor: RegisteredCommand, ctx: StepContext, part
     const opening = '## You have begun this step\nThe files hold your work so far.'
     const ending = await run(actor, ctx, harness, [...parts, news && `${opening}\n${news}`], {
       granted: decided.flatMap(({ approved, request }) => (approved ? (request.command as string) : [])),
-      stopsAt: (command) => !decided.some(({ request }) => request.command === command),
+      stopsAt: (command) =>
+        canBeShown(requestFor(command)) && !decided.some(({ request }) => request.command === command),
     })
     if ('reply' in ending) return ending.reply
-    await ledger.ask({ command: ending.asked, until: 'the end of this step' })
+    await ledger.ask(requestFor(ending.asked))
   }
 }
 

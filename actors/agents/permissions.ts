@@ -1,3 +1,4 @@
+import { LIMITS } from '../../machines/model/limits.ts'
 import type { Verdict } from '../../machines/model/waits.ts'
 import { clip } from './briefing.ts'
 import type { Harness } from './harness.ts'
@@ -8,6 +9,11 @@ const MAX_WARNINGS = 10
 
 export function inWords(request: Request): string {
   return typeof request.command === 'string' ? `run \`${request.command}\`` : `use ${request.tool as string}`
+}
+
+/** Consent is for what was shown, so a request that is too long to show is refused. */
+export function canBeShown(request: Request): boolean {
+  return Buffer.byteLength(JSON.stringify(request)) <= LIMITS.approvalDetailsBytes
 }
 
 /** For the prompt, so that the agent does not spend its turns on finding out. */

@@ -235,3 +235,9 @@ test("Codex's adapter gives a failure as a reply, and that is no finished step",
   })
   expect(await logOf(plan)).toBe('Looking\n! Reconnecting\nWe have high demand\n')
 })
+
+test('a command that is too long to show is refused, and not asked about', async () => {
+  const { plan, will } = await planOf({}, { commands: 'ask' }, NO_PROJECT)
+  will([{ run: `echo ${'long '.repeat(20_000)}` }, { say: 'Left it' }])
+  expect(await plan.execute()).toMatchObject({ state: 'complete', warnings: [expect.stringContaining('was refused')] })
+})

@@ -7,7 +7,7 @@ import type { Harness } from '../harness.ts'
 import { idleTimer } from '../idle.ts'
 import type { Ledger, Request, SessionMark } from '../ledger.ts'
 import { Narrator } from '../narrator.ts'
-import { inWords, refusalWarner } from '../permissions.ts'
+import { canBeShown, inWords, refusalWarner } from '../permissions.ts'
 import { Connection } from './connection.ts'
 import { Meter } from './meter.ts'
 import { type Quirks, quirksOf } from './quirks.ts'
@@ -199,7 +199,7 @@ export class Conversation {
       await ledger?.keep('Approved', { used: true, session: this.session }, false)
       return 'allow_once'
     }
-    if (commands === 'ask' && ledger && decided?.approved !== false) {
+    if (commands === 'ask' && ledger && decided?.approved !== false && canBeShown(request)) {
       this.asks = request
       this.#connection.cancel()
       return undefined

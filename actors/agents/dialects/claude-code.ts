@@ -112,7 +112,8 @@ class ClaudeListener implements Listener {
   /** It would try a rejected key ten times, over three minutes. */
   #retrying(event: unknown): void {
     const status = sum([event], 'error_status')
-    const words = status > 0 ? `its provider answered ${status} (${textAt(event, 'error')})` : 'its provider is silent'
+    const words =
+      status > 0 ? `its provider answered ${status} (${textAt(event, 'error')})` : 'its provider gave no answer'
     if (status !== 401) return this.#audience.narrator.notice(`Trying again, since ${words}`)
     this.#audience.giveUp({
       words,
