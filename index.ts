@@ -31,6 +31,7 @@ export type {
   PlanHandle,
   ResumeOptions,
   RetryOptions,
+  Reviewed,
   VerdictOptions,
 } from './actors/api/handle.ts'
 export { type FileKind, fileSchema } from './actors/api/file-schema.ts'
@@ -41,6 +42,7 @@ export type { LogOptions } from './actors/api/reader.ts'
 export type { Recovery } from './actors/api/recover.ts'
 export type { CheckpointReport, ErrorsReport, ResumeSummary, Status, StepReport } from './actors/api/reports.ts'
 export { PlanFailedError } from './actors/api/result.ts'
+export type { ApplyReview } from './actors/api/review.ts'
 export type { RollbackReport } from './actors/api/rollback.ts'
 export { createRuntime, type Runtime } from './actors/api/runtime.ts'
 export type { ServeOptions } from './actors/api/serve.ts'

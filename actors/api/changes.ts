@@ -5,6 +5,7 @@ import type { CheckpointKind } from '../../machines/model/plan.ts'
 import { matchId } from '../../store/ids.ts'
 import type { Entry } from '../../store/journal.ts'
 import { commitMessage, currentCommit, projectOf, repositoryOf } from '../plans/files.ts'
+import { assertFingerprint } from '../plans/fingerprint.ts'
 import { anchor, chooserOf } from '../plans/selection.ts'
 import type { Services } from '../services.ts'
 
@@ -23,6 +24,8 @@ export interface DiffOptions {
   cwd?: string
   /** The patch shows a rename as one change, and not as a deletion and an addition. */
   renames?: boolean
+  /** Refuse unless the changes still have this fingerprint, from `review()`. */
+  expectFiles?: string
 }
 
 export interface Diff {
@@ -69,6 +72,7 @@ export async function diff(services: Services, entry: Entry, options: DiffOption
   if (!before || !after) return { files: [], patch: '' }
   const repository = repositoryOf(services, plan)
   const revision = { base: before, commit: after }
+  if (options.expectFiles !== undefined) await assertFingerprint(services, plan, revision, options.expectFiles)
   if (paths.length + except.length === 0) return repository.diff(revision, { patch, renames })
   const changed = await repository.changedPaths(revision)
   const read = async (given: readonly string[]): Promise<string[]> =>

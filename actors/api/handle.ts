@@ -33,6 +33,11 @@ export interface Outcome extends PlanView {
   warnings: string[]
 }
 
+export interface Reviewed {
+  /** Refuse unless the changes, edits made by hand included, still have this fingerprint from `review()`. */
+  expectFiles?: string
+}
+
 export interface CorrectOptions {
   /** `revert` goes back to just before the decision. `append` keeps everything, and adds steps. */
   mode: 'revert' | 'append'
@@ -43,7 +48,7 @@ export interface CorrectOptions {
   dryRun?: boolean
 }
 
-export interface RetryOptions extends Reach {
+export interface RetryOptions extends Reach, Reviewed {
   /** Take the action's current definition, from its file if it came from one. */
   reload?: boolean
   /** Roll back to before the first step, and run them all again. */
@@ -61,7 +66,7 @@ export interface VerdictOptions extends Pick<Reach, 'detach'> {
   by?: string
 }
 
-export interface ResumeOptions extends Reach, VerdictOptions {
+export interface ResumeOptions extends Reach, VerdictOptions, Reviewed {
   /** End a sleep. */
   now?: boolean
 }
@@ -85,7 +90,13 @@ export class PlanHandle<Value = unknown> extends PlanReader<Value> {
     const { body: plan } = await this.read()
     if (move !== 'apply' || Object.keys(options).length === 0)
       return assertAllowed({ name: move, reload }, plan, this.services)
-    const { expectCheckpoint: _, detach: __, cwd, ...given } = (await loadInput()).parseOptions('apply', options)
+    const {
+      expectCheckpoint: _,
+      expectFiles: __,
+      detach: ___,
+      cwd,
+      ...given
+    } = (await loadInput()).parseOptions('apply', options)
     return assertAllowed({ name: move, request: await this.#vet(given, cwd) }, plan, this.services)
   }
 
@@ -102,12 +113,12 @@ export class PlanHandle<Value = unknown> extends PlanReader<Value> {
   }
 
   /** Merges the result into the project, wholly or not at all. */
-  async apply(options: ApplyOptions & Pick<Reach, 'detach'> = {}): Promise<Outcome> {
-    const { expectCheckpoint, detach, cwd, ...given } = (await loadInput()).parseOptions('apply', options)
+  async apply(options: ApplyOptions & Reviewed & Pick<Reach, 'detach'> = {}): Promise<Outcome> {
+    const { expectCheckpoint, expectFiles, detach, cwd, ...given } = (await loadInput()).parseOptions('apply', options)
     const request = await this.#vet(given, cwd)
     const expectedId =
       expectCheckpoint && findCheckpoint(this.services, this.id, await this.#history(), expectCheckpoint).checkpointId
-    return this.#perform({ name: 'apply', request, expectedId, detach })
+    return this.#perform({ name: 'apply', request, expectedId, expectFiles, detach })
   }
 
   /**

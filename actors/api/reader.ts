@@ -21,6 +21,7 @@ import { type DecisionReport, type Explanation, explain, tree } from './decision
 import { type UnfinishedSteps, unfinishedSteps } from './edit.ts'
 import * as reports from './reports.ts'
 import { resultOf } from './result.ts'
+import { type ApplyReview, review } from './review.ts'
 import { streamSteps } from './steps.ts'
 
 /** An owner that dies says nothing, so waiting means looking. */
@@ -159,6 +160,11 @@ export class PlanReader<Value = unknown> {
   async diff(options: DiffOptions = {}): Promise<Diff> {
     const range = (await loadInput()).parseOptions('diff', options)
     return asCall('compare the files', async () => diff(this.services, await this.read(), range)).catch(refuseLongPatch)
+  }
+
+  /** For a host that shows the changes before they are applied, and binds the apply to what it showed. */
+  async review(): Promise<ApplyReview> {
+    return asCall('read the sandbox', async () => review(this.services, (await this.read()).body))
   }
 
   /** What commands printed and actors logged, oldest first. `streamLogs` gives the same without holding it all. */

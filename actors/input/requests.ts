@@ -144,6 +144,7 @@ export const parseListOptions = parser(
 )
 
 export const reach = z.strictObject({ detach: flag, through: z.enum(['execute', 'apply']).optional(), mayApply: flag })
+const reviewed = { expectFiles: label.optional() }
 
 const moveOptions = {
   reach,
@@ -154,6 +155,7 @@ const moveOptions = {
       except: z.array(path).optional(),
       cwd: path.optional(),
       expectCheckpoint: label.optional(),
+      ...reviewed,
       detach: flag,
     })
     .transform(toApplyRequest),
@@ -166,8 +168,8 @@ const moveOptions = {
       ...rest,
       apply: apply ? toApplyRequest(apply === true ? {} : apply) : undefined,
     })),
-  retry: reach.extend({ reload: flag, fromStart: flag, fresh: flag, undo: flag }),
-  resume: reach.extend({ request: label.optional(), now: flag, by: short.optional() }),
+  retry: reach.extend({ ...reviewed, reload: flag, fromStart: flag, fresh: flag, undo: flag }),
+  resume: reach.extend({ ...reviewed, request: label.optional(), now: flag, by: short.optional() }),
   approve: z.strictObject({ request: label.optional(), by: short.optional(), detach: flag }),
   reject: z.strictObject({ request: label.optional(), by: short.optional(), reason: text.optional(), detach: flag }),
   signal: z.strictObject({ id: short.optional(), run: flag }),
@@ -198,6 +200,7 @@ const moveOptions = {
     except: z.array(path).optional(),
     cwd: path.optional(),
     renames: flag,
+    ...reviewed,
   }),
 }
 

@@ -93,9 +93,11 @@ export async function currentCommit(services: Services, plan: Plan): Promise<str
   return (await checkout.exists()) ? checkout.peek(commit) : commit
 }
 
-/** `currentCommit`, for the preview of a move that gets past whatever a checkpoint cannot hold. */
+/** `currentCommit`, for the preview of a move that stops a running step, and gets past whatever a checkpoint cannot hold. */
 export function commitToLeave(services: Services, plan: Plan): Promise<string | undefined> {
-  return currentCommit(services, plan).catch(() => plan.head?.revision?.commit)
+  const saved = plan.head?.revision?.commit
+  const isWriting = saved && plan.activity === 'stepping'
+  return (isWriting ? checkoutOf(services, plan).peek(saved) : currentCommit(services, plan)).catch(() => saved)
 }
 
 /** The folder that steps start in. */

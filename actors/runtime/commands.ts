@@ -24,6 +24,7 @@ import { settledProject } from '../activities/snapshots.ts'
 import { actorOf, SHELL } from '../agents/registry.ts'
 import { checkJson } from '../input/json.ts'
 import { currentCommit, parentCommit, projectOf } from '../plans/files.ts'
+import { assertFingerprint } from '../plans/fingerprint.ts'
 import type { Services } from '../services.ts'
 import { assertHasSandbox, checkpoint } from './by-hand.ts'
 import { assertAwaitsVerdict, assertRequest, decide, isDue, signal } from './consent.ts'
@@ -119,6 +120,12 @@ async function checkUnmoved({ planActor, workspace, services }: PlanScope, expec
   throw new PlanchartError('ILLEGAL_STATE', `The sandbox ${how} ${expectedId}. ${advice}`)
 }
 
+/** Once saved, the sandbox is not looked at again, so no later edit can slip in. */
+async function checkReviewed({ planActor, workspace, services }: PlanScope, expected: string): Promise<void> {
+  await workspace.saveEdits()
+  await assertFingerprint(services, planActor.plan, planActor.plan.head?.revision, expected)
+}
+
 async function apply(
   scope: PlanScope,
   { request, expectedId }: Extract<PlanCommand, { name: 'apply' }>,
@@ -209,6 +216,7 @@ function goalOf({ through, mayApply, apply }: PlanCommand): Goal | undefined {
 export async function carryOut(scope: PlanScope, command: PlanCommand): Promise<void> {
   const { planActor, workspace } = scope
   const goal = goalOf(command)
+  if (command.expectFiles !== undefined) await checkReviewed(scope, command.expectFiles)
   switch (command.name) {
     case 'strategize':
       return start(scope, 'strategize', goal)

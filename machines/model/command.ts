@@ -24,6 +24,8 @@ export type PlanCommand = Reach &
   Call & {
     /** With false, a move back skips the undos. */
     undo?: boolean
+    /** The fingerprint of the files that were reviewed. */
+    expectFiles?: string
     /** How to apply, if `through` leads that far. */
     apply?: ApplyRequest
   }

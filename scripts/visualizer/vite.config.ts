@@ -2,10 +2,12 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { defineConfig } from 'vite'
 import { layOut } from './chart/lay-out.ts'
+import { stylesForFile } from './chart/plain-styles.ts'
 
 const root = join(import.meta.dirname, 'page')
 const layout = await layOut()
-const styles = ['theme', 'chart'].map((name) => readFileSync(join(root, `styles/${name}.css`), 'utf8')).join('\n')
+const read = (name: string): string => readFileSync(join(root, `styles/${name}.css`), 'utf8')
+const styles = stylesForFile(read('theme'), read('chart'))
 
 export default defineConfig({
   root,

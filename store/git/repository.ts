@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto'
 import { PlanchartError } from '../../machines/model/errors.ts'
 import type {
   Applied,
@@ -101,6 +102,16 @@ export class Repository {
       patch ? patchOf(this.store, base, commit, renames) : '',
     ])
     return { files, patch: text }
+  }
+
+  /** The same for the same files on the same base, whether or not a checkpoint holds them yet. */
+  async fingerprint({ base, commit }: Revision): Promise<string> {
+    await this.obtain([commit])
+    const { tree, extras } = await readContents(this.store, commit)
+    return createHash('sha256')
+      .update(JSON.stringify([base, tree, [...extras]]))
+      .digest('hex')
+      .slice(0, 32)
   }
 
   /** The paths that `diff` would list. */

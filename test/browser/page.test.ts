@@ -1,83 +1,11 @@
+import { once } from 'node:events'
+import { createServer } from 'node:http'
 import { expect, onTestFinished, test } from 'vitest'
-import { serveVisualizer } from '../../scripts/visualizer/index.ts'
+import { serveVisualizer, visualizerHandler } from '../../scripts/visualizer/index.ts'
 import { at, latch, steps, World } from '../support/world.ts'
 import { Tab } from './browser.ts'
 
 const BARE = { projects: [] }
-
-test('at 1440×900 the whole chart is in sight and legible, and no label lies on another or on a state', async () => {
-  const world = new World({ git: false })
-  const runtime = world.open()
-  const plan = await world.plan(runtime, { steps: steps('false') }, BARE)
-  await plan.execute()
-  const tab = await Tab.on(runtime)
-
-  async function faults() {
-    const rectsOf = (selector: string) =>
-      tab.page
-        .locator(selector)
-        .evaluateAll((all) => all.map((each) => ({ text: each.textContent, ...each.getBoundingClientRect().toJSON() })))
-    const [texts, bodies, events] = await Promise.all(
-      ['.chart text', '.state .body', '.chart > .event text'].map(rectsOf),
-    )
-    expect(texts.length).toBeGreaterThan(80)
-    const overlaps = (these, those) =>
-      these.flatMap((a) =>
-        those
-          .filter(
-            (b) => a !== b && a.left < b.right && b.left < a.right && a.top + 1 < b.bottom && b.top + 1 < a.bottom,
-          )
-          .map((b) => `${a.text} lies on ${b.text}`),
-      )
-    const lost = texts.filter(({ right, bottom, height }) => right > 1440 || bottom > 900 || height < 10.5)
-    return [...overlaps(texts, texts), ...overlaps(bodies, bodies), ...overlaps(events, bodies), ...lost]
-  }
-
-  await tab.says('[data-state="execute/errored"] .tally', '1')
-  expect(await faults()).toEqual([])
-  await tab.page.keyboard.press('j')
-  await tab.shows('execute/errored')
-  expect(await faults()).toEqual([])
-  expect(await tab.page.locator('.arrow.taken').count()).toBe(7)
-})
-
-test('the simulator takes clicks and keys through the real chart, and the gate opens to show its verdicts', async () => {
-  const tab = await Tab.on(new World({ git: false }).open())
-  await tab.press('START Start the phase')
-  await tab.page.getByRole('button', { name: 'Send ADMIT' }).press('Enter')
-  await tab.shows('strategize/gate')
-  await tab.press('CHECKED A tool is missing')
-  await tab.shows('strategize/errored')
-
-  await tab.page.getByRole('button', { name: 'Show the guards of strategize' }).press('Enter')
-  await tab.says('.guards li', 'make is not on the PATH')
-  expect(await tab.texts('.guards .verdict')).toEqual(['passed', 'passed', 'refused', ...Array(4).fill('passed')])
-  await tab.page.keyboard.press('Escape')
-  await tab.press('Send CANCEL')
-  await tab.shows('strategize/cancelled')
-  await tab.press('Undo')
-  await tab.shows('strategize/errored')
-})
-
-test('the simulator lights each activity in turn', async () => {
-  const tab = await Tab.on(new World({ git: false }).open())
-  const gate = ['slot is free', 'Every guard passes']
-  const step = ['A step starts', 'The step finishes']
-  const journey: [string, string[]][] = [
-    ['strategizing', ['Start the phase', ...gate]],
-    ['preparing', ['Two steps', 'next phase', ...gate]],
-    ['stepping', ['A step starts']],
-    ['validating', ['The step finishes', ...step]],
-    ['locking', ['validations pass', 'next phase', ...gate]],
-    ['merging', ['No other plan']],
-    ['validating', ['merge cleanly']],
-  ]
-  for (const [activity, stories] of journey) {
-    for (const story of stories) await tab.page.locator('.choices button', { hasText: story }).click()
-    await tab.says('[aria-label="Simulator"] .badge', activity)
-    expect(await tab.texts('.activity.current')).toEqual([activity])
-  }
-})
 
 test('the list puts children under their parent, filters, and holds only the rows in sight', async () => {
   const world = new World({ git: false })
@@ -90,14 +18,55 @@ test('the list puts children under their parent, filters, and holds only the row
 
   const tab = await Tab.on(runtime)
   await tab.says('.tally-line', '203 plans')
-  expect((await tab.texts('nav li strong')).slice(0, 3)).toEqual(['job', 'part', 'part'])
+  expect((await tab.texts('nav li strong')).slice(0, 3)).toEqual(['A job', 'A part', 'A part'])
   expect(await tab.page.locator('nav li.child').count()).toBe(2)
   expect(await tab.page.locator('nav li').count()).toBeLessThan(40)
   await tab.page.getByLabel('State', { exact: true }).selectOption('applied')
   await tab.says('.tally-line', '2 of 203')
   await tab.page.getByLabel('State', { exact: true }).selectOption('')
   await tab.page.getByRole('searchbox').fill('TEAM=red job')
-  await expect.poll(() => tab.texts('nav li strong')).toEqual(['job'])
+  await expect.poll(() => tab.texts('nav li strong')).toEqual(['A job'])
+})
+
+test('the inbox has what waits for a person, and the filter matches exactly and lives in the address', async () => {
+  const world = new World({ git: false })
+  const runtime = world.open({ actors: { asker: { execute: (_step, ctx) => ctx.requestInput('Which tone?') } } })
+  for (const name of ['web', 'web-admin']) await runtime.projects.create({ name, path: world.project })
+  const actions = {
+    Ready: { steps: steps('true') },
+    Failed: { steps: steps('false') },
+    Asking: { executionActor: 'asker', steps: [{ name: 'ask' }] },
+    Held: { steps: [{ name: 'deploy', run: 'true', approval: true }] },
+    Asleep: { steps: [{ name: 'nap', sleep: '1d' }] },
+  }
+  const plans = []
+  for (const [description, action] of Object.entries(actions)) {
+    plans.push(await world.plan(runtime, { description, ...action }, BARE))
+    await plans.at(-1).execute()
+  }
+  await world.plan(runtime, { description: 'Site' }, { projects: ['web'], labels: { ticket: 'T-1' } })
+  await world.plan(runtime, { description: 'Admin' }, { projects: ['web-admin'], labels: { ticket: 'T-14' } })
+  const tab = await Tab.on(runtime)
+  const { page } = tab
+
+  await tab.lists('.inbox strong', ['Held', 'Asking', 'Failed', 'Ready'])
+  expect(await tab.texts('.inbox .badge')).toEqual(['Approval', 'Question', 'Failed', 'Ready to apply'])
+  await tab.says('.inbox .note', 'Which tone?')
+  await expect.poll(() => page.title()).toBe('(4) Planchart')
+  await plans[0].apply()
+  await expect.poll(() => page.title()).toBe('(3) Planchart')
+
+  await tab.press('List the plans in execute/paused')
+  await tab.lists('nav li strong', ['Asleep', 'Held', 'Asking'])
+  await page.getByRole('searchbox').fill('web')
+  await tab.lists('nav li span', ['web-admin · queued', 'web · queued'])
+  await page.getByRole('searchbox').fill('project:web')
+  await tab.lists('nav li strong', ['Site'])
+  await page.getByRole('searchbox').fill('ticket=T-1')
+  await page.getByRole('link', { name: /^Site/ }).click()
+  expect(page.url()).toMatch(/#\/plans\/\w+\?q=ticket=T-1$/)
+  await page.reload()
+  await tab.lists('nav li strong', ['Site'])
 })
 
 test("a host's actors run from the page, which approves, pauses, answers, reports and cancels", async () => {
@@ -120,24 +89,23 @@ test("a host's actors run from the page, which approves, pauses, answers, report
   const tab = await Tab.on(runtime, plan.id)
 
   await tab.press('Execute')
-  await tab.says('.notice', 'Step 1, draft, waits for your approval')
+  await tab.says('.card', 'Step 1, draft, waits for your approval')
   await tab.press('Approve')
   await tab.says('.moment', 'draft')
-  await tab.says('[data-state="execute/processing"] .activity.current', 'stepping')
+  await tab.says('.strip [aria-current]', 'processing · stepping')
   await tab.says('.title .badge', 'execute/processing · stepping')
   await tab.press('Pause')
   await tab.says('.controls button', 'Stop now')
   finish.open()
   await tab.shows('execute/paused')
-  expect(await tab.texts('.activity.current')).toEqual([])
   await tab.press('Resume')
-  await tab.says('.notice', 'It asks: Which tone?')
+  await tab.says('.card', 'Which tone?')
   await tab.press('Answer')
   await tab.page.getByLabel('Which tone?').fill('Just keep it plain')
-  await tab.press('Send')
+  await tab.confirm('Send')
   await tab.shows('execute/complete')
 
-  await tab.page.getByRole('tab', { name: 'Decisions' }).click()
+  await tab.openPanel('Decisions')
   await tab.says('.tree .tree', 'How long? One page')
   await tab.page.keyboard.press('ArrowRight')
   await tab.says('.figures', '2,400')
@@ -159,10 +127,10 @@ test('names, logs, errors and diffs that hold markup are shown as text', async (
   const plan = await world.plan(runtime, action, { labels: { note: markup } })
   await plan.execute()
   const tab = await Tab.on(runtime, plan.id)
-  await tab.says('.facts', markup)
+  for (const selector of ['h1', '.facts', 'nav']) await tab.says(selector, markup)
   await tab.says('.moment', markup)
-  for (const name of ['Errors', 'Changes', 'Logs', 'Decisions']) {
-    await tab.page.getByRole('tab', { name }).click()
+  for (const name of ['Errors', 'Changes', 'Steps', 'Logs', 'Decisions']) {
+    await tab.openPanel(name)
     await tab.says(`.panel-${name.toLowerCase()}`, markup)
     expect(await tab.page.locator('#loose').count()).toBe(0)
   }
@@ -185,13 +153,13 @@ test('it reconnects by itself and catches up, and says so when its token no long
   await hide(true)
   await tab.page.context().setOffline(true)
   await hide(false)
-  await tab.says('.connection', 'Reconnecting')
+  await tab.says('.banner', 'The server does not answer')
   await plan.execute()
   await tab.page.context().setOffline(false)
   await tab.shows('execute/complete')
 
   await first.close()
-  await tab.says('.connection', 'Reconnecting')
+  await tab.says('.banner', 'The server does not answer')
   const second = await serveVisualizer(runtime, { port: Number(new URL(first.url).port) })
   onTestFinished(() => second.close())
   await tab.says('.empty', 'This address no longer opens the page')
@@ -205,4 +173,27 @@ test("it follows the system's theme until told otherwise", async () => {
   await page.getByRole('button', { name: 'Switch between light and dark' }).click()
   await page.reload()
   expect(await background()).toBe('rgb(255, 255, 255)')
+})
+
+test("under a host's path and behind its login, the page works with no token", async () => {
+  const world = new World({ git: false })
+  const runtime = world.open()
+  const plan = await world.plan(runtime, { steps: [{ name: 'deploy', run: 'true', approval: true }] }, BARE)
+  await plan.execute()
+  const page = visualizerHandler(runtime, {
+    basePath: '/admin/plans',
+    authorize: ({ headers }) => headers.cookie === 'user=ops' && { name: 'ops' },
+  })
+  const server = createServer((request, response) =>
+    page(request, response, () =>
+      response.writeHead(302, { 'set-cookie': 'user=ops', location: '/admin/plans' }).end(),
+    ),
+  )
+  onTestFinished(() => server.close().closeAllConnections())
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+
+  const tab = await Tab.open(`http://127.0.0.1:${server.address().port}/login`)
+  await tab.page.locator('.inbox a').click()
+  await tab.press('Approve')
+  await tab.says('.moment', 'Approved by ops')
 })

@@ -18,7 +18,12 @@ test('the address is on the loopback, with a long token that is new each time', 
 
 test('without the token nothing is told of a plan, not even that it exists, and nothing is done to one', async () => {
   const { plan, send, own, cancel } = await withPlan()
-  const paths = ['start', 'plans', 'plans/NONE', ...['', '/diff', '/logs'].map((part) => `plans/${plan.id}${part}`)]
+  const paths = [
+    'start',
+    'plans',
+    'plans/NONE',
+    ...['', '/diff', '/logs', '/review', '/steps'].map((part) => `plans/${plan.id}${part}`),
+  ]
   for (const headers of [{}, { authorization: 'Bearer ' }, { authorization: `Bearer ${'a'.repeat(32)}` }]) {
     for (const path of paths) expect(await send(`/api/${path}`, headers)).toMatchObject({ status: 401 })
     expect((await send(cancel, { 'content-type': own['content-type'], ...headers }, '{}')).status).toBe(401)

@@ -80,6 +80,22 @@ test('a retry is traced along its arrow, and a rollback that lands in the same s
   expect([...retried.hops].filter((hop) => !rolledBack.hops.has(hop))).toEqual(['execute/errored execute/queued'])
 })
 
+test('the SVG has every colour written out, for renderers that are no browser', async () => {
+  const [light, dark] = /<style>([^]*)<\/style>/.exec(await exportChart('svg'))[1].split('@media')
+  expect(light + dark).not.toMatch(/var\(|light-dark|color-mix|font:|: ;/)
+  expect(light).toContain('.state.is-errored.current .body { fill: #c5303a; stroke: #c5303a; }')
+  expect(dark).toContain('.chart .paper { fill: #111318; }')
+})
+
+test('no Mermaid arrow crosses into a phase, which would lay all three out in one row too wide to read', async () => {
+  const arrows = [...(await exportChart('mermaid')).matchAll(/(\w+) --> (\w+)/g)].map(([, ...ends]) => ends)
+  const crossing = arrows.filter(([from, to]) => from.split('_')[0] !== to.split('_')[0])
+  expect(crossing).toEqual([
+    ['strategize', 'execute'],
+    ['execute', 'apply'],
+  ])
+})
+
 test('an unknown format is refused', async () => {
   await expect(exportChart('png' as never)).rejects.toThrow('one of mermaid, svg, json')
 })

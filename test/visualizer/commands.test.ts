@@ -62,8 +62,15 @@ test('`chart` writes each format, and traces a plan on it', async () => {
   const traced = async (as: string) => (await shell.json(0, 'chart', '--as', as, '--plan', id)).data.text
   expect(await traced('mermaid')).toMatch(/execute_errored: INTERRUPT, FAILED ✓\n[^]*class execute_errored current$/)
   expect(await traced('svg')).toContain('data-state="execute/errored" aria-current="true"')
-  const { path } = JSON.parse(await traced('json')).plan
-  expect(path.slice(-4)).toEqual(['execute/queued', 'execute/gate', 'execute/processing', 'execute/errored'])
+  const { plan, states } = JSON.parse(await traced('json'))
+  expect(plan.boxes.slice(-4)).toEqual(['execute/queued', 'execute/gate', 'execute/processing', 'execute/errored'])
+  expect(plan.path.slice(-4).map((state) => state.split('/').at(-1))).toEqual([
+    'starting',
+    'checking',
+    'working',
+    'errored',
+  ])
+  expect(states.map((state) => state.id)).toEqual(expect.arrayContaining(plan.path))
   await shell.json(2, 'chart', '--as', 'png')
   await shell.json(3, 'chart', '--plan', 'ZZZZZZ')
 })

@@ -9,9 +9,9 @@ import { clientOf } from './client.ts'
 const IN = { cookie: 'session=ops', 'content-type': 'application/json' }
 const authorize = async ({ headers }) => (headers.cookie === IN.cookie ? { name: 'ops' } : undefined)
 
-async function listen(listener: RequestListener) {
+async function listen(listener: (...exchange: Parameters<RequestListener>) => unknown) {
   const server = createServer(listener).listen(0, '127.0.0.1')
-  onTestFinished(() => void server.close().closeAllConnections())
+  onTestFinished(() => server.close().closeAllConnections())
   await once(server, 'listening')
   return clientOf(`http://127.0.0.1:${server.address().port}`).send
 }

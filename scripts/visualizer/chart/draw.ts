@@ -26,9 +26,10 @@ export interface Overlay {
   legal?: string[]
   /** How many plans each box holds. */
   counts?: Map<string, number>
-  /** Further attributes for a gate, or for an event that is legal, which make it a button. */
+  /** Further attributes for a gate, a count or an event that is legal, which make it a button. */
   gate?: (id: string) => Attributes
-  event?: (type: string) => Attributes
+  count?: (id: string) => Attributes
+  event?: (type: string, to?: string) => Attributes
 }
 
 const classes = (...names: (string | false | undefined)[]): string => names.filter(Boolean).join(' ')
@@ -44,8 +45,11 @@ export function drawChart<Node>(h: Pen<Node>, layout: Layout, overlay: Overlay =
     return legal && (isLegal ? 'legal' : 'idle')
   }
 
-  function eventLabel(text: string, rect: Rect, event: string | undefined): Node {
-    const attributes = { class: classes('event', standing(event !== undefined)), ...(event && overlay.event?.(event)) }
+  function eventLabel(text: string, rect: Rect, event: string | undefined, to?: string): Node {
+    const attributes = {
+      class: classes('event', standing(event !== undefined)),
+      ...(event && overlay.event?.(event, to)),
+    }
     const centre = { x: rect.x + rect.width / 2, y: rect.y + rect.height / 2 }
     return h('g', attributes, h('rect', frame(rect, 4)), h('text', centre, text))
   }
@@ -66,12 +70,12 @@ export function drawChart<Node>(h: Pen<Node>, layout: Layout, overlay: Overlay =
     return h('path', attributes, h('title', {}, `${from} → ${to}: ${events.join(', ')}`))
   }
 
-  function labels({ from, events, labels: texts, label }: Layout['arrows'][number]): Node[] {
+  function labels({ from, to, events, labels: texts, label }: Layout['arrows'][number]): Node[] {
     return texts.map((text, index) => {
-      const event = events.includes(text) ? text : undefined
+      const event = events.includes(text) ? text : events[0]
       const isLegal = from === here && event !== undefined && legal?.includes(event)
       const rect = { ...label, y: label.y + index * LINE_HEIGHT, height: LINE_HEIGHT }
-      return eventLabel(text, rect, isLegal ? event : undefined)
+      return eventLabel(text, rect, isLegal ? event : undefined, to)
     })
   }
 
@@ -132,7 +136,7 @@ export function drawChart<Node>(h: Pen<Node>, layout: Layout, overlay: Overlay =
     const [inset, drop] = box.substates.length > 0 ? [7, 6] : [-5, box.name === 'gate' ? -10 : box.height - 7]
     const rect = { x: box.x + box.width - width - inset, y: box.y + drop, width, height: 17 }
     const centre = { x: rect.x + width / 2, y: rect.y + 8.5 }
-    return h('g', { class: 'tally' }, h('rect', frame(rect, 8.5)), h('text', centre, text))
+    return h('g', { class: 'tally', ...overlay.count?.(box.id) }, h('rect', frame(rect, 8.5)), h('text', centre, text))
   }
 
   function state(box: Layout['boxes'][number]): Node {
@@ -162,17 +166,19 @@ export function drawChart<Node>(h: Pen<Node>, layout: Layout, overlay: Overlay =
 
   function note(rect: Layout['notes'][number]): Node {
     const { event, from, x, y } = rect
+    const middle = y + rect.height / 2
     const isLegal = legal?.includes(event) === true
     return h(
       'g',
       { class: classes('note', standing(isLegal)), ...(isLegal && overlay.event?.(event)) },
       h('title', {}, `${event} is taken in ${from.join(', ')}`),
       h('rect', frame(rect, 7)),
-      h('text', { class: 'name', x: x + 9, y: y + 11.5 }, event),
-      h('text', { x: x + 9, y: y + 25.5 }, captionOf(rect)),
+      h('text', { class: 'name', x: x + 9, y: middle }, event),
+      h('text', { x: x + 9 + widthOf(event) - 2, y: middle }, captionOf(rect)),
     )
   }
 
+  const legendTop = layout.notes[0]?.y ?? 0
   const tips = ['plain', 'open', 'taken'].map((kind) => {
     const size = { markerWidth: 7, markerHeight: 8, refX: 6.5, refY: 4, markerUnits: 'userSpaceOnUse' }
     return h('marker', { id: `tip-${kind}`, orient: 'auto', ...size }, h('path', { d: 'M0 .5 7 4 0 7.5z' }))
@@ -183,8 +189,8 @@ export function drawChart<Node>(h: Pen<Node>, layout: Layout, overlay: Overlay =
     ...layout.arrows.map(line),
     ...layout.boxes.map(state),
     ...layout.arrows.flatMap(labels),
-    h('text', { class: 'legend', x: 2, y: layout.height - 25 }, 'From many'),
-    h('text', { class: 'legend', x: 2, y: layout.height - 11 }, 'states'),
+    h('text', { class: 'legend', x: 2, y: legendTop + 15 }, 'From many'),
+    h('text', { class: 'legend', x: 2, y: legendTop + 29 }, 'states'),
     ...layout.notes.map(note),
   ]
 }

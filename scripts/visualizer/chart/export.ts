@@ -1,10 +1,10 @@
 import { PlanchartError, type PlanHandle } from '../../../index.ts'
 import { PHASES } from '../../../machines/index.ts'
 import { readBuilt } from '../built.ts'
-import { diagramOf } from './diagram.ts'
+import { type Arrow, diagramOf } from './diagram.ts'
 import { drawChart, type Pen, viewBoxOf } from './draw.ts'
 import { captionOf, type Layout } from './geometry.ts'
-import { outline, phaseOf } from './outline.ts'
+import { nameOf, outline, phaseOf } from './outline.ts'
 import { type Trace, traceOf } from './trace.ts'
 
 export type ChartFormat = 'mermaid' | 'svg' | 'json'
@@ -40,27 +40,32 @@ async function toSvg(subject?: Subject): Promise<string> {
   ).xml
 }
 
+/**
+ * Mermaid lays a composite state out by itself only if no arrow crosses its border, so the arrows between phases join
+ * the phases. They then stand one above the other, and the whole is no wider than a page.
+ */
 function toMermaid(subject?: Subject): string {
   const { boxes, arrows, notes } = diagramOf(outline())
   const key = (id: string): string => id.replace('/', '_')
-  const hops = subject?.trace.hops ?? new Set()
-  const lines = ['direction LR']
-  const edges = (isWanted: (from: string, to: string) => boolean): string[] =>
-    arrows
-      .filter(({ from, to }) => isWanted(phaseOf(from), phaseOf(to)))
-      .map(
-        ({ from, to, labels }) =>
-          `${key(from)} --> ${key(to)}: ${labels.join(', ')}${hops.has(`${from} ${to}`) ? ' ✓' : ''}`,
-      )
+  const labelOf = ({ from, to, labels }: Arrow): string =>
+    `${labels.join(', ')}${subject?.trace.hops.has(`${from} ${to}`) ? ' ✓' : ''}`
+  const lines = ['direction TB']
   for (const phase of PHASES) {
     const states = boxes
       .filter(({ id }) => phaseOf(id) === phase)
       .map(({ id, name }) => `state "${name}" as ${key(id)}`)
-    const inner = [...states, ...edges((from, to) => from === phase && to === phase)]
-    lines.push(`state ${phase} {`, ...inner.map((line) => `  ${line}`), '}')
+    const edges = arrows
+      .filter(({ from, to }) => phaseOf(from) === phase && phaseOf(to) === phase)
+      // With the arrows back to `queued` last, Mermaid puts the label of a retry on that of the gate.
+      .sort((a, b) => Number(nameOf(b.to) === 'queued') - Number(nameOf(a.to) === 'queued'))
+      .map((arrow) => `${key(arrow.from)} --> ${key(arrow.to)}: ${labelOf(arrow)}`)
+    lines.push(`state ${phase} {`, ...['direction LR', ...states, ...edges].map((line) => `  ${line}`), '}')
   }
-  lines.push(...edges((from, to) => from !== to))
-  lines.push('note right of apply', ...notes.map((note) => `  ${note.event} ${captionOf(note)}`), 'end note')
+  for (const arrow of arrows.filter(({ from, to }) => phaseOf(from) !== phaseOf(to))) {
+    const { from, to } = arrow
+    lines.push(`${phaseOf(from)} --> ${phaseOf(to)}: ${labelOf(arrow)} (${nameOf(from)} → ${nameOf(to)})`)
+  }
+  lines.push('state "From many states" as many', ...notes.map((note) => `many: ${note.event} ${captionOf(note)}`))
   if (subject) {
     const here = subject.trace.path.at(-1) as string
     const earlier = new Set(subject.trace.path.filter((id) => id !== here))
@@ -70,9 +75,22 @@ function toMermaid(subject?: Subject): string {
   return ['stateDiagram-v2', ...lines.map((line) => `  ${line}`)].join('\n')
 }
 
+/** The journal has no substates, but the way through them is fixed: a plan waits, starts, is checked, and works. */
+function statesAlong({ trace: { path }, substate }: Subject): string[] {
+  const known = new Set(outline().states.map(({ id }) => id))
+  return path.map((box, index) => {
+    const phase = phaseOf(box)
+    if (nameOf(box) === 'gate') return `${phase}/queued/checking`
+    const last = index === path.length - 1 ? [`${box}/${substate}`] : []
+    const usual = path[index + 1] === `${phase}/gate` ? ['starting'] : ['waiting', 'working', 'starting']
+    return [...last, ...usual.map((name) => `${box}/${name}`)].find((id) => known.has(id)) ?? box
+  })
+}
+
 function toJson(subject?: Subject): string {
   const plan = subject && {
-    path: subject.trace.path,
+    path: statesAlong(subject),
+    boxes: subject.trace.path,
     verdicts: subject.trace.verdicts,
     legal: subject.legal,
     activity: subject.activity,

@@ -7,7 +7,7 @@ import { captionOf, type Layout, type Point, type Rect, widthOf } from './geomet
 import { outline, phaseOf } from './outline.ts'
 
 const GUTTER = 18
-const LEGEND_HEIGHT = 36
+const LEGEND_HEIGHT = 21
 const LEGEND_TITLE_WIDTH = 68
 
 interface Solved {
@@ -80,16 +80,16 @@ function addBridge(layout: Layout, arrow: Arrow): void {
   layout.arrows.push({ ...arrow, points, label })
 }
 
+/** Each note is one line, and they fill as many rows as they need. */
 function addLegend(layout: Layout, { notes }: Diagram): void {
-  const widths = notes.map((note) => Math.max(widthOf(note.event), widthOf(captionOf(note))))
-  const spare = (layout.width - widths.reduce((sum, width) => sum + width + 6, LEGEND_TITLE_WIDTH - 6)) / notes.length
-  let x = LEGEND_TITLE_WIDTH
-  for (const [index, note] of notes.entries()) {
-    const width = index < notes.length - 1 ? Math.round((widths[index] ?? 0) + spare) : layout.width - x
-    layout.notes.push({ ...note, x, y: layout.height + 10, width, height: LEGEND_HEIGHT })
-    x += width + 6
+  let [x, y] = [LEGEND_TITLE_WIDTH, layout.height + 10]
+  for (const note of notes) {
+    const width = widthOf(note.event) + widthOf(captionOf(note)) + 8
+    if (x + width > layout.width) [x, y] = [LEGEND_TITLE_WIDTH, y + LEGEND_HEIGHT + 5]
+    layout.notes.push({ ...note, x, y, width, height: LEGEND_HEIGHT })
+    x += width + 5
   }
-  layout.height += 10 + LEGEND_HEIGHT
+  layout.height = y + LEGEND_HEIGHT
 }
 
 export async function layOut(): Promise<Layout> {

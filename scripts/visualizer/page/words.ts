@@ -31,3 +31,22 @@ export function short(id: string): string {
 export function bare(name: string): string {
   return name.replace(/^local\//, '')
 }
+
+const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'short', hourCycle: 'h23' })
+const RELATIVE = new Intl.RelativeTimeFormat('en')
+const UNITS = [
+  ['day', 86_400_000],
+  ['hour', 3_600_000],
+  ['minute', 60_000],
+] as const
+
+export function moment(at: string): string {
+  return MOMENT.format(new Date(at))
+}
+
+/** Such as "in 3 days", or "5 minutes ago". */
+export function fromNow(at: string, now: number): string {
+  const ms = Date.parse(at) - now
+  const [unit, unitMs] = UNITS.find(([, each]) => Math.abs(ms) >= 1.5 * each) ?? (['second', 1000] as const)
+  return RELATIVE.format(Math.round(ms / unitMs), unit)
+}

@@ -5,9 +5,15 @@ type Body = Record<string, unknown>
 
 /** The library checks every argument and option, and whether the move is legal. */
 const MOVES: Record<string, (plan: PlanHandle, body: Body, by: string) => Promise<Outcome>> = {
-  execute: (plan) => plan.execute(),
-  resume: (plan) => plan.resume(),
+  execute: (plan, options) => plan.execute(options),
+  // The new plan is only made. It is executed and applied as any other.
+  undo: (plan, options) => plan.undo({ ...options, execute: false }),
+  resume: (plan, options, by) => plan.resume({ ...options, by }),
   approve: (plan, options, by) => plan.approve({ ...options, by }),
+  reject: (plan, options, by) => plan.reject({ ...options, by }),
+  signal: (plan, { name, payload, ...options }) => plan.signal(name as string, payload, options),
+  // Only as text: the library would also take the path of a file.
+  edit: (plan, { steps, ...options }) => plan.edit(String(steps), options),
   sync: (plan) => plan.sync(),
   retry: (plan, options) => plan.retry(options),
   pause: (plan, options) => plan.pause(options),

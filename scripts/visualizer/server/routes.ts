@@ -1,9 +1,12 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import type { Runtime } from '../../../index.ts'
 import { readBuilt } from '../built.ts'
+import { detail } from './detail.ts'
 import { HttpError, readObject, sendJson, sendLines } from './http.ts'
+import { rows, withHeartbeat } from './list.ts'
 import { move } from './moves.ts'
-import { changes, detail, logs, rows } from './reads.ts'
+import { changes, logs } from './reads.ts'
+import { steps } from './steps.ts'
 
 export interface Exchange {
   request: IncomingMessage
@@ -34,13 +37,18 @@ export async function sendApi(
 ): Promise<void> {
   const { pathname, searchParams } = url
   const isRead = request.method === 'GET'
-  if (isRead && pathname === '/api/plans') return sendLines(response, (signal) => rows(runtime, signal))
+  if (isRead && pathname === '/api/plans') {
+    const beats = searchParams.has('heartbeat')
+    return sendLines(response, (signal) => (beats ? withHeartbeat(rows(runtime, signal)) : rows(runtime, signal)))
+  }
   if (isRead && pathname === '/api/start') return sendJson(response, runtime.commandLine('run', 'hello.yaml'))
   const [, id, part] = /^\/api\/plans\/(\w+)(?:\/(\w+))?$/.exec(pathname) ?? []
   if (id) {
     const plan = await runtime.plans.get(id)
-    if (isRead && !part) return sendJson(response, await detail(plan, Number(searchParams.get('after'))))
+    if (isRead && !part) return sendJson(response, await detail(runtime, plan, Number(searchParams.get('after'))))
     if (isRead && part === 'diff') return sendJson(response, await changes(plan, searchParams))
+    if (isRead && part === 'review') return sendJson(response, await plan.review())
+    if (isRead && part === 'steps') return sendJson(response, await steps(plan))
     if (isRead && part === 'logs') return sendLines(response, (signal) => logs(plan, signal))
     if (request.method === 'POST' && part) {
       return sendJson(response, await move(plan, part, await readObject(request), by))

@@ -1,9 +1,10 @@
 import { useStore } from '@nanostores/preact'
-import type { VNode } from 'preact'
+import { Fragment, type VNode } from 'preact'
 import { useEffect, useState } from 'preact/hooks'
 import type { LogEntry } from '../../../../index.ts'
 import type { Detail } from '../../protocol.ts'
 import { Empty } from '../parts/empty.tsx'
+import { Icon } from '../parts/icon.tsx'
 import { stream } from '../state/api.ts'
 import { $connection } from '../state/plans.ts'
 import { clock } from '../words.ts'
@@ -16,12 +17,15 @@ export function withoutEscapes(text: string): string {
   return text.replace(/\x1b\[[0-?]*[ -/]*[@-~]/g, '')
 }
 
-/** Joins the entries of each try, and lets the oldest text go. */
-function append(tries: LogEntry[], entries: LogEntry[]): LogEntry[] {
-  const all = [...tries]
+/** An agent's tool calls, their failures and its program's notices are logged as lines that start with these. */
+const MARKS: Record<string, string> = { '→ ': 'tool', '✗ ': 'errored', '! ': 'constrained' }
+
+/** Joins the entries that one try wrote to one kind of stream, and lets the oldest text go. */
+function append(known: LogEntry[], entries: LogEntry[]): LogEntry[] {
+  const all = [...known]
   for (const entry of entries) {
     const last = all.at(-1)
-    const isSame = last?.label === entry.label && last.try === entry.try && last.step === entry.step
+    const isSame = last && isSameTry(last, entry) && (last.stream === 'log') === (entry.stream === 'log')
     if (isSame) all[all.length - 1] = { ...last, text: (last.text + entry.text).slice(-MAX_CHARACTERS) }
     else all.push(entry)
   }
@@ -29,8 +33,30 @@ function append(tries: LogEntry[], entries: LogEntry[]): LogEntry[] {
   return all.slice(all.findLastIndex(({ text }) => (room -= text.length) < 0) + 1)
 }
 
+function isSameTry(a: LogEntry | undefined, b: LogEntry): boolean {
+  return a?.label === b.label && a.try === b.try && a.step === b.step
+}
+
+/** What an actor logged: its words as prose, and each tool call on a line of its own. */
+function Narration({ text }: { text: string }): VNode {
+  const pieces = text.split(/^([→✗!] .*)\n?/m).filter((piece) => piece.trim() !== '')
+  return (
+    <>
+      {pieces.map((piece) => {
+        const mark = MARKS[piece.slice(0, 2)]
+        if (!mark) return <p class="text">{piece.trimEnd()}</p>
+        return (
+          <p class="tool-call">
+            <Icon name={mark} /> <code>{piece.slice(2)}</code>
+          </p>
+        )
+      })}
+    </>
+  )
+}
+
 export function LogsPanel({ detail: { view } }: { detail: Detail }): VNode | null {
-  const [tries, setTries] = useState<LogEntry[] | null>(null)
+  const [entries, setEntries] = useState<LogEntry[] | null>(null)
   const isLive = useStore($connection) === 'live'
 
   // The stream ends when the plan comes to rest, so each start of work opens it again.
@@ -38,23 +64,31 @@ export function LogsPanel({ detail: { view } }: { detail: Detail }): VNode | nul
   useEffect(() => {
     const outdated = new AbortController()
     let known: LogEntry[] = []
-    const take = (batches: LogEntry[][]): void => setTries((known = append(known, batches.flat())))
+    const take = (batches: LogEntry[][]): void => setEntries((known = append(known, batches.flat())))
     // The sidebar reports a lost connection, and its return brings this back.
     if (isLive) stream(`plans/${view.planId}/logs`, outdated.signal, take).catch(() => {})
     return () => outdated.abort()
   }, [isLive, strategizeStartedAt, executeStartedAt, applyStartedAt])
 
-  if (!tries) return null
-  if (tries.length === 0) return <Empty title="Nothing has been printed">Output shows here as it is written.</Empty>
+  if (!entries) return null
+  if (entries.length === 0) return <Empty title="Nothing has been printed">Output shows here as it is written.</Empty>
   return (
     <div class="log" role="log">
-      {tries.map(({ label, try: number, at, text }) => (
-        <section key={`${at} ${label}`}>
-          <h3>
-            {label} {number > 1 && <span class="tag">try {number}</span>} <time>{clock(at)}</time>
-          </h3>
-          <pre>{withoutEscapes(text)}</pre>
-        </section>
+      {entries.map((entry, index) => (
+        <Fragment key={index}>
+          {!isSameTry(entries[index - 1], entry) && (
+            <h3>
+              {entry.label} {entry.try > 1 && <span class="tag">try {entry.try}</span>} <time>{clock(entry.at)}</time>
+            </h3>
+          )}
+          <div class="output">
+            {entry.stream === 'log' ? (
+              <Narration text={withoutEscapes(entry.text)} />
+            ) : (
+              <pre>{withoutEscapes(entry.text)}</pre>
+            )}
+          </div>
+        </Fragment>
       ))}
     </div>
   )

@@ -1,10 +1,11 @@
 import { h, type VNode } from 'preact'
-import { useState } from 'preact/hooks'
-import { GUARD_NAMES, type GuardName } from '../../../../machines/index.ts'
+import { useLayoutEffect, useRef } from 'preact/hooks'
+import { GUARD_NAMES, type GuardName, type Phase } from '../../../../machines/index.ts'
 import { drawChart, type Overlay, type Pen, viewBoxOf } from '../../chart/draw.ts'
 import type { Layout } from '../../chart/geometry.ts'
-import { phaseOf } from '../../chart/outline.ts'
+import { nameOf, phaseOf } from '../../chart/outline.ts'
 import type { Check } from '../../chart/trace.ts'
+import { $dialog } from '../state/moves.ts'
 import { Dialog } from './dialog.tsx'
 import { Icon } from './icon.tsx'
 
@@ -23,12 +24,14 @@ const DEMANDS: Record<string, string> = {
 } satisfies Record<GuardName, string>
 
 function asButton(label: string, press: () => void): Record<string, unknown> {
-  function onKeyDown(event: KeyboardEvent): void {
-    if (event.key !== 'Enter' && event.key !== ' ') return
+  function onClick(event: Event): void {
     event.preventDefault()
+    // A gate is a button, and so is the count on it.
+    event.stopPropagation()
     press()
   }
-  return { role: 'button', tabindex: 0, 'aria-label': label, onClick: press, onKeyDown }
+  const onKeyDown = (event: KeyboardEvent): unknown => ['Enter', ' '].includes(event.key) && onClick(event)
+  return { role: 'button', tabindex: 0, 'aria-label': label, onClick, onKeyDown }
 }
 
 function Guards({ checks }: { checks?: Check[] }): VNode {
@@ -54,29 +57,45 @@ function Guards({ checks }: { checks?: Check[] }): VNode {
   )
 }
 
-interface Props extends Omit<Overlay, 'gate' | 'event'> {
-  /** Makes buttons of the legal events. */
-  onEvent?: (type: string) => void
+function GateDialog({ phase, checks }: { phase: string; checks?: Check[] }): VNode {
+  return (
+    <Dialog title={`The gate into ${phase}`}>
+      <p>Work starts only when every guard passes, whichever event asked for it.</p>
+      <Guards checks={checks} />
+    </Dialog>
+  )
 }
 
-export function Chart({ onEvent, ...overlay }: Props): VNode {
-  const [gate, setGate] = useState<string | null>(null)
+export interface ChartProps extends Omit<Overlay, 'gate' | 'event' | 'count'> {
+  /** Makes buttons of the legal events. One on an arrow is given with the box that the arrow leads to. */
+  onEvent?: (type: string, to?: string) => void
+  /** Makes buttons of the counts. */
+  onCount?: (box: string) => void
+}
+
+export function Chart({ onEvent, onCount, ...overlay }: ChartProps): VNode {
+  const frame = useRef<HTMLDivElement>(null)
+  const here = overlay.trace?.path.at(-1)
+  // A narrow screen shows a part of the chart, which should be where the plan is.
+  useLayoutEffect(() => {
+    const box = layout.boxes.find(({ id }) => id === here)
+    const { scrollWidth = 0, clientWidth = 0 } = frame.current ?? {}
+    if (box) frame.current?.scrollTo({ left: ((box.x + box.width / 2) / layout.width) * scrollWidth - clientWidth / 2 })
+  }, [here])
+
+  const showGate = (phase: Phase): void =>
+    $dialog.set(<GateDialog phase={phase} checks={overlay.trace?.verdicts[phase]} />)
   const shapes = drawChart(h as Pen<VNode>, layout, {
     ...overlay,
-    gate: (id) => asButton(`Show the guards of ${phaseOf(id)}`, () => setGate(id)),
-    event: onEvent && ((type) => asButton(`Send ${type}`, () => onEvent(type))),
+    gate: (id) => asButton(`Show the guards of ${phaseOf(id)}`, () => showGate(phaseOf(id))),
+    event: onEvent && ((type, to) => asButton(`Send ${type}${to ? ` to ${nameOf(to)}` : ''}`, () => onEvent(type, to))),
+    count: onCount && ((id) => asButton(`List the plans in ${id}`, () => onCount(id))),
   })
   return (
-    <section class="stage">
+    <div class="chart-frame" ref={frame}>
       <svg class="chart" viewBox={viewBoxOf(layout, 2)} role="group" aria-label="Statechart">
         {shapes}
       </svg>
-      {gate && (
-        <Dialog title={`The gate into ${phaseOf(gate)}`} onClose={() => setGate(null)}>
-          <p>Work starts only when every guard passes, whichever event asked for it.</p>
-          <Guards checks={overlay.trace?.verdicts[phaseOf(gate)]} />
-        </Dialog>
-      )}
-    </section>
+    </div>
   )
 }

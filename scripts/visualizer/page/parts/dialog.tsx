@@ -1,38 +1,68 @@
+import { useStore } from '@nanostores/preact'
 import type { ComponentChildren, VNode } from 'preact'
-import { useLayoutEffect, useRef } from 'preact/hooks'
+import { useLayoutEffect, useRef, useState } from 'preact/hooks'
+import { messageOf } from '../state/api.ts'
+import { $dialog } from '../state/moves.ts'
+import { $isLost } from '../state/plans.ts'
+import { Notice } from './notice.tsx'
 
 interface Props {
   title: string
-  onClose: () => void
   children: ComponentChildren
-  /** Without it the dialog only informs. */
-  action?: { label: string; isReady: boolean; isDangerous?: boolean; run: (form: FormData) => void }
+  /** Without it the dialog only informs. If it is refused, the dialog stays open as it is, and says why. */
+  action?: { label: string; isReady?: boolean; isDangerous?: boolean; run: (form: FormData) => Promise<unknown> }
+  /** What stands before the buttons. */
+  footer?: ComponentChildren
+  size?: 'wide' | 'full'
 }
 
-/** The browser's own modal, which keeps the focus in, closes on Escape and gives the focus back. */
-export function Dialog({ title, onClose, children, action }: Props): VNode {
+/** The browser's own modal, which keeps the focus in, closes on Escape and gives the focus back. Show it in `$dialog`. */
+export function Dialog({ title, children, action, footer, size }: Props): VNode {
   const dialog = useRef<HTMLDialogElement>(null)
+  const [isPending, setPending] = useState(false)
+  const [problem, setProblem] = useState('')
+  const isLost = useStore($isLost)
+  const isReady = action?.isReady !== false && !isPending && !isLost
   useLayoutEffect(() => dialog.current?.showModal(), [])
+
+  async function submit(form: FormData): Promise<void> {
+    setPending(true)
+    setProblem('')
+    try {
+      await action?.run(form)
+      dialog.current?.close()
+    } catch (error) {
+      setProblem(messageOf(error))
+      setPending(false)
+    }
+  }
+
   return (
-    <dialog ref={dialog} aria-label={title} onClose={onClose}>
+    <dialog ref={dialog} class={size} aria-label={title} onClose={() => $dialog.set(null)}>
       <form
+        aria-busy={isPending}
         onSubmit={(event) => {
           event.preventDefault()
-          action?.run(new FormData(event.currentTarget))
-          dialog.current?.close()
+          if (isReady) void submit(new FormData(event.currentTarget))
         }}
       >
         <h2>{title}</h2>
         <div class="content">{children}</div>
+        {action && (isLost || problem) && (
+          <Notice mark="errored">{isLost ? 'The server does not answer, so nothing can be sent.' : problem}</Notice>
+        )}
         <footer>
-          <button type="button" onClick={() => dialog.current?.close()}>
-            {action ? 'Not now' : 'Close'}
-          </button>
-          {action && (
-            <button type="submit" class={action.isDangerous ? 'danger' : 'primary'} disabled={!action.isReady}>
-              {action.label}
+          {footer}
+          <div class="buttons">
+            <button type="button" onClick={() => dialog.current?.close()}>
+              {action ? 'Not now' : 'Close'}
             </button>
-          )}
+            {action && (
+              <button type="submit" class={action.isDangerous ? 'danger' : 'primary'} disabled={!isReady}>
+                {action.label}
+              </button>
+            )}
+          </div>
         </footer>
       </form>
     </dialog>

@@ -1,8 +1,16 @@
 import type { ComponentChildren, VNode } from 'preact'
 
-export function Empty({ title, children }: { title: string; children?: ComponentChildren }): VNode {
+export function Empty({
+  title,
+  isBusy,
+  children,
+}: {
+  title: string
+  isBusy?: boolean
+  children?: ComponentChildren
+}): VNode {
   return (
-    <div class="empty">
+    <div class="empty" aria-busy={isBusy}>
       <strong>{title}</strong>
       {children && <p>{children}</p>}
     </div>

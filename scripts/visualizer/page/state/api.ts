@@ -1,6 +1,6 @@
 import type { Refusal } from '../../protocol.ts'
 
-const token = new URLSearchParams(location.search).get('token')
+export const token = new URLSearchParams(location.search).get('token')
 /** On a host's server there is no token, and the browser sends the host's own login. */
 const login: Record<string, string> = token === null ? {} : { authorization: `Bearer ${token}` }
 
@@ -18,8 +18,10 @@ async function request(path: string, init: RequestInit): Promise<Response> {
     ...init,
     headers: { ...login, 'content-type': 'application/json' },
   })
-  if (!response.ok) throw new Refused(response.status, await response.json())
-  return response
+  if (response.ok) return response
+  // A host's proxy or login answers in its own way.
+  const refusal: Partial<Refusal> | null = await response.json().catch(() => null)
+  throw new Refused(response.status, { message: refusal?.message ?? `The server answered with ${response.status}.` })
 }
 
 export async function get<Value>(path: string, signal?: AbortSignal): Promise<Value> {
@@ -41,6 +43,11 @@ export async function stream<Value>(path: string, signal: AbortSignal, take: (va
   }
 }
 
+/** A refusal of the page's own, as of something that was typed. */
+export class Mistake extends Error {}
+
 export function messageOf(error: unknown): string {
-  return error instanceof Refused ? error.message : 'The server does not answer. Is it still running?'
+  return error instanceof Refused || error instanceof Mistake
+    ? error.message
+    : 'The server does not answer. Is it still running?'
 }

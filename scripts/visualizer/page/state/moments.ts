@@ -1,117 +1,136 @@
 import type { JournalEvent } from '../../../../index.ts'
-import { duration, plural } from '../words.ts'
+import type { Detail } from '../../protocol.ts'
+import { type Line, lineOf } from './moment-lines.ts'
 
 /** One line of the timeline. */
-export interface Moment {
+export interface Moment extends Line {
+  /** The sequence number of its first event. */
+  id: number
   /** The chart shows the journal up to this event. */
   sequence: number
   at: string
-  /** The name of its glyph. */
-  mark: string
-  title: string
-  note?: string
   /** The checkpoint that it made, and the one that those files started from. */
   checkpoint?: { id: string; parentId: string | null }
   /** The checkpoint that holds the files as they were then. */
   filesId: string | null
   isSuperseded: boolean
+  /** For what happened inside a step: that step's line, which opens into it. */
+  step?: Moment
+  /** For a step: how many calls it has recorded. Unset if nothing happened inside it. */
+  calls?: number
+  /** For a call. */
+  callId?: string
 }
 
-type Line = Pick<Moment, 'mark' | 'title' | 'note'>
+type EventOf<Type> = Extract<JournalEvent, { type: Type }>
 
-const RESTS: Record<string, string> = { paused: 'paused', complete: 'complete', cancelled: 'cancelled' }
+const INSIDE_A_STEP = ['call.recorded', 'wait.opened', 'approval.decided', 'signal.received']
 
-const capital = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1)
+/** A try shares a line with the checkpoint that it ends in, and with the tries that go on after its waits. */
+class Timeline {
+  readonly moments: Moment[] = []
+  readonly #superseded: Set<string>
+  #headId: string | null = null
+  #step: Moment | undefined
+  #wait: Moment | undefined
+  /** Calls that wrote no files, and so last or go with the next checkpoint. */
+  #loose: Moment[] = []
 
-function lineOf(event: JournalEvent): Line | undefined {
-  switch (event.type) {
-    case 'plan.created':
-      return { mark: 'queued', title: 'Created', note: event.action.name }
-    case 'plan.state_changed': {
-      const mark = RESTS[event.to.split('/')[1] ?? '']
-      return mark ? { mark, title: capital(event.to.replace('/', ' ')) } : undefined
-    }
-    case 'preflight.checked': {
-      const refused = event.checks.filter(({ passed }) => !passed).map(({ name }) => name)
-      return { mark: 'gate', title: refused.length > 0 ? 'Gate refused' : 'Gate passed', note: refused.join(', ') }
-    }
-    case 'decision.created': {
-      // These two say again what the creation and the gate have said.
-      if (event.decisionType === 'prompt_definition' || event.decisionType === 'invariant_enforced') return undefined
-      const { decisionType, question, chosenOption, rationale } = event
-      if (decisionType === 'user_intervention') return { mark: 'person', title: capital(chosenOption), note: rationale }
-      return { mark: 'decision', title: question, note: chosenOption }
-    }
-    case 'step.started':
-      return {
-        mark: 'processing',
-        title: event.name,
-        note: `step ${event.stepIndex + 1}${event.try > 1 ? `, try ${event.try}` : ''}`,
-      }
-    case 'checkpoint.created':
-      return { mark: 'checkpoint', title: capital(event.label), note: `${event.kind} checkpoint` }
-    case 'validation.checked':
-      return { mark: event.passed ? 'complete' : 'errored', title: event.name, note: 'validation' }
-    case 'error.recorded':
-      return {
-        mark: 'errored',
-        title: `${capital(event.error.category.replace('_', ' '))} error`,
-        note: event.error.message,
-      }
-    case 'retry.scheduled':
-      return {
-        mark: 'queued',
-        title: `Retry ${event.retryCount} of ${event.maxRetries}`,
-        note: `in ${duration(event.delayMs)}`,
-      }
-    case 'input.requested':
-      return { mark: 'person', title: 'Asked', note: event.question }
-    case 'signal.received':
-      return { mark: 'decision', title: 'Signal', note: event.name }
-    case 'undo.completed':
-      return { mark: 'back', title: event.skipped ? 'Undo skipped' : 'Undone', note: event.name }
-    case 'plan.warning':
-      return { mark: 'constrained', title: 'Warning', note: event.message }
-    case 'plan.applied':
-      return { mark: 'applied', title: 'Applied', note: plural(event.filesChanged, 'file') }
-    default:
-      return undefined
+  constructor(superseded: Set<string>) {
+    this.#superseded = superseded
   }
-}
 
-/** A try and the checkpoint that it ends in share a line. */
-export function momentsOf(events: JournalEvent[], superseded: Set<string>): Moment[] {
-  const moments: Moment[] = []
-  let headId: string | null = null
-  let running: Moment | undefined
+  take(event: JournalEvent): void {
+    this.#follow(event)
+    if (event.type === 'checkpoint.created') return this.#checkpoint(event)
+    if (event.type === 'call.recorded') return this.#call(event)
+    if (this.#wait && isStopOrStart(event)) return
+    const [last, moment] = [this.moments.at(-1), this.#add(event)]
+    if (event.type === 'step.started') this.#step = moment
+    if (event.type === 'wait.opened' && this.#step) this.#wait = moment
+    // What was committed with a change of state is shown in the state that it led to.
+    const isCause = !moment && event.type === 'plan.state_changed' && last?.at === event.at
+    if (isCause && last.mark !== 'gate' && last.mark !== 'processing') last.sequence = event.sequence
+  }
 
-  for (const event of events) {
-    const { sequence, at } = event
-    const last = moments.at(-1)
-    if (event.type === 'checkpoint.restored') headId = event.checkpointId
-    if (event.type === 'calls.dropped') headId = event.checkpointId ?? headId
-    if (event.type === 'plan.replanned') headId = null
-    if (event.type === 'checkpoint.created' && !event.superseded) headId = event.checkpointId
-    if (event.type === 'step.discarded' && event.try !== null && running?.mark === 'processing') {
-      Object.assign(running, { mark: 'cancelled', note: `${running.note}, did not finish` })
-    }
+  /** Keeps track of which files, step and calls are live. */
+  #follow(event: JournalEvent): void {
+    if (event.type === 'checkpoint.restored' || event.type === 'plan.replanned') {
+      this.#headId = event.type === 'plan.replanned' ? null : event.checkpointId
+      this.#drop(0)
+      this.#stop()
+    } else if (event.type === 'calls.dropped') {
+      this.#headId = event.checkpointId ?? this.#headId
+      this.#drop(this.#loose.findIndex(({ callId }) => callId === event.from))
+    } else if (event.type === 'step.discarded' && event.try !== null) {
+      if (!this.#wait) this.#stop()
+      else if (this.#step) this.#step.mark = 'paused'
+    } else if (event.type === 'step.started' && this.#step && event.name === this.#step.title) {
+      this.#step.mark = 'processing'
+    } else if (event.type === 'step.started' || event.type === 'error.recorded') {
+      if (this.#wait) this.#stop()
+    } else if (event.type === 'plan.state_changed' && event.to.endsWith('/cancelled')) this.#stop()
+  }
 
+  #drop(from: number): void {
+    for (const call of this.#loose.splice(Math.max(0, from))) call.isSuperseded = true
+  }
+
+  #stop(): void {
+    if (this.#step) Object.assign(this.#step, { mark: 'cancelled', note: `${this.#step.note}, did not finish` })
+    this.#step = this.#wait = undefined
+  }
+
+  #add(event: JournalEvent): Moment | undefined {
     const line = lineOf(event)
-    const isTryEnd = event.type === 'checkpoint.created' && event.kind === 'step'
-    if (line && !(isTryEnd && running)) {
-      const id = event.type === 'decision.created' ? event.decisionId : (headId ?? '')
-      moments.push({ ...line, sequence, at, filesId: headId, isSuperseded: superseded.has(id) })
-    } else if (event.type === 'plan.state_changed' && last?.at === at && last.mark !== 'gate' && last !== running) {
-      // What was committed with a change of state is shown in the state that it led to.
-      last.sequence = sequence
-    }
-
-    if (event.type === 'step.started') running = moments.at(-1)
-    if (event.type === 'checkpoint.created') {
-      const { checkpointId: id, parentId } = event
-      const made = { checkpoint: { id, parentId }, filesId: id, isSuperseded: superseded.has(id) }
-      Object.assign((isTryEnd && running) || (moments.at(-1) as Moment), made, { mark: 'checkpoint' })
-    }
+    if (!line) return undefined
+    const { sequence, at } = event
+    const isSuperseded = this.#superseded.has(event.type === 'decision.created' ? event.decisionId : `${this.#headId}`)
+    const step = INSIDE_A_STEP.includes(event.type) ? this.#step : undefined
+    if (step) step.calls ??= 0
+    this.moments.push({ ...line, id: sequence, sequence, at, filesId: this.#headId, isSuperseded, step })
+    return this.moments.at(-1)
   }
-  return moments
+
+  /** A wait is a call too, and has had its line since it opened. */
+  #call(event: EventOf<'call.recorded'>): void {
+    const isWait = this.#wait?.title === event.name
+    const call = (isWait ? this.#wait : this.#add(event)) as Moment
+    if (isWait) this.#wait = undefined
+    call.callId = event.callId
+    if (call.step) call.step.calls = (call.step.calls ?? 0) + 1
+    if (!event.hasFiles && event.stepIndex !== null) this.#loose.push(call)
+  }
+
+  #checkpoint(event: EventOf<'checkpoint.created'>): void {
+    const { checkpointId: id, kind } = event
+    const isSuperseded = this.#superseded.has(id)
+    const step = kind === 'step' ? this.#step : undefined
+    const maker = step ?? (kind === 'call' && this.moments.at(-1)?.callId ? this.moments.at(-1) : this.#add(event))
+    // A step's changes are counted from where it began, and so include those of its calls.
+    const parentId = step?.filesId ?? event.parentId
+    Object.assign(maker as Moment, { mark: 'checkpoint', checkpoint: { id, parentId }, filesId: id, isSuperseded })
+    if (step) this.#step = this.#wait = undefined
+    if (event.superseded) return
+    this.#headId = id
+    for (const call of this.#loose.splice(0)) call.isSuperseded = isSuperseded
+  }
+}
+
+/** A wait ends a try and starts another, which is not news. */
+function isStopOrStart(event: JournalEvent): boolean {
+  if (event.type === 'preflight.checked') return event.checks.every(({ passed }) => passed)
+  return event.type === 'plan.state_changed' || event.type === 'step.started'
+}
+
+export function momentsOf({ events, superseded, titles }: Detail): Moment[] {
+  const timeline = new Timeline(new Set(superseded))
+  for (const event of events) timeline.take(event)
+  const tools = new Map(Object.entries(titles))
+  for (const moment of timeline.moments.filter(({ step }) => step)) {
+    // The calls about a tool's approval have a word or two besides its id.
+    const id = moment.title.split(' ').find((word) => tools.has(word))
+    if (id) moment.title = moment.title.slice(moment.title.indexOf(id)).replace(id, () => `${tools.get(id)}`)
+  }
+  return timeline.moments
 }

@@ -1,15 +1,18 @@
 import { atom, computed } from 'nanostores'
 import { boxOf, idOf } from '../../chart/trace.ts'
-import type { Row, RowChanges } from '../../protocol.ts'
+import { HEARTBEAT_MS, type Need, type Row, type RowChanges } from '../../protocol.ts'
 import { Refused, stream } from './api.ts'
+import { matcherOf } from './filter.ts'
+import { $filter } from './route.ts'
 
 const RECONNECT_MS = 500
+const SILENCE_MS = 3 * HEARTBEAT_MS
+/** Those that hold up work come first. */
+const NEEDS: Need[] = ['approval', 'question', 'failure', 'apply', 'resume', 'children']
 
 export const $connection = atom<'connecting' | 'live' | 'lost' | 'refused'>('connecting')
+export const $isLost = computed($connection, (connection) => connection === 'lost')
 export const $rows = atom<ReadonlyMap<string, Row>>(new Map())
-export const $search = atom('')
-/** A state's name, or nothing for all. */
-export const $stateFilter = atom('')
 
 export const $counts = computed($rows, (rows) => {
   const counts = new Map<string, number>()
@@ -22,17 +25,9 @@ export const $counts = computed($rows, (rows) => {
 
 export const $newestFirst = computed($rows, (rows) => [...rows.values()].sort((a, b) => (a.planId < b.planId ? 1 : -1)))
 
-function textOf({ planId, action, project, phase, state, labels }: Row): string {
-  const pairs = Object.entries(labels).map((pair) => pair.join('='))
-  return [planId, action, project, `${phase}/${state}`, ...pairs].join(' ').toLowerCase()
-}
-
 /** The rows that match, each child under its parent unless that is filtered out. */
-export const $listed = computed([$newestFirst, $search, $stateFilter], (rows, search, state) => {
-  const words = search.toLowerCase().split(/\s+/).filter(Boolean)
-  const matches = rows.filter(
-    (row) => (!state || row.state === state) && words.every((word) => textOf(row).includes(word)),
-  )
+export const $listed = computed([$newestFirst, $filter], (rows, filter) => {
+  const matches = rows.filter(matcherOf(filter))
   const children = new Map(matches.map(({ planId }): [string | null, Row[]] => [planId, []]))
   for (const row of matches) children.get(row.parentPlanId)?.unshift(row)
   const listed: { row: Row; depth: number }[] = []
@@ -44,11 +39,32 @@ export const $listed = computed([$newestFirst, $search, $stateFilter], (rows, se
   return listed
 })
 
-function follow(signal: AbortSignal): Promise<void> {
+/** The plans that wait for a person. A parent is one only when no child is left to wait for. */
+export const $inbox = computed($newestFirst, (rows) => {
+  const isOpen = ({ state, need }: Row): boolean => state === 'processing' || (state === 'paused' && need !== 'resume')
+  const heldUp = new Set(rows.filter(isOpen).map(({ parentPlanId }) => parentPlanId))
+  const waiting = rows.filter(({ need, planId, parentPlanId }) =>
+    need === 'resume' ? !parentPlanId : need !== 'children' || !heldUp.has(planId),
+  )
+  return NEEDS.flatMap((need) => waiting.filter((row) => row.need === need))
+})
+
+/** Ends when the stream does, or has been silent for too long. */
+function follow(hidden: AbortSignal): Promise<void> {
+  const frozen = new AbortController()
+  let watchdog: ReturnType<typeof setTimeout> | undefined
+  function listen(): void {
+    clearTimeout(watchdog)
+    watchdog = setTimeout(() => frozen.abort(), SILENCE_MS)
+  }
+  listen()
   const rows = new Map<string, Row>()
   // After a reconnection the old list stays up until the new one is whole.
   let isShown = $rows.get().size === 0
-  return stream<RowChanges>('plans', signal, (batches) => {
+  return stream<RowChanges>('plans?heartbeat', AbortSignal.any([hidden, frozen.signal]), (news) => {
+    listen()
+    const batches = news.filter((batch) => batch.isCurrent || batch.rows.length > 0)
+    if (batches.length === 0) return
     for (const batch of batches) {
       for (const row of batch.rows) rows.set(row.planId, row)
       for (const planId of batch.removed) rows.delete(planId)
@@ -57,7 +73,7 @@ function follow(signal: AbortSignal): Promise<void> {
     isShown ||= isCurrent
     if (isShown) $rows.set(new Map(rows))
     if (isCurrent) $connection.set('live')
-  })
+  }).finally(() => clearTimeout(watchdog))
 }
 
 function visibilityChange(): Promise<unknown> {

@@ -6,7 +6,10 @@ export interface Answer<Value> {
   problem?: string
 }
 
-/** Asks again when a key changes. The last answer stays until the next is there, so that nothing flickers. */
+/**
+ * Asks again when a key changes. The last answer stays until the next is there, so that nothing flickers. Where it would
+ * then answer another question, give the component a `key`.
+ */
 export function useRequest<Value>(ask: (signal: AbortSignal) => Promise<Value>, keys: unknown[]): Answer<Value> {
   const [answer, setAnswer] = useState<Answer<Value>>({})
   useEffect(() => {

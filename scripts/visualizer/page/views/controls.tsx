@@ -1,79 +1,72 @@
 import type { VNode } from 'preact'
-import { useState } from 'preact/hooks'
-import type { Move } from '../../../../index.ts'
 import type { Detail } from '../../protocol.ts'
-import {
-  ApplyDialog,
-  type Asking,
-  CancelDialog,
-  PromptDialog,
-  RetryDialog,
-  ResumeDialog,
-  type Send,
-} from './confirmations.tsx'
+import { CarryOnDialog, untilReview } from '../dialogs/carry-on.tsx'
+import { CancelDialog } from '../dialogs/going-back.tsx'
+import { PromptDialog } from '../dialogs/replies.tsx'
+import { ReviewDialog } from '../dialogs/review.tsx'
+import { Control } from '../parts/control.tsx'
+import { send } from '../state/moves.ts'
 
-interface Control {
-  move: Move | 'approve'
-  label: string
-  body?: object
-  /** What is shown first. */
-  Ask?: (props: Asking) => VNode
+const LABELS = { execute: 'Execute', resume: 'Resume', retry: 'Retry', apply: 'Apply' }
+/** These have controls of their own, beside what is waited for. */
+const WAITS = ['approval', 'answer', 'timer', 'signal']
+
+/** Of the moves that the chart would take, the one that carries the plan on. */
+function onwardOf({ view, moves, isUndoing }: Detail): keyof typeof LABELS | undefined {
+  if (view.errorMessage !== null) {
+    return view.errorDetails?.errorCategory === 'interrupted' && moves.resume ? 'resume' : moves.retry && 'retry'
+  }
+  if (WAITS.includes(`${view.waitingFor?.reason}`)) return undefined
+  const moving =
+    view.state === 'paused' || isUndoing ? (['resume'] as const) : (['execute', 'apply', 'resume'] as const)
+  return moving.find((move) => moves[move])
 }
 
-function groupsOf({ view, recoveryHints }: Detail): Control[][] {
-  const { waitingFor, substate, errorMessage } = view
-  const isSyncAdvised = recoveryHints.some(({ action }) => action === 'sync')
-  const onward: Control =
-    waitingFor?.reason === 'approval'
-      ? { move: 'approve', label: 'Approve', body: { request: waitingFor.requestId } }
-      : {
-          move: 'resume',
-          label: 'Resume',
-          Ask: errorMessage !== null || view.phase === 'apply' ? ResumeDialog : undefined,
-        }
-  return [
-    [
-      { move: 'prompt', label: waitingFor?.question ? 'Answer' : 'Prompt', Ask: PromptDialog },
-      { move: 'cancel', label: 'Cancel', Ask: CancelDialog },
-      ...(isSyncAdvised ? [{ move: 'sync', label: 'Sync' } as const] : []),
-    ],
-    [
-      { move: 'execute', label: 'Execute' },
-      {
-        move: 'pause',
-        ...(substate === 'finishing' ? { label: 'Stop now', body: { now: true } } : { label: 'Pause' }),
-      },
-      onward,
-      { move: 'retry', label: 'Retry', Ask: RetryDialog },
-      { move: 'apply', label: 'Apply', Ask: ApplyDialog },
-    ],
-  ]
+function dialogOf(detail: Detail, move: keyof typeof LABELS): VNode | undefined {
+  const { view, moves, isUndoing } = detail
+  if (move === 'execute') return undefined
+  if (move === 'apply' || (view.phase === 'apply' && !isUndoing)) {
+    const canReload = 'reload' in moves && view.errorDetails?.errorCategory !== 'merge_conflict'
+    return <ReviewDialog view={view} move={move} canReload={canReload} />
+  }
+  return view.errorMessage !== null || view.phase === 'strategize' ? (
+    <CarryOnDialog detail={detail} move={move} />
+  ) : undefined
 }
 
-/** Which of them are enabled is the library's word alone. */
-export function Controls({ detail, send }: { detail: Detail; send: Send }): VNode {
-  const [asking, setAsking] = useState<Control | null>(null)
-  const { moves, view } = detail
-  // The first command that the library suggests for a plan that waits, as in `planchart plan retry ID`.
-  const likeliest = view.waitingFor && view.nextCommands[0]?.split(' ')[2]
+/** Only what the chart would take now is shown. */
+export function Controls({ detail }: { detail: Detail }): VNode {
+  const { view, moves, recoveryHints, blockers } = detail
+  const { planId } = view
+  const sync = recoveryHints.find(({ action }) => action === 'sync')
+  const child = blockers.find((each) => each.view.planId === sync?.planId)
+  const isChildAsking = blockers.some((each) => WAITS.includes(`${each.view.waitingFor?.reason}`))
+  const onward = onwardOf(detail)
+  const isFinishing = view.substate === 'finishing'
   return (
     <div class="controls" role="group" aria-label="Controls">
-      {groupsOf(detail).map((group, index) => (
-        <div key={index}>
-          {group.map((control) => (
-            <button
-              type="button"
-              key={control.move}
-              class={control.move === likeliest || control.move === 'approve' ? 'primary' : undefined}
-              disabled={control.move !== 'approve' && !moves[control.move]}
-              onClick={() => (control.Ask ? setAsking(control) : send(control.move, control.body))}
-            >
-              {control.label}
-            </button>
-          ))}
-        </div>
-      ))}
-      {asking?.Ask && <asking.Ask view={view} send={send} onClose={() => setAsking(null)} />}
+      {moves.prompt && !view.waitingFor?.question && <Control ask={<PromptDialog view={view} />}>Prompt</Control>}
+      {moves.cancel && <Control ask={<CancelDialog detail={detail} />}>Cancel</Control>}
+      {moves.pause && (
+        <Control key={isFinishing} run={() => send(planId, 'pause', isFinishing ? { now: true } : {})}>
+          {isFinishing ? 'Stop now' : 'Pause'}
+        </Control>
+      )}
+      {onward && (
+        <Control
+          key={onward}
+          class={sync || isChildAsking ? undefined : 'primary'}
+          ask={dialogOf(detail, onward)}
+          run={() => send(planId, onward, untilReview(detail, onward))}
+        >
+          {LABELS[onward]}
+        </Control>
+      )}
+      {sync && (
+        <Control class="primary" run={() => send(sync.planId, 'sync')}>
+          {child ? `Sync ${child.name}` : 'Sync'}
+        </Control>
+      )}
     </div>
   )
 }

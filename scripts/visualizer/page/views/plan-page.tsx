@@ -1,69 +1,52 @@
 import { useStore } from '@nanostores/preact'
-import type { ComponentChildren, VNode } from 'preact'
-import { useEffect, useMemo, useState } from 'preact/hooks'
+import type { VNode } from 'preact'
+import { useMemo } from 'preact/hooks'
 import type { PlanView } from '../../../../index.ts'
 import { traceOf } from '../../chart/trace.ts'
 import type { Detail } from '../../protocol.ts'
+import { Cards } from '../cards/index.tsx'
 import { Panels } from '../panels/index.tsx'
-import { Chart } from '../parts/chart.tsx'
 import { Empty } from '../parts/empty.tsx'
-import { Icon, StateBadge } from '../parts/icon.tsx'
-import { messageOf, post } from '../state/api.ts'
+import { StateBadge } from '../parts/icon.tsx'
+import { Stage } from '../parts/stage.tsx'
 import { momentsOf } from '../state/moments.ts'
+import { $momentId } from '../state/moves.ts'
 import { planStore } from '../state/plan.ts'
+import { $rows } from '../state/plans.ts'
 import { linkTo } from '../state/route.ts'
+import { useTitle } from '../state/use-title.ts'
 import { bare, short } from '../words.ts'
-import { RollbackDialog, type Send } from './confirmations.tsx'
 import { Controls } from './controls.tsx'
 import { Timeline } from './timeline.tsx'
 
-function waitOf({ view: { waitingFor }, held, events }: Detail): ComponentChildren {
-  if (waitingFor?.question) return `It asks: ${waitingFor.question}`
-  if (waitingFor?.reason === 'shutdown') return 'It paused because the process that ran it stopped.'
-  const until = waitingFor?.until ? ` until ${new Date(waitingFor.until).toLocaleString()}` : ''
-  if (waitingFor?.reason === 'timer') return `It sleeps${until}.`
-  if (waitingFor?.reason === 'signal') return `It waits for the signal "${waitingFor.signal}"${until}.`
-  if (!held) return null
-  const asked = events.findLast((event) => event.type === 'wait.opened')?.name
-  const details = waitingFor?.details ?? held.run ?? held.prompt
-  return (
-    <>
-      Step {held.index + 1}, <strong>{held.name}</strong>, waits for your approval
-      {asked && (
-        <>
-          {' '}
-          of <strong>{asked}</strong>
-        </>
-      )}
-      {details === null ? '.' : ':'}
-      {details !== null && (
-        <code class="details">{typeof details === 'string' ? details : JSON.stringify(details, null, 2)}</code>
-      )}
-    </>
-  )
-}
-
 function Heading({ view }: { view: PlanView }): VNode {
-  const { planId, action, project, parentPlanId, attempt, totalSteps, lastCompletedStep, labels } = view
+  const { planId, title, action, project, parentPlanId, attempt, totalSteps, lastCompletedStep, labels } = view
+  const parent = useStore($rows).get(parentPlanId ?? '')
   return (
     <div>
       <div class="title">
-        <h1>{bare(action)}</h1>
+        <h1 title={title}>{bare(title)}</h1>
         <StateBadge phase={view.phase} state={view.state} activity={view.activity} />
       </div>
       <p class="facts">
-        <code>{planId}</code>
-        {project && <span>{bare(project)}</span>}
+        <span>{bare(action)}</span>
+        {project && <span>in {bare(project)}</span>}
         {totalSteps > 0 && <span>{`${lastCompletedStep + 1} of ${totalSteps} steps`}</span>}
         {attempt > 1 && <span>attempt {attempt}</span>}
         {parentPlanId && (
           <span>
-            child of <a href={linkTo(parentPlanId)}>{short(parentPlanId)}</a>
+            child of <a href={linkTo(parentPlanId)}>{parent ? bare(parent.title) : short(parentPlanId)}</a>
+          </span>
+        )}
+        {view.undoOf && (
+          <span>
+            undoes <a href={linkTo(view.undoOf)}>{short(view.undoOf)}</a>
           </span>
         )}
         {Object.entries(labels).map((label) => (
           <span key={label[0]}>{label.join('=')}</span>
         ))}
+        <code>{planId}</code>
       </p>
     </div>
   )
@@ -71,60 +54,29 @@ function Heading({ view }: { view: PlanView }): VNode {
 
 function Plan({ detail }: { detail: Detail }): VNode {
   const { view, moves, events } = detail
-  const moments = useMemo(() => momentsOf(events, new Set(detail.superseded)), [detail])
-  /** The index of the moment that is looked at, or null for now. */
-  const [index, setIndex] = useState<number | null>(null)
-  const [rollbackTo, setRollbackTo] = useState<string | null>(null)
-  const [pending, setPending] = useState(0)
-  const [problem, setProblem] = useState('')
-  const moment = index === null ? undefined : moments[index]
+  const moments = useMemo(() => momentsOf(detail), [detail])
+  const momentId = useStore($momentId)
+  const moment = moments.find(({ id }) => id === momentId)
   const trace = moment ? traceOf(events.filter(({ sequence }) => sequence <= moment.sequence)) : traceOf(events, view)
-  const wait = waitOf(detail)
-  useEffect(() => void (document.title = `${bare(view.action)} · ${view.state} · Planchart`), [view.state])
-
-  const send: Send = (move, body = {}) => {
-    setIndex(null)
-    setProblem('')
-    setPending((count) => count + 1)
-    post(`plans/${view.planId}/${move}`, body)
-      .catch((error) => setProblem(messageOf(error)))
-      .finally(() => setPending((count) => count - 1))
-  }
+  useTitle(bare(view.title), view.state)
 
   return (
     <>
-      <header class="masthead" aria-busy={pending > 0}>
+      <header class="masthead">
         <Heading view={view} />
-        <Controls detail={detail} send={send} />
+        <Controls detail={detail} />
       </header>
-      {problem && (
-        <p class="notice is-errored" role="alert">
-          <Icon name="errored" />
-          <span>{problem}</span>
-          <button type="button" class="small" onClick={() => setProblem('')}>
-            Dismiss
-          </button>
-        </p>
-      )}
-      {wait && (
-        <p class="notice is-paused">
-          <Icon name="paused" />
-          <span>{wait}</span>
-        </p>
-      )}
-      <Chart
+      <Cards detail={detail} />
+      <Stage
         trace={trace}
         substate={moment ? null : view.substate}
         activity={moment ? null : view.activity}
         legal={moment ? [] : Object.values(moves)}
       />
       <div class="panes">
-        <Timeline moments={moments} index={index} onScrub={setIndex} onRollback={moves.rollback && setRollbackTo} />
+        <Timeline detail={detail} moments={moments} moment={moment} />
         <Panels detail={detail} moment={moment} />
       </div>
-      {rollbackTo && (
-        <RollbackDialog view={view} checkpointId={rollbackTo} send={send} onClose={() => setRollbackTo(null)} />
-      )}
     </>
   )
 }

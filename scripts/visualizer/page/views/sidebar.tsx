@@ -6,32 +6,41 @@ import type { Row } from '../../protocol.ts'
 import { Empty } from '../parts/empty.tsx'
 import { Icon } from '../parts/icon.tsx'
 import { LongList } from '../parts/long-list.tsx'
-import { $connection, $listed, $rows, $search, $stateFilter } from '../state/plans.ts'
-import { $planId, linkTo } from '../state/route.ts'
+import { stateIn, withState } from '../state/filter.ts'
+import { $dialog } from '../state/moves.ts'
+import { $connection, $inbox, $listed, $rows } from '../state/plans.ts'
+import { $isListOpen, $theme } from '../state/preferences.ts'
+import { $filter, $planId, addressOf, linkTo, setFilter } from '../state/route.ts'
 import { bare, plural, short, when } from '../words.ts'
 
-const CONNECTION = { connecting: 'Loading', live: 'Live', lost: 'Reconnecting', refused: 'Refused' }
-
-const root = document.documentElement.dataset
-root.theme = localStorage.getItem('theme') ?? 'system'
+const CONNECTION = { connecting: 'Loading', live: 'Live', lost: 'Offline', refused: 'Refused' }
 
 function switchTheme(): void {
-  const isDark = root.theme === 'system' ? matchMedia('(prefers-color-scheme: dark)').matches : root.theme === 'dark'
-  root.theme = isDark ? 'light' : 'dark'
-  localStorage.setItem('theme', root.theme)
+  const theme = $theme.get()
+  const isDark = theme === 'system' ? matchMedia('(prefers-color-scheme: dark)').matches : theme === 'dark'
+  $theme.set(isDark ? 'light' : 'dark')
 }
 
-export function PlanLink({ row, isCurrent }: { row: Row; isCurrent?: boolean }): VNode {
-  const { planId, action, phase, state, stepsDone, totalSteps, updatedAt } = row
+function PlanLink({ row, isCurrent }: { row: Row; isCurrent: boolean }): VNode {
+  const { planId, title, project, phase, state, stepsDone, totalSteps, updatedAt } = row
+  const isUnderWay = phase === 'execute' && stepsDone < totalSteps
+  const facts = [
+    project && bare(project),
+    phase === 'strategize' && state === 'complete' ? 'planned' : state,
+    isUnderWay && `${stepsDone}/${totalSteps}`,
+  ]
   return (
-    <a class="plan-link" href={linkTo(planId)} aria-current={isCurrent ? 'page' : undefined}>
+    <a
+      class="plan-link"
+      href={linkTo(planId)}
+      title={`${title} · ${phase}/${state}`}
+      aria-current={isCurrent ? 'page' : undefined}
+      onClick={() => $isListOpen.set(false)}
+    >
       <Icon name={state} />
-      <strong>{bare(action)}</strong>
+      <strong>{bare(title)}</strong>
       <time>{when(updatedAt)}</time>
-      <span>
-        {phase}/{state}
-        {totalSteps > 0 && ` · ${stepsDone}/${totalSteps}`}
-      </span>
+      <span>{facts.filter(Boolean).join(' · ')}</span>
       <code>{short(planId)}</code>
     </a>
   )
@@ -40,7 +49,7 @@ export function PlanLink({ row, isCurrent }: { row: Row; isCurrent?: boolean }):
 /** `/` searches, `j` and `k` go down and up the list, and `o` opens the overview. */
 function press(key: string, search: HTMLInputElement | null): unknown {
   if (key === '/') return search?.focus()
-  if (key === 'o') return (location.hash = '#/')
+  if (key === 'o') return (location.hash = addressOf('/'))
   const listed = $listed.get()
   const next = listed[listed.findIndex(({ row }) => row.planId === $planId.get()) + (key === 'j' ? 1 : -1)]
   return next && (location.hash = linkTo(next.row.planId))
@@ -48,13 +57,16 @@ function press(key: string, search: HTMLInputElement | null): unknown {
 
 export function Sidebar(): VNode {
   const [listed, total, planId] = [useStore($listed), useStore($rows).size, useStore($planId)]
-  const connection = useStore($connection)
+  const [connection, filter, isOpen] = [useStore($connection), useStore($filter), useStore($isListOpen)]
+  const waiting = useStore($inbox).length
+  const state = stateIn(filter)
   const search = useRef<HTMLInputElement>(null)
 
   useEffect(() => {
     function onKeyDown(event: KeyboardEvent): void {
-      const isTaken = (event.target as Element).closest('input[type=search], select, dialog')
-      if (isTaken || event.ctrlKey || event.metaKey || event.altKey || !/^[/jko]$/.test(event.key)) return
+      const isTaken = (event.target as Element).closest('input[type=search], textarea, select, dialog')
+      if (isTaken || $dialog.get() || event.ctrlKey || event.metaKey || event.altKey || !/^[/jko]$/.test(event.key))
+        return
       event.preventDefault()
       press(event.key, search.current)
     }
@@ -63,11 +75,25 @@ export function Sidebar(): VNode {
   }, [])
 
   return (
-    <nav class="sidebar" aria-label="Plans">
+    <nav class={isOpen ? 'sidebar open' : 'sidebar'} aria-label="Plans">
       <header>
-        <a class="brand" href="#/" title="Overview (o)">
+        <button
+          type="button"
+          class="quiet square lister"
+          aria-label="List of plans"
+          aria-expanded={isOpen}
+          onClick={() => $isListOpen.set(!isOpen)}
+        >
+          <Icon name="list" />
+        </button>
+        <a class="brand" href={addressOf('/')} title="Overview (o)" onClick={() => $isListOpen.set(false)}>
           <img src="page.svg" alt="" />
           Planchart
+          {waiting > 0 && (
+            <span class="tag toned is-checkpoint" title="Waiting for you">
+              {waiting.toLocaleString('en')}
+            </span>
+          )}
         </a>
         <span class={`connection ${connection}`} role="status">
           {CONNECTION[connection]}
@@ -82,8 +108,9 @@ export function Sidebar(): VNode {
           ref={search}
           type="search"
           aria-label="Filter plans"
-          placeholder="Action, project, label or id"
-          onInput={({ currentTarget }) => $search.set(currentTarget.value)}
+          placeholder="Words, project:web, label=x"
+          value={filter}
+          onInput={({ currentTarget }) => setFilter(currentTarget.value)}
         />
         <kbd>/</kbd>
       </label>
@@ -92,10 +119,14 @@ export function Sidebar(): VNode {
           {listed.length < total && `${listed.length.toLocaleString('en')} of `}
           {plural(total, 'plan')}
         </span>
-        <select aria-label="State" onChange={({ currentTarget }) => $stateFilter.set(currentTarget.value)}>
+        <select
+          aria-label="State"
+          value={state}
+          onChange={({ currentTarget }) => setFilter(withState(filter, currentTarget.value))}
+        >
           <option value="">Any state</option>
-          {STATES.map((state) => (
-            <option key={state}>{state}</option>
+          {[...new Set([...STATES, state])].filter(Boolean).map((each) => (
+            <option key={each}>{each}</option>
           ))}
         </select>
       </div>
