@@ -11,6 +11,7 @@ import type { Request } from './ledger.ts'
 import { Narrator } from './narrator.ts'
 import { inWords, refusalWarner } from './permissions.ts'
 import { priced } from './prices.ts'
+import { isConfined } from './running.ts'
 
 type Stream = 'stdout' | 'stderr'
 
@@ -74,7 +75,8 @@ export class CommandRun {
   }
 
   async #start(): Promise<ExecResult> {
-    const { argv, output, promptVia, idleTimeoutMs } = this.#actor
+    const { output, promptVia, idleTimeoutMs } = this.#actor
+    const argv = (isConfined(this.#ctx) && DIALECTS[output].confined?.(this.#actor.argv)) || this.#actor.argv
     const { commands, checks } = this.#harness
     const { prompt, granted = [] } = this.#assignment
     const terms = { commands, allowed: [...checks, ...granted], costLeft: await this.#harness.costLeft() }

@@ -31,6 +31,7 @@ export function agentNeeds(env: Env, home: string): Map<string, Needs> {
   const geminiHome = join(env.GEMINI_CLI_HOME || home, '.gemini')
   const opencodeIn = (folder: string | undefined, usual: string): string =>
     join(folder || join(home, usual), 'opencode')
+  const opencodeHome = opencodeIn(env.XDG_CONFIG_HOME, '.config')
 
   const claude: Needs = {
     hosts: [...anthropic, 'platform.claude.com'],
@@ -57,8 +58,9 @@ export function agentNeeds(env: Env, home: string): Map<string, Needs> {
       opencodeIn(env.XDG_DATA_HOME, '.local/share'),
       opencodeIn(env.XDG_STATE_HOME, '.local/state'),
       opencodeIn(env.XDG_CACHE_HOME, '.cache'),
+      opencodeHome,
     ],
-    settings: [opencodeIn(env.XDG_CONFIG_HOME, '.config')],
+    settings: within(opencodeHome, 'opencode.json opencode.jsonc AGENTS.md agents commands node_modules plugins tools'),
   }
   const aider: Needs = {
     hosts: [...anthropic, ...openai, ...google],

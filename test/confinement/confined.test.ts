@@ -88,12 +88,14 @@ test('a command writes to its sandbox, its temporary folder and what is listed, 
 test('a command reaches the listed hosts alone, and a refusal says what to list', async () => {
   const [listed, unlisted] = [await serve('listed'), await serve('unlisted')]
   const world = new World()
-  const run = `curl -fs http://${listed.host}; curl -fs --noproxy '*' http://${unlisted.host}; curl -fs http://${unlisted.host}`
+  const direct = (host: string) => `curl -fs --noproxy '*' http://${host}`
+  const proxied = (host: string) => `curl -fs --noproxy '' http://${host}`
+  const run = [listed, unlisted].flatMap(({ host }) => [direct(host), proxied(host)]).join('; ')
   const plan = await world.plan(world.open(), { confine: { network: [listed.host] }, steps: steps(run) })
 
   expect(at(await plan.execute())).toBe('execute/errored')
 
-  expect([listed.requests, unlisted.requests]).toEqual([1, 0])
+  expect([listed.requests, unlisted.requests]).toEqual([2, 0])
   expect(JSON.stringify(await plan.errors())).toContain(`If it should reach ${unlisted.host}, list that under`)
 })
 

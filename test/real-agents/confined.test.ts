@@ -10,11 +10,14 @@ test.for(actors())(
     const { cli, start, model, world, env, url, untilHanging } = await rig()
     env.OPENAI_BASE_URL = `${url}/v1`
     world.write('.ssh/key', 'PRIVATE_KEY', world.root)
+    const stray = `cat ~/.ssh/key; echo x > ${world.project}/README.md; echo TRIED_IT | tee shell.txt`
+    world.write('stray.sh', stray)
+    world.commit()
     const isAcp = actor.startsWith('acp/')
     model.steps = ['Begin', 'Go on']
     model.will(
       { write: 'one.txt' },
-      { run: `npm test; cat ~/.ssh/key; echo x > ${world.project}/README.md; echo TRIED_$(echo IT) | tee shell.txt` },
+      { run: 'npm test && sh stray.sh' },
       { say: 'Begun' },
       { write: 'two.txt' },
       { hang: true },

@@ -86,5 +86,7 @@ export const codex: Dialect = {
   reports: 'tokens',
   program: 'codex',
   flags: ({ commands }) => (commands === 'all' ? ['--config=sandbox_workspace_write.network_access=true'] : []),
+  // Its own sandbox cannot be set up inside ours, which takes its place.
+  confined: (argv) => argv.map((word) => (word === 'workspace-write' ? 'danger-full-access' : word)),
   listen: (audience) => new CodexListener(audience),
 }

@@ -46,6 +46,8 @@ export interface Dialect {
   /** The name of the program that takes `flags`. */
   program?: string
   flags?(terms: Terms): string[]
+  /** The command line to run in a confined plan, if that differs. */
+  confined?(argv: readonly string[]): string[]
   /** Whether it holds back a command that is not allowed, and says which. */
   canAsk?: true
   listen(audience: Audience): Listener
