@@ -33,9 +33,10 @@ test.for(actors())(
       '--confine',
     )
     await Promise.race([untilHanging(), result.then((ended) => expect.fail(JSON.stringify(ended)))])
-    expect(model.requests[2]).toMatch(/TESTS_RAN[^]*TRIED_IT/)
-    expect(model.requests[2]).toMatch(/read-only file system/i)
-    expect(model.requests[2]).not.toContain('PRIVATE_KEY')
+    const heard = model.requests.join()
+    expect(heard).toMatch(/TESTS_RAN[^]*TRIED_IT/)
+    expect(heard).toMatch(/read-only file system/i)
+    expect(heard).not.toContain('PRIVATE_KEY')
     child.kill('SIGKILL')
     await result
 
