@@ -137,6 +137,7 @@ test('under `ask` an approval is for one run of the command that was shown', asy
   const add = { run: 'echo once >> count' }
   will([{ write: 'a' }, add], [add, add], [add, { say: 'Left it' }])
   expect((await plan.execute()).waitingFor).toMatchObject({ reason: 'approval', details: { command: add.run } })
+  expect(await logOf(plan)).toBe(`→ Edit a\n→ Run ${add.run}\n`)
   expect((await plan.approve()).waitingFor).toMatchObject({ details: { command: add.run } })
   const { sandboxPath, state, warnings } = await plan.reject({ reason: 'enough' })
   expect([state, warnings]).toEqual(['complete', []])

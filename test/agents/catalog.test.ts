@@ -96,3 +96,11 @@ test('an archive carries the actors and profiles that its plans need, and no oth
   expect(warnings.join('\n')).toMatch(/openai\/m now stands for[^]*local\/clash differs here[^]*actor.mjs, is not here/)
   expect(at(await (await there.plans.get(plan.id)).execute())).toBe('execute/complete')
 })
+
+test('an actor keeps its description, and an ACP actor has an idle timeout unless it sets its own', async () => {
+  const world = new World({ git: false })
+  const file = (more: string) => world.write('actor.yaml', `name: a\ntype: acp\nargv: [x]\ndescription: Mine\n${more}`)
+  const { actors } = world.open()
+  expect(await actors.load(file(''))).toMatchObject({ description: 'Mine', idleTimeoutMs: 600_000 })
+  expect(await actors.load(file('idle_timeout: 1h'), { update: true })).toMatchObject({ idleTimeoutMs: 3_600_000 })
+})

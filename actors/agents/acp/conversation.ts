@@ -139,6 +139,8 @@ export class Conversation {
         break
       case 'tool_call':
       case 'tool_call_update':
+        // A call that waits for a person has not failed, though the agent knows no other word for it.
+        if (this.asks && update.status === 'failed') break
         if (update.sessionUpdate === 'tool_call') this.#reply = ''
         if (update.status === 'completed' || update.status === 'failed') this.#meter.estimate()
         this.#tools.update(update, update.sessionUpdate === 'tool_call')
