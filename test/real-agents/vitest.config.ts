@@ -1,5 +1,6 @@
 import { defineConfig } from 'vitest/config'
 
 export default defineConfig({
-  test: { include: ['test/real-agents/*.test.ts'], testTimeout: 300_000, maxWorkers: 2 },
+  // A file may have no test for the agents that were chosen.
+  test: { include: ['test/real-agents/*.test.ts'], passWithNoTests: true, testTimeout: 300_000, maxWorkers: 2 },
 })
