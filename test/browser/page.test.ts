@@ -154,6 +154,7 @@ test('it reconnects by itself and catches up, and says so when its token no long
   await tab.page.context().setOffline(true)
   await hide(false)
   await tab.says('.banner', 'The server does not answer')
+  await tab.offers([])
   await plan.execute()
   await tab.page.context().setOffline(false)
   await tab.shows('execute/complete')

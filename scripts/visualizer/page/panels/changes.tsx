@@ -25,9 +25,12 @@ interface Props {
 }
 
 function Between({ planId, range, ...rest }: Props): VNode {
+  const isLost = useStore($isLost)
   const { value, problem } = useRequest(
     async (signal) => {
       await new Promise((resolve) => setTimeout(resolve, SETTLE_MS))
+      // What is shown stays until the server is back.
+      if (isLost) return new Promise<never>(() => {})
       if (!range) return undefined
       return list(planId, range, signal).catch((error) => {
         // The files have changed again, and their next fingerprint brings them.
@@ -36,11 +39,11 @@ function Between({ planId, range, ...rest }: Props): VNode {
         return undefined
       })
     },
-    [JSON.stringify(range), useStore($isLost)],
+    [JSON.stringify(range), isLost],
   )
   if (problem) return <Empty title="The changes cannot be shown">{problem}</Empty>
   if (!value) return <Empty title="Comparing the files…" isBusy />
-  if (value.files.length === 0 && !rest.children) return <Empty title={`No file changed ${rest.caption}`} />
+  if (value.files.length === 0 && !rest.children) return <Empty title="No file has changed" />
   return <ChangeSet listing={value} {...rest} />
 }
 
@@ -48,7 +51,7 @@ function Between({ planId, range, ...rest }: Props): VNode {
 function SoFar({ view: { planId, state, sandboxPath, lastCheckpointId } }: { view: PlanView }): VNode {
   const { value, problem } = useStore(reviewOf(planId).$review)
   const isEditable = sandboxPath !== null && state !== 'processing'
-  if (isEditable && problem && !$isLost.get()) return <Empty title="The changes cannot be shown">{problem}</Empty>
+  if (isEditable && problem && !value) return <Empty title="The changes cannot be shown">{problem}</Empty>
   const range = isEditable ? value?.fingerprint && { expectFiles: value.fingerprint } : { to: `${lastCheckpointId}` }
   return (
     <Between

@@ -45,9 +45,13 @@ function wordsOf({ kind, text, partner }: Line): Token[] | undefined {
   const weigh = (words: string): number => words.replaceAll(/\s/g, '').length
   const shared = weigh(parts.map(({ value, added, removed }) => (added || removed ? '' : value)).join(''))
   if (shared < MIN_SHARED * Math.max(weigh(text), weigh(partner.text))) return undefined
-  return parts
-    .filter(({ added, removed }) => !(isOld ? added : removed))
-    .map(({ value, added, removed }) => ({ text: value, isChanged: added || removed }))
+  const own = parts.filter(({ added, removed }) => !(isOld ? added : removed))
+  const differs = (index: number): boolean => Boolean(own[index]?.added || own[index]?.removed)
+  // The space between two changed words is marked with them.
+  return own.map(({ value }, index) => ({
+    text: value,
+    isChanged: differs(index) || (value.trim() === '' && differs(index - 1) && differs(index + 1)),
+  }))
 }
 
 /** Cuts the tokens wherever a changed word starts or ends. */

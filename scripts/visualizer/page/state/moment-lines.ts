@@ -53,7 +53,11 @@ export function lineOf(event: JournalEvent): Line | undefined {
       return { mark: 'person', title: event.approved ? 'Approved' : 'Rejected', note }
     }
     case 'checkpoint.created':
-      return { mark: 'checkpoint', title: capital(event.label), note: `${event.kind} checkpoint` }
+      return {
+        mark: 'checkpoint',
+        title: event.kind === 'base' ? capital(event.label) : event.label,
+        note: `${event.kind} checkpoint`,
+      }
     case 'validation.checked':
       return { mark: event.passed ? 'complete' : 'errored', title: event.name, note: 'validation' }
     case 'error.recorded':

@@ -16,7 +16,7 @@ export interface Moment extends Line {
   isSuperseded: boolean
   /** For what happened inside a step: that step's line, which opens into it. */
   step?: Moment
-  /** For a step: how many calls it has recorded. Unset if nothing happened inside it. */
+  /** For a step: how many calls and waits it has made. Unset if nothing happened inside it. */
   calls?: number
   /** For a call. */
   callId?: string
@@ -24,7 +24,8 @@ export interface Moment extends Line {
 
 type EventOf<Type> = Extract<JournalEvent, { type: Type }>
 
-const INSIDE_A_STEP = ['call.recorded', 'wait.opened', 'approval.decided', 'signal.received']
+const CALLS = ['call.recorded', 'wait.opened']
+const INSIDE_A_STEP = [...CALLS, 'approval.decided', 'signal.received']
 
 /** A try shares a line with the checkpoint that it ends in, and with the tries that go on after its waits. */
 class Timeline {
@@ -87,7 +88,7 @@ class Timeline {
     const { sequence, at } = event
     const isSuperseded = this.#superseded.has(event.type === 'decision.created' ? event.decisionId : `${this.#headId}`)
     const step = INSIDE_A_STEP.includes(event.type) ? this.#step : undefined
-    if (step) step.calls ??= 0
+    if (step) step.calls = (step.calls ?? 0) + Number(CALLS.includes(event.type))
     this.moments.push({ ...line, id: sequence, sequence, at, filesId: this.#headId, isSuperseded, step })
     return this.moments.at(-1)
   }
@@ -98,7 +99,6 @@ class Timeline {
     const call = (isWait ? this.#wait : this.#add(event)) as Moment
     if (isWait) this.#wait = undefined
     call.callId = event.callId
-    if (call.step) call.step.calls = (call.step.calls ?? 0) + 1
     if (!event.hasFiles && event.stepIndex !== null) this.#loose.push(call)
   }
 

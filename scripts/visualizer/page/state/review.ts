@@ -1,6 +1,6 @@
 import { atom, computed, onMount, type ReadableAtom } from 'nanostores'
 import type { ApplyReview } from '../../../../index.ts'
-import { get, messageOf } from './api.ts'
+import { get, messageOf, Refused } from './api.ts'
 import { oneAtATime } from './one-at-a-time.ts'
 import { $rows } from './plans.ts'
 import type { Answer } from './use-request.ts'
@@ -33,7 +33,7 @@ function follow(planId: string): LiveReview {
     const start = performance.now()
     const answer = await get<ApplyReview>(`plans/${planId}/review`).then(
       (value) => ({ value }),
-      (error) => ({ problem: messageOf(error) }),
+      (error) => ({ value: error instanceof Refused ? undefined : $review.get().value, problem: messageOf(error) }),
     )
     if (JSON.stringify(answer) !== JSON.stringify($review.get())) $review.set(answer)
     lookIn(Math.min(PAUSE_FACTOR * (performance.now() - start), 10 * POLL_MS))

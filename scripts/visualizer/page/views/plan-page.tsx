@@ -15,7 +15,7 @@ import { planStore } from '../state/plan.ts'
 import { $rows } from '../state/plans.ts'
 import { linkTo } from '../state/route.ts'
 import { useTitle } from '../state/use-title.ts'
-import { bare, short } from '../words.ts'
+import { bare, plural, short } from '../words.ts'
 import { Controls } from './controls.tsx'
 import { Timeline } from './timeline.tsx'
 
@@ -31,7 +31,7 @@ function Heading({ view }: { view: PlanView }): VNode {
       <p class="facts">
         <span>{bare(action)}</span>
         {project && <span>in {bare(project)}</span>}
-        {totalSteps > 0 && <span>{`${lastCompletedStep + 1} of ${totalSteps} steps`}</span>}
+        {totalSteps > 0 && <span>{`${lastCompletedStep + 1} of ${plural(totalSteps, 'step')}`}</span>}
         {attempt > 1 && <span>attempt {attempt}</span>}
         {parentPlanId && (
           <span>
