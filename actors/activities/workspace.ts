@@ -16,6 +16,7 @@ interface SaveOptions {
   keep?: boolean
   isLeaving?: boolean
   canWait?: boolean
+  isInUse?: boolean
   labelOf?: (from: string, to: string) => string | Promise<string>
 }
 
@@ -53,11 +54,12 @@ export class Workspace {
   /**
    * Checkpoints whatever is unsaved: as `manual` if a person did it in time, and otherwise as `partial`.
    * `canWait`: nothing depends on it yet, so a failure is left for the next command.
+   * `isInUse`: a program is still at work there.
    * `labelOf` names the checkpoint, given the commits that it lies between.
    */
   async save(
     reporter: Reporter = this.#planActor,
-    { keep = false, isLeaving = false, canWait = false, labelOf }: SaveOptions = {},
+    { keep = false, isLeaving = false, canWait = false, isInUse = false, labelOf }: SaveOptions = {},
   ): Promise<void> {
     const { writing, head, state } = this.#planActor.plan
     const from = writing?.from ?? head
@@ -69,7 +71,7 @@ export class Workspace {
     // Files that the plan goes on from must be checkpointed whole. Those that it leaves behind must not stop it.
     const { commit, warnings } = await (isLeaving || (isPartial && !keep)
       ? this.#salvage(from.revision, label, canWait)
-      : this.checkout.capture(from.revision.commit, label))
+      : this.checkout[isInUse ? 'captureInUse' : 'capture'](from.revision.commit, label))
     warn(reporter, warnings)
     await this.noteChange(reporter, from.revision.commit, commit)
     if (commit !== from.revision.commit && !(await this.#isRestoredHead(commit, from.id))) {

@@ -1,5 +1,5 @@
 import { PlanchartError } from '../../machines/model/errors.ts'
-import { isFinal, type Plan } from '../../machines/model/plan.ts'
+import { hasFailed, isFinal, type Plan } from '../../machines/model/plan.ts'
 import { nextCommands } from '../../machines/plan/advice.ts'
 import type { PlanScope } from '../activities/activity.ts'
 import type { Services } from '../services.ts'
@@ -10,7 +10,7 @@ const NAMED_FILES = 3
 
 export function assertHasSandbox(plan: Plan, { planCommandLine }: Services): void {
   if (plan.project && plan.head && !isFinal(plan)) return
-  const [next] = nextCommands(plan, planCommandLine)
+  const [next] = hasFailed(plan) ? [planCommandLine(plan.id)('retry')] : nextCommands(plan, planCommandLine)
   let why = `has no sandbox yet.${next ? ` Next: ${next}` : ''}`
   if (!plan.project) why = 'has no project, and so no sandbox.'
   else if (isFinal(plan)) why = `is ${plan.state}, and its sandbox is gone.`
@@ -35,7 +35,7 @@ export async function checkpoint(scope: PlanScope, label: string | undefined): P
     throw new PlanchartError('INVALID_INPUT', `"${label}" is the name of ${what}, so choose another label`)
   }
   const before = planActor.plan.head
-  await workspace.saveEdits({ labelOf: (from, to) => label ?? describeEdits(scope, from, to) })
+  await workspace.saveEdits({ isInUse: true, labelOf: (from, to) => label ?? describeEdits(scope, from, to) })
   if (label === undefined || !before || planActor.plan.head?.id !== before.id) return
   const { id: parentId, revision, conflicts } = before
   planActor.send({

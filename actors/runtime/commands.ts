@@ -288,7 +288,7 @@ export async function carryOut(scope: PlanScope, command: PlanCommand): Promise<
     case 'take':
       return planActor.claim()
     case 'save':
-      return workspace.saveEdits()
+      return workspace.saveEdits({ isInUse: true })
     case 'adopt':
   }
 }

@@ -69,6 +69,11 @@ export class Checkout {
     return this.#capture({ parent: parentCommit, message, aside })
   }
 
+  /** `capture`, beside a program that may be in the middle of a git command. */
+  captureInUse(parentCommit: string, message: string): Promise<Captured> {
+    return this.#capture({ parent: parentCommit, message, isInUse: true })
+  }
+
   /**
    * `capture`, after `setup`. The commit differs from `parentCommit` only if files do. The empty folders and
    * permission bits that `setup` brought belong to this sandbox: they outlast a restore, and enter no checkpoint.

@@ -62,7 +62,7 @@ const failsForAModel: Driver = { drive: (rig) => rig.asModel(() => rig.proceed(n
 /** Gives the step at this distance from the next another input, or adds one if there is none. */
 async function edit({ plan }: Rig, m: Model, offset: number) {
   const { steps } = await plan.unfinishedSteps()
-  steps[offset] = { name: `added-${m.steps}`, ...steps[offset], input: m.interventions.length }
+  steps[offset] = { name: `edit-${m.interventions.length}`, ...steps[offset], input: m.interventions.length }
   return plan.edit(steps)
 }
 

@@ -154,7 +154,8 @@ export const EXPECTATIONS: Record<Label, Row> = {
     does(m) {
       const { warnings } = m
       EXPECTATIONS['edit the next step'].does(m)
-      Object.assign(m, { steps: 1, warnings })
+      // A step that takes its place is another, with a key of its own.
+      Object.assign(m, { steps: 1, warnings, era: m.era + 1 })
     },
   },
   validate: {

@@ -1,5 +1,7 @@
+import { execFile } from 'node:child_process'
 import { existsSync, readdirSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
+import { promisify } from 'node:util'
 import { expect, test, vi } from 'vitest'
 import { levelStore } from '../../store/level/index.ts'
 import { at, steps, until, World } from '../support/world.ts'
@@ -46,6 +48,19 @@ test('a checkpoint is named for its files or by its label, and a lost sandbox is
 
   rmSync(sandboxPath, { recursive: true })
   expect(readdirSync((await plan.path()).path).sort()).toEqual(['.git', 'README.md', 'b', 'c', 'd', 'e'])
+})
+
+test('a checkpoint leaves alone a commit whose editor is open', async () => {
+  const world = new World()
+  const plan = await world.open().plans.blank({ project: world.project, description: 'Edit' })
+  const { sandboxPath: cwd } = await plan.open()
+  world.write('README.md', 'more\n', cwd)
+  const GIT_EDITOR = 'touch "$NOTES"; while test -e "$NOTES"; do sleep 0.02; done; echo Mine >'
+  const committed = promisify(execFile)('git', ['commit', '-a'], { cwd, env: { ...process.env, GIT_EDITOR } })
+  await until(() => existsSync(world.notes))
+  await plan.checkpoint()
+  rmSync(world.notes)
+  expect((await committed).stdout).toContain('Mine')
 })
 
 test('validate asks for no fix and never applies, also where checks are only due at apply', async () => {

@@ -19,6 +19,8 @@ export interface CaptureRequest {
   aside?: string | undefined
   /** Empty folders, permission bits and what was done in `.git` are then the sandbox's own, and make no commit. */
   isSetup?: boolean
+  /** A program may be at work in the sandbox, so a lock in its `.git` is no leftover. */
+  isInUse?: boolean
   /** Makes a new commit last. */
   hold(this: void, commit: string): Promise<void>
 }
@@ -26,7 +28,7 @@ export interface CaptureRequest {
 export async function capture(source: Source, request: CaptureRequest): Promise<Captured> {
   const { store, tracker, steps, notes, last } = source
   const { parent, message, aside, isSetup = false } = request
-  await steps.tidy(notes)
+  if (!request.isInUse) await steps.tidy(notes)
   const draft = await draftCheckpoint(source, parent, true)
   const { leftOut, warnings } = await stageDraft(source, draft, aside)
   await store.fault('checkpoint.staged')
