@@ -95,7 +95,7 @@ const METHODS = {
   'session/prompt': prompt,
 }
 
-createInterface({ input: process.stdin }).on('line', async (line) => {
+async function take(line) {
   const { id, method, params, result } = JSON.parse(line)
   if (!method) return answers.get(id)(result)
   appendFileSync(NOTES, `${JSON.stringify({ method, ...params })}\n`)
@@ -105,4 +105,6 @@ createInterface({ input: process.stdin }).on('line', async (line) => {
   } catch (error) {
     send({ id, error })
   }
-})
+}
+
+createInterface({ input: process.stdin }).on('line', (line) => void take(line))
