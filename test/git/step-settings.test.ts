@@ -28,6 +28,9 @@ test("what a step sets in the sandbox's .git starts no program at a checkpoint, 
   await plan.step(`touch a.txt; echo more > more.txt; rm -f .git/objects/$(sed 's|..|&/|' .git/lost)`)
   await plan.restore(first)
   await plan.step(`${settings(w)}; echo kept > kept.log; touch b.txt`)
+  // On a new base, as after a sync, the index is written anew.
+  const last = await plan.step('touch -t 209901010000 a.txt')
+  await plan.checkout.restore({ ...last, base: last.commit })
   await plan.apply()
 
   expect([w.read('new.txt'), read(w.root, 'ran')]).toEqual(['new\n', null])
