@@ -63,7 +63,10 @@ export class Desk {
       `Only the user can ${what}. Tell them, and give them this command: ${command}`
     const apply = this.allowApply ? 'Call apply.' : ask('apply it', this.runtime.commandLine('plan apply', planId))
     if (state === 'applied' || state === 'cancelled') return 'Nothing: the plan is over.'
-    if (waitingFor?.reason === 'approval') return ask('approve this')
+    if (waitingFor?.reason === 'approval' && waitingFor.requestId) {
+      // The agent can go on changing the plan, so the command is good only for what it has shown.
+      return ask('approve this', this.runtime.commandLine('plan approve', planId, '--request', waitingFor.requestId))
+    }
     if (waitingFor?.reason === 'answer') return ask('answer this')
     if (waitingFor?.reason === 'children') return 'A child plan is waiting. Call status on each child.'
     if (waitingFor?.reason === 'timer' || waitingFor?.reason === 'signal') return 'Call execute once the wait is over.'

@@ -122,6 +122,7 @@ test('no tool approves a step', async () => {
 
   const { plan_id, waiting_for, next } = await call('start_plan', starting)
   expect([waiting_for.reason, next]).toEqual(['approval', expect.stringContaining('Only the user can approve')])
+  expect(next).toContain(`plan approve ${plan_id} --request ${waiting_for.request_id}`)
   await call('execute', { plan_id })
   await call('start_plan', starting)
   for (const tool of ['retry', 'validate', 'apply']) await refusal(tool, { plan_id })
