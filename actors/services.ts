@@ -35,6 +35,8 @@ export interface Services extends Internals, Pick<RuntimeOptions, 'env' | 'exec'
   /** Of the arguments of what this host has defined, by its name; null for one that takes none. */
   schemas: Map<string, StandardSchemaV1 | null>
   guards: Map<string, Guard>
+  /** The signal that ends each server which this runtime is running. */
+  servers: Set<AbortSignal>
   inspect: ((event: InspectionEvent) => void) | undefined
   clock: Clock
   maxFileBytes: number

@@ -10,7 +10,9 @@ import type { Entry } from '../../store/journal.ts'
 import { checkJson } from '../input/json.ts'
 import { loadInput } from '../input/load.ts'
 import type { StepInput } from '../input/types.ts'
+import { versionConflict } from '../plans/capability.ts'
 import { asCall } from '../plans/exclusively.ts'
+import { openFamilyOf } from '../plans/family.ts'
 import { checkoutOf, conflictsOf, cwdOf } from '../plans/files.ts'
 import { reportUndo } from '../plans/undos.ts'
 import { assertHasSandbox } from '../runtime/by-hand.ts'
@@ -49,7 +51,7 @@ export interface CorrectOptions {
 }
 
 export interface RetryOptions extends Reach, Reviewed {
-  /** Take the action's current definition, from its file if it came from one. */
+  /** Take the action's current definition, from its file if it came from one, and its actors' versions. */
   reload?: boolean
   /** Roll back to before the first step, and run them all again. */
   fromStart?: boolean
@@ -61,9 +63,9 @@ export interface RetryOptions extends Reach, Reviewed {
 
 export interface VerdictOptions extends Pick<Reach, 'detach'> {
   /** The `requestId` that was shown. The call is refused if another is open by now. */
-  request?: string
+  request?: string | undefined
   /** Who it was, for the journal. */
-  by?: string
+  by?: string | undefined
 }
 
 export interface ResumeOptions extends Reach, VerdictOptions, Reviewed {
@@ -87,9 +89,10 @@ export class PlanHandle<Value = unknown> extends PlanReader<Value> {
    */
   async check(move: Move, options: RetryOptions & ApplyOptions = {}): Promise<boolean> {
     const { reload } = options
+    const isOutdated = reload && (await this.#isOutdated())
     const { body: plan } = await this.read()
     if (move !== 'apply' || Object.keys(options).length === 0)
-      return assertAllowed({ name: move, reload }, plan, this.services)
+      return assertAllowed({ name: move, reload, isOutdated }, plan, this.services)
     const {
       expectCheckpoint: _,
       expectFiles: __,
@@ -136,7 +139,8 @@ export class PlanHandle<Value = unknown> extends PlanReader<Value> {
   /** Goes on from the first unfinished step after a failure, as a new attempt. */
   async retry(options: RetryOptions = {}): Promise<Outcome> {
     const { reload = false, fromStart = false, ...reach } = (await loadInput()).parseOptions('retry', options)
-    return this.#perform({ name: 'retry', reload, fromStart, ...reach })
+    const isOutdated = reload && (await this.#isOutdated())
+    return this.#perform({ name: 'retry', reload, isOutdated, fromStart, ...reach })
   }
 
   /** Goes on from the first unfinished step after a pause, a crash or a failure. It approves a step that is held. */
@@ -160,7 +164,11 @@ export class PlanHandle<Value = unknown> extends PlanReader<Value> {
    * Stores a signal for a wait that is open, or for a later one. One `id` counts once, so a webhook may be delivered
    * twice. With `run`, a plan that was waiting for it is carried on here.
    */
-  async signal(name: string, payload?: unknown, options: { id?: string; run?: boolean } = {}): Promise<Outcome> {
+  async signal(
+    name: string,
+    payload?: unknown,
+    options: { id?: string | undefined; run?: boolean } = {},
+  ): Promise<Outcome> {
     const input = await loadInput()
     const { id: signalId = null, run } = input.parseOptions('signal', options)
     const signal = {
@@ -341,6 +349,13 @@ export class PlanHandle<Value = unknown> extends PlanReader<Value> {
   async #saved(): Promise<Entry> {
     const now = await this.read()
     return isAtRest(now.body) && !isFinal(now.body) ? (await this.router.perform(this.id, { name: 'save' })).entry : now
+  }
+
+  /** Whether it is paused, and began under another version of an actor. */
+  async #isOutdated(): Promise<boolean> {
+    const entry = await this.read()
+    if (entry.body.state !== 'paused') return false
+    return (await versionConflict(this.services, await openFamilyOf(this.services.store, entry))) !== undefined
   }
 
   #vet(request: ApplyRequest, cwd?: string): Promise<ApplyRequest> {

@@ -39,7 +39,7 @@ export interface UseOptions {
   /** What the agent programs of this plan, its children and its forks may run. Default: what each actor says. */
   commands?: Commands
   /** If a plan already has this key, that plan is given and no new one is made. */
-  key?: string
+  key?: string | undefined
   labels?: Record<string, string>
   /** How to apply, should the profile do that without being asked. */
   apply?: LandingOptions

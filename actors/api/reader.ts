@@ -10,10 +10,12 @@ import type { LogEntry } from '../../store/logs/index.ts'
 import { loadInput } from '../input/load.ts'
 import { type LiveView, liveView } from '../live/view-store.ts'
 import { type WatchEvent, type WatchOptions, watch } from '../live/watch.ts'
+import { canServe } from '../plans/capability.ts'
 import { asCall } from '../plans/exclusively.ts'
 import { checkoutOf } from '../plans/files.ts'
 import { ownershipOf } from '../plans/ownership.ts'
 import { view } from '../plans/view.ts'
+import { isDue } from '../runtime/consent.ts'
 import type { PlanRouter } from '../runtime/router.ts'
 import type { Services } from '../services.ts'
 import { type Artifact, artifacts, type Diff, type DiffOptions, diff } from './changes.ts'
@@ -26,6 +28,15 @@ import { streamSteps } from './steps.ts'
 
 /** An owner that dies says nothing, so waiting means looking. */
 const WAIT_POLL_MS = 250
+
+/** Not said of a family, which a server may try to wake without moving it. */
+async function isAboutToWake(services: Services, entry: Entry): Promise<boolean> {
+  const { body: plan } = entry
+  const isServing = [...services.servers].some(({ aborted }) => !aborted)
+  return (
+    isServing && !plan.parent && !plan.hasChildren && isDue(plan, services.clock.now()) && canServe(services, entry)
+  )
+}
 
 export interface LogOptions {
   /** Only this step's: its name, or its index from 0. */
@@ -101,13 +112,16 @@ export class PlanReader<Value = unknown> {
     return legalMoves((await this.read()).body)
   }
 
-  /** Resolves when the plan is at rest and has been let go, whoever runs it and however often it changes hands. */
+  /**
+   * Resolves when the plan is at rest and has been let go, whoever runs it and however often it changes hands. If its
+   * wait has ended and this runtime serves it, that is its next rest.
+   */
   async wait(options: { signal?: AbortSignal } = {}): Promise<PlanView> {
     const { signal } = (await loadInput()).parseOptions('wait', options)
     for (let pauseMs = 10; ; pauseMs = Math.min(2 * pauseMs, WAIT_POLL_MS)) {
       const entry = await this.read()
       const isLetGo = isAtRest(entry.body) && (await ownershipOf(this.services.store, entry)).kind !== 'owned'
-      if (isLetGo) return this.viewOf(entry)
+      if (isLetGo && !(await isAboutToWake(this.services, entry))) return this.viewOf(entry)
       await sleep(pauseMs, undefined, { signal })
     }
   }

@@ -118,6 +118,7 @@ export function assemble(options: RuntimeOptions, internals: Partial<Internals> 
     validators: new Map(Object.entries(options.validations ?? {})),
     schemas: new Map(),
     guards: new Map(Object.entries(options.guards ?? {})),
+    servers: new Set(),
     inspect: options.inspect && harmless(options.inspect),
     maxFileBytes: options.maxFileBytes ?? LIMITS.newFileBytes,
     stamp: stamper(() => clock.now()),

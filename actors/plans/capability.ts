@@ -1,7 +1,7 @@
 import { isFunction, type Step } from '../../machines/model/action.ts'
 import { type History, LISTED_STEPS } from '../../machines/model/history.ts'
 import { isFinal, type Plan } from '../../machines/model/plan.ts'
-import { hasOtherVersion, type Role } from '../../machines/plan/gate.ts'
+import { hasOtherVersion, type Role, versionProblem } from '../../machines/plan/gate.ts'
 import type { Entry } from '../../store/journal.ts'
 import { actorOf } from '../agents/registry.ts'
 import { stepsOf } from '../input/arguments.ts'
@@ -38,6 +38,17 @@ export async function canRunHere(
   }
   if (plan.guards?.some((name) => !guards.has(name))) return false
   return history.definition.action.validations.every((each) => !isFunction(each) || validators.has(each.name))
+}
+
+/** What the gate would say, if one of these plans began under another version of an actor than this process has. */
+export async function versionConflict({ journal, registry }: Services, family: Entry[]): Promise<string | undefined> {
+  for (const entry of family) {
+    for (const [name] of neededActors(entry.body, await journal.history(entry))) {
+      const actor = { name, ...(await registry.describe(name)) }
+      if (actor.roles && hasOtherVersion(entry.body, actor)) return versionProblem(entry.body, actor)
+    }
+  }
+  return undefined
 }
 
 /** A project that is a folder keeps its checkpoints in one data folder, on one machine. A remote's are for all. */

@@ -1,5 +1,6 @@
 import type { PlanCommand } from '../../machines/model/command.ts'
 import type { Checkpoint, History } from '../../machines/model/history.ts'
+import { isFinal } from '../../machines/model/plan.ts'
 import { descendantsTerm, type Entry } from '../../store/journal.ts'
 import type { Store } from '../../store/store.ts'
 import { entriesWith } from './listing.ts'
@@ -29,4 +30,10 @@ export function mergedChildren(history: History): Map<string, Checkpoint> {
     if (checkpoint.child) merged.set(checkpoint.child.name, checkpoint)
   }
   return merged
+}
+
+/** The plan, and those below it that it would carry on. */
+export async function openFamilyOf(store: Store, entry: Entry): Promise<Entry[]> {
+  const below = entry.body.hasChildren ? await descendantsOf(store, entry.id) : []
+  return [entry, ...below.filter(({ body }) => !isFinal(body))]
 }

@@ -9,13 +9,14 @@ import {
   hasFailed,
   isAtRest,
   isFinal,
+  PHASES,
   type Plan,
   positionOf,
 } from '../../machines/model/plan.ts'
 import { isStillWaiting } from '../../machines/model/waits.ts'
 import { explainRefusal } from '../../machines/plan/advice.ts'
 import type { Request, UndoOptions } from '../../machines/plan/events.ts'
-import { type Move, wayOf } from '../../machines/plan/moves.ts'
+import { type Move, nextMove, wayOf } from '../../machines/plan/moves.ts'
 import { checkAddition, promptStep } from '../../machines/plan/revise.ts'
 import { accepts } from '../../machines/plan/snapshot.ts'
 import type { PlanScope } from '../activities/activity.ts'
@@ -37,6 +38,7 @@ import { asksToPush } from './push.ts'
 interface Gist extends Reach {
   name: PlanCommand['name']
   reload?: boolean
+  isOutdated?: boolean
   fromStart?: boolean
   request?: ApplyRequest | string
   now?: boolean
@@ -79,6 +81,11 @@ export function assertAllowed(command: Gist, plan: Plan, services: Services): bo
   if (name === 'decide') assertAwaitsVerdict(plan)
   if (name === 'checkpoint' || (name === 'open' && plan.head)) assertHasSandbox(plan, services)
   if (name === 'wake') return isDue(plan, now)
+  if (name === 'retry' && command.isOutdated && plan.state === 'paused') {
+    if (isDue(plan, now) || nextMove(plan) === 'resume') return true
+    const why = `Plan ${plan.id} is still waiting (${plan.pausedFor})`
+    throw new PlanchartError('ILLEGAL_STATE', `${why}. Reload it under the new version once that wait has ended`)
+  }
   const endsSleep = command.now === true && plan.wait?.reason === 'timer'
   if (['execute', 'resume', 'recover'].includes(name) && isStillWaiting(plan, now) && !endsSleep) return false
   const move = moveOf(command, plan)
@@ -212,6 +219,13 @@ function goalOf({ through, mayApply, apply }: PlanCommand): Goal | undefined {
   return through && { phase: through, stop: false, ...(apply && { apply }) }
 }
 
+/** Nobody takes a defined action's plan from phase to phase, so a retry or a resume goes as far as it was started to. */
+function lastingGoal({ plan, history }: PlanScope['planActor']): Goal | undefined {
+  const { phase, stop, apply } = plan.goal
+  const stillHolds = !stop && PHASES.indexOf(phase) >= PHASES.indexOf(plan.phase)
+  return stillHolds && history.definition.action.isDefined && !plan.parent ? { phase, stop, apply } : undefined
+}
+
 /** Sends the events that a vetted command stands for. */
 export async function carryOut(scope: PlanScope, command: PlanCommand): Promise<void> {
   const { planActor, workspace } = scope
@@ -225,11 +239,11 @@ export async function carryOut(scope: PlanScope, command: PlanCommand): Promise<
     case 'apply':
       return apply(scope, command)
     case 'resume':
-      return planActor.send({ type: 'RESUME', goal, now: command.now, by: command.by })
+      return planActor.send({ type: 'RESUME', goal: goal ?? lastingGoal(planActor), now: command.now, by: command.by })
     case 'recover':
       return planActor.send({ type: 'RESUME', as: 'recovery' })
     case 'retry':
-      return retry(scope, { ...command, goal })
+      return retry(scope, { ...command, goal: goal ?? lastingGoal(planActor) })
     case 'sync':
       return sync(scope)
     case 'extend':

@@ -193,15 +193,20 @@ export async function retry(
   }
   // Or a validation that is only due at apply would seem to have been mended.
   const validatesAgain = planActor.plan.goal.validations === 'only' && history.definition.action.validateAt === 'apply'
-  if (reloaded) planActor.send({ type: 'RELOAD', ...reloaded, revised })
+  const reload = reloaded && { ...reloaded, revised }
+  const { state, pausedFor, goal: lastGoal } = planActor.plan
+  if (reload && state !== 'paused') planActor.send({ type: 'RELOAD', ...reload })
   const goal: Goal = {
     phase: planActor.plan.phase,
     stop: false,
+    // The end of a wait, or of a shutdown, leads on to wherever the plan was going.
+    ...(state === 'paused' && pausedFor !== 'command' && lastGoal),
     ...(validatesAgain && { validations: 'only' }),
     ...options.goal,
     ...(options.reload && { reload: true }),
     ...(options.undo === false && { skipsUndos: true }),
   }
   const how = { goal, fresh: options.fresh, undo: { skip: options.undo === false } }
+  if (state === 'paused') return planActor.send({ type: 'RESUME', as: 'retry', ...how, reload })
   planActor.send(accepts(planActor.plan, 'RETRY') ? { type: 'RETRY', ...how } : { type: 'RESUME', as: 'retry', ...how })
 }

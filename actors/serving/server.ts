@@ -1,10 +1,10 @@
 import { PlanchartError } from '../../machines/model/errors.ts'
 import { LIMITS } from '../../machines/model/limits.ts'
-import { isAtRest, isFinal, isLeftByHost } from '../../machines/model/plan.ts'
+import { isAtRest, isLeftByHost } from '../../machines/model/plan.ts'
 import { type Entry, isDetached } from '../../store/journal.ts'
 import { sleep, systemClock } from '../clock.ts'
-import { canServe } from '../plans/capability.ts'
-import { descendantsOf } from '../plans/family.ts'
+import { canServe, versionConflict } from '../plans/capability.ts'
+import { openFamilyOf } from '../plans/family.ts'
 import { ownershipOf } from '../plans/ownership.ts'
 import { isDue } from '../runtime/consent.ts'
 import type { PlanRouter } from '../runtime/router.ts'
@@ -26,6 +26,8 @@ export interface Duty {
   slots: Slots
   signal: AbortSignal
   onRest?: (entry: Entry) => void
+  /** In place of a warning, for a plan that it passes over because of an actor's version. */
+  onOutdated?: (entry: Entry) => Promise<void>
   onError: (error: Error) => void
 }
 
@@ -43,6 +45,8 @@ export class Server {
   readonly #inHand = new Map<string, boolean>()
   /** The revisions of children that were due, and that waking their topmost plan did not move. */
   readonly #unmoved = new Map<string, number>()
+  /** The differences of version that it has warned of. */
+  readonly #conflicts = new Set<string>()
 
   constructor(services: Services, router: PlanRouter, duty: Duty) {
     this.#services = services
@@ -55,6 +59,7 @@ export class Server {
   async run(): Promise<void> {
     const { signal } = this.#duty
     const unfollow = this.#services.feed.followAll((planId, notice) => this.#lookout.hear(planId, notice))
+    this.#services.servers.add(signal)
     const roundMs = 'advance' in this.#services.clock ? MANUAL_ROUND_MS : ROUND_MS
     while (!signal.aborted) {
       try {
@@ -66,6 +71,7 @@ export class Server {
         await sleep(systemClock, AFTER_FAULT_MS, signal)
       }
     }
+    this.#services.servers.delete(signal)
     unfollow()
   }
 
@@ -109,9 +115,9 @@ export class Server {
     const { clock, journal } = this.#services
     const hasCome = ({ id, revision, body: { wakeAt = Infinity } }: Entry): boolean =>
       wakeAt <= clock.now() && this.#unmoved.get(id) !== revision
-    const family = await this.#familyOf(entry)
+    const family = await openFamilyOf(this.#services.store, entry)
     const due = family.filter(hasCome)
-    if (due.length === 0 || !(await this.#canServe(family))) return
+    if (due.length === 0 || !(await this.#accepts(entry, family))) return
     const after = await this.#perform(entry.id, 'wake')
     if (!isAtRest(after.body)) return
     for (const { id, revision } of due.filter(({ body }) => body.parent)) {
@@ -121,7 +127,8 @@ export class Server {
   }
 
   async #recover(found: Entry): Promise<void> {
-    if (this.#router.peek(found.id) || !(await this.#canServe(await this.#familyOf(found)))) return
+    if (this.#router.peek(found.id)) return
+    if (!(await this.#accepts(found, await openFamilyOf(this.#services.store, found)))) return
     const { body: plan } = await this.#perform(found.id, 'adopt')
     // A child is carried on by its parent, and a plan that keeps killing its host is left for a person.
     if (isLeftByHost(plan) && !plan.parent && plan.crashes < LIMITS.crashes) await this.#perform(plan.id, 'recover')
@@ -132,15 +139,24 @@ export class Server {
     return (await this.#services.journal.serving(planId, () => this.#router.perform(planId, { name }))).entry
   }
 
-  /** The plan, and those below it that it would carry on. */
-  async #familyOf(entry: Entry): Promise<Entry[]> {
-    const below = entry.body.hasChildren ? await descendantsOf(this.#services.store, entry.id) : []
-    return [entry, ...below.filter(({ body }) => !isFinal(body))]
+  /** `family` is the plan with those below it. */
+  async #accepts(plan: Entry, family: Entry[]): Promise<boolean> {
+    for (const entry of family) {
+      if (await canServe(this.#services, entry)) continue
+      await this.#tellIfOutdated(plan, family)
+      return false
+    }
+    return true
   }
 
-  async #canServe(family: Entry[]): Promise<boolean> {
-    for (const entry of family) if (!(await canServe(this.#services, entry))) return false
-    return true
+  /** Another process may well have an actor that this one lacks, but after a deploy none may have the old version. */
+  async #tellIfOutdated(entry: Entry, family: Entry[]): Promise<void> {
+    const conflict = entry.body.parent ? undefined : await versionConflict(this.#services, family)
+    if (conflict === undefined) return
+    if (this.#duty.onOutdated) return this.#duty.onOutdated(entry)
+    if (this.#conflicts.has(conflict)) return
+    this.#conflicts.add(conflict)
+    warnOfFault(new Error(`Plan ${entry.id} is not served here, nor is any other like it. ${conflict}`))
   }
 
   #report(error: unknown): void {

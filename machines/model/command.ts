@@ -41,7 +41,8 @@ type Call =
   /** With `stop`, it does not go on to apply, whatever the automation profile says. */
   | { name: 'execute'; stop?: true }
   | { name: 'apply'; request: ApplyRequest; expectedId?: string }
-  | { name: 'retry'; reload: boolean; fromStart: boolean; fresh?: boolean }
+  /** `isOutdated`: it began under another version of an actor, so it may be reloaded from a pause too. */
+  | { name: 'retry'; reload: boolean; isOutdated?: boolean; fromStart: boolean; fresh?: boolean }
   | { name: 'pause'; now: boolean; keep: boolean }
   | { name: 'rollback'; checkpointId: string }
   | { name: 'replan' | 'cancel'; reason?: string }

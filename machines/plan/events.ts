@@ -57,6 +57,12 @@ export interface Outlook {
   validations: 'none' | 'in execute' | 'at apply'
 }
 
+export interface Reload {
+  definition: Definition
+  actionFile: string | null
+  revised: StepsFrom | null
+}
+
 /** What a move back does about undos. */
 export interface UndoOptions {
   skip?: boolean
@@ -71,7 +77,7 @@ export type Request =
   | { type: 'START'; goal: Goal }
   | { type: 'ADVANCE'; goal: Goal; apply?: ApplyRequest }
   | { type: 'RETRY'; goal?: Goal; apply?: ApplyRequest; fresh?: boolean; undo?: UndoOptions }
-  /** `now` ends a sleep. `by` approves, if a step is held. */
+  /** `now` ends a sleep. `by` approves, if a step is held. A paused plan takes a `reload` only as it goes on. */
   | {
       type: 'RESUME'
       as?: 'retry' | 'recovery' | 'wake'
@@ -80,6 +86,7 @@ export type Request =
       by?: string
       fresh?: boolean
       undo?: UndoOptions
+      reload?: Reload
     }
   | ({ type: 'VERDICT' } & Verdict)
   | { type: 'SIGNAL'; name: string; payload: Json; signalId: string | null }
@@ -95,7 +102,7 @@ export type Request =
   /** With nowhere to go back to, everything is kept. */
   | { type: 'CORRECT'; decisionId: string; guidance: string; to: Reversion | null; undo?: UndoOptions }
   | { type: 'REPLAN'; reason?: string; undo?: UndoOptions }
-  | { type: 'RELOAD'; definition: Definition; actionFile: string | null; revised: StepsFrom | null }
+  | ({ type: 'RELOAD' } & Reload)
   | { type: 'SYNC'; merged: { revision: Revision; conflicts: string[] } | null }
   | { type: 'PUSH' }
   /** `planId` is the plan that has been made to undo this one. */

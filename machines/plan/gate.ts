@@ -49,7 +49,7 @@ export function hasOtherVersion({ actorVersions = {} }: Plan, { name, version }:
   return version !== undefined && Object.hasOwn(actorVersions, name) && actorVersions[name] !== version
 }
 
-function versionProblem(plan: Plan, { name, version }: NeededActor): string {
+export function versionProblem(plan: Plan, { name, version }: Omit<NeededActor, 'needed'>): string {
   const [now, then] = [version, plan.actorVersions?.[name]].map((each) => (each ? `version ${each}` : 'no version'))
   return `Actor ${name} has ${now}, and had ${then} when the plan began; run it where that is still so, or reload.`
 }

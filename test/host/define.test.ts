@@ -93,7 +93,7 @@ test('the result rejects on a failure and on a cancel, which undoes; after a ret
     },
     undo: (ctx) => undone.push(ctx.args.service, ctx.calls[0]?.result),
   })
-  const plan = await job.start({ args: { service: 'api' } })
+  const plan = await job.start({ args: { service: 'api' }, through: 'execute' })
   const failure = await plan.result().catch((error) => error)
   expect(failure).toBeInstanceOf(PlanFailedError)
   expect(failure).toMatchObject({ message: expect.stringContaining('out of machines'), plan: { state: 'errored' } })

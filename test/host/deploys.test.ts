@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { z } from 'zod'
 import { Shell } from '../cli/shell.ts'
 import { at, latch, until } from '../support/world.ts'
@@ -102,4 +102,72 @@ test.for([
   await close(runtime)
   expect(await outcome).toMatchObject({ state: 'paused', lastCompletedStep: -1 })
   expect(await recover()).toEqual(['one', 'one', 'two'])
+})
+
+async function afterDeploy(args = z.object({})) {
+  const { open } = site()
+  let calls = 0
+  const run = async (ctx) => [await ctx.once('pay', () => ++calls), (await ctx.waitFor('ci')).payload]
+  const old = await open()
+  const before = await old.define({ name: 'job', version: 1, args: z.object({}), run })
+  const start = async () => (await (await before.start()).wait()).planId
+  const ids = [await start(), await start()]
+  await old.close()
+  const runtime = await open()
+  const job = await runtime.define({ name: 'job', version: 2, args, run })
+  return { runtime, plans: await Promise.all(ids.map((id) => job.get(id))) }
+}
+
+test('a server warns once of the plans of another version, which a reload moves over when their wait has ended', async () => {
+  const { runtime, plans } = await afterDeploy()
+  const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {})
+  onTestFinished(() => warn.mockRestore())
+  await expect(plans[0].retry({ reload: true })).rejects.toMatchObject(
+    refused('ILLEGAL_STATE', 'still waiting (signal)'),
+  )
+  for (const plan of plans) await plan.signal('ci', 'green')
+  void runtime.serve()
+  await until(() => warn.mock.calls.length > 0)
+  expect(await plans[0].check('retry', { reload: true })).toBe(true)
+  expect(at(await plans[0].retry({ reload: true }))).toBe('apply/applied')
+  expect(await plans[0].result()).toEqual([1, 'green'])
+  expect(at(await plans[1].wait())).toBe('execute/paused')
+  expect(warn.mock.calls).toEqual([[expect.stringContaining('has version 2, and had version 1'), 'PlanchartWarning']])
+})
+
+test('onOutdated is given each plan as it becomes ready', async () => {
+  const { runtime, plans } = await afterDeploy()
+  const given = []
+  void runtime.serve({
+    onOutdated: async ({ planId }) => (given.push(planId), (await runtime.plans.get(planId)).retry({ reload: true })),
+  })
+  await plans[1].signal('ci', 'green')
+  expect(await plans[1].result()).toEqual([2, 'green'])
+  expect(given).toEqual([plans[1].id])
+})
+
+test('a plan whose arguments do not fit the new version stays as the old one would need it', async () => {
+  const { runtime, plans } = await afterDeploy(z.object({ region: z.string() }))
+  const errors = []
+  await plans[0].signal('ci')
+  void runtime.serve({ onOutdated: () => plans[0].retry({ reload: true }), onError: (error) => errors.push(error) })
+  await until(() => errors.length > 0)
+  expect(errors).toMatchObject([refused('INVALID_INPUT', 'args.region')])
+  expect(at(await plans[0].status())).toBe('execute/paused')
+})
+
+test.for([
+  ['close', (runtime) => runtime.close()],
+  ['a person', (_, plan) => plan.pause({ now: true })],
+])('a plan that %s has paused is reloaded under a new version', async ([, stop]) => {
+  const { open } = site()
+  const running = latch()
+  const old = await open()
+  const run = ({ signal }) => (running.open(), new Promise((resolve) => signal.addEventListener('abort', resolve)))
+  const started = await (await old.define({ name: 'job', version: 1, run })).start()
+  await running.opened
+  await stop(old, started)
+  const plan = await (await (await open()).define({ name: 'job', version: 2, run: () => 'new' })).get(started.id)
+  expect(at(await plan.retry({ reload: true }))).toBe('apply/applied')
+  expect(await plan.result()).toBe('new')
 })

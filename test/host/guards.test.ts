@@ -91,3 +91,22 @@ test.for([
 ])('createRuntime refuses %j', async ([options, text]) => {
   await expect(createRuntime(options)).rejects.toMatchObject(refused('INVALID_INPUT', text))
 })
+
+test.for([
+  ['strategize', 'retry', {}, 'apply/applied'],
+  ['execute', 'retry', {}, 'apply/applied'],
+  ['execute', 'resume', {}, 'apply/applied'],
+  ['strategize', 'retry', { through: 'execute' }, 'execute/complete'],
+])(
+  'a defined plan that is refused in %s goes as far after a %s as it was started to',
+  async ([phase, move, how, end]) => {
+    let frozen = phase
+    const runtime = await site().open({ guards: { freeze: (plan) => plan.phase !== frozen || 'Not today.' } })
+    const plan = await (await runtime.define({ name: 'job', run: () => 7 })).start(how)
+    await expect(plan.result()).rejects.toThrow('Not today.')
+    await plan.wait()
+    frozen = ''
+    expect(at(await plan[move]())).toBe(end)
+    expect(await plan.result()).toBe(7)
+  },
+)

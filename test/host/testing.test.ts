@@ -72,3 +72,16 @@ test('it has all that a real one has', async () => {
   const job = await (await site().open()).define({ name: 'job', run: (ctx) => Object.keys(ctx) })
   expect(Object.keys(testContext())).toEqual(expect.arrayContaining(await (await job.start()).result()))
 })
+
+test('a plan is stepped through one wait after another', async () => {
+  const { open, clock } = site()
+  const runtime = await open()
+  const run = async (ctx) => [await ctx.sleep('a', '1d'), await ctx.waitFor('b'), await ctx.approval('c')].length
+  const plan = await (await runtime.define({ name: 'job', run })).start()
+  void runtime.serve()
+  expect((await plan.wait()).waitingFor.reason).toBe('timer')
+  await clock.advance('1d')
+  expect((await plan.wait()).waitingFor.reason).toBe('signal')
+  await plan.signal('b')
+  expect((await plan.wait()).waitingFor.reason).toBe('approval')
+})

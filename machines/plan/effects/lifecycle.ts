@@ -16,6 +16,7 @@ import type { EventOf, PlanEvent } from '../events.ts'
 import { allChecks } from '../gate.ts'
 import { combine, decide, type Effect, intervene } from './effect.ts'
 import { discardTry, leave, recordVerdict } from './parts.ts'
+import { reload } from './steps.ts'
 
 export interface Place {
   phase: Phase
@@ -118,7 +119,8 @@ export function carryOn(plan: Plan, event: EventOf<'RETRY' | 'RESUME'>): Effect 
   if (event.fresh) set.drop = { reason: 'the retry was to start afresh' }
   if (undoing && event.undo?.skip) set.undoing = { ...undoing, skip: true }
   const approval = isHeldForApproval(plan) ? recordVerdict(plan, { approved: true, by, reason: null }) : {}
-  return combine(intervene(plan, event, how), { set }, approval)
+  const reloaded = event.type === 'RESUME' && event.reload ? reload(plan, event.reload) : {}
+  return combine(reloaded, intervene(plan, event, how), { set }, approval)
 }
 
 export function recordChecks(plan: Plan, { facts }: EventOf<'CHECKED'>): Effect {

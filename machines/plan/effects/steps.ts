@@ -1,6 +1,6 @@
 import type { Plan } from '../../model/plan.ts'
 import { titleOf } from '../../model/prose.ts'
-import type { EventOf } from '../events.ts'
+import type { EventOf, Reload } from '../events.ts'
 import { combine, decide, type Effect } from './effect.ts'
 import { addCheckpoint, planSteps } from './parts.ts'
 
@@ -18,7 +18,7 @@ export function recordStrategy(plan: Plan, event: EventOf<'STRATEGIZED'>): Effec
   })
 }
 
-export function reload(plan: Plan, { definition, actionFile, revised }: EventOf<'RELOAD'>): Effect {
+export function reload(plan: Plan, { definition, actionFile, revised }: Reload): Effect {
   const reloaded: Effect = {
     // The new definition may have other validations.
     set: {
