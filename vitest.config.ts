@@ -9,7 +9,9 @@ export default defineConfig({
     exclude: ['test/package/**', 'test/cluster/**', 'test/browser/**', 'test/real-agents/**'],
     testTimeout: 60_000,
     hookTimeout: 60_000,
-    maxWorkers: 2,
+    maxWorkers: 3,
+    // Loading the runtime takes a second, and no test replaces a module.
+    isolate: false,
     sequence: { sequencer: SlowestFirst },
     // The tests start Node hundreds of times, and reach no host that it would need to read more certificates for.
     env: { TMPDIR: scratchFolder(), NODE_EXTRA_CA_CERTS: '' },
