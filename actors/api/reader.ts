@@ -23,7 +23,7 @@ import { type DecisionReport, type Explanation, explain, tree } from './decision
 import { type UnfinishedSteps, unfinishedSteps } from './edit.ts'
 import * as reports from './reports.ts'
 import { resultOf } from './result.ts'
-import { type ApplyReview, review } from './review.ts'
+import { type ApplyReview, type ApplyTerms, applyTerms, review } from './review.ts'
 import { streamSteps } from './steps.ts'
 
 /** An owner that dies says nothing, so waiting means looking. */
@@ -179,6 +179,11 @@ export class PlanReader<Value = unknown> {
   /** For a host that shows the changes before they are applied, and binds the apply to what it showed. */
   async review(): Promise<ApplyReview> {
     return asCall('read the sandbox', async () => review(this.services, (await this.read()).body))
+  }
+
+  /** @internal The part of a review that needs no files, and so can be had when they are lost. */
+  async applyTerms(): Promise<ApplyTerms> {
+    return applyTerms((await this.read()).body)
   }
 
   /** What commands printed and actors logged, oldest first. `streamLogs` gives the same without holding it all. */

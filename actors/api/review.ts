@@ -31,8 +31,14 @@ function optionsOf({ applyRequest: { mode, message, ...rest } }: Plan): ApplyOpt
   }
 }
 
+export type ApplyTerms = Pick<ApplyReview, 'apply' | 'appliesUnasked'>
+
+export function applyTerms(plan: Plan): ApplyTerms {
+  return { apply: optionsOf(plan), appliesUnasked: appliesUnasked(plan) }
+}
+
 export async function review(services: Services, plan: Plan): Promise<ApplyReview> {
-  const terms = { apply: optionsOf(plan), appliesUnasked: appliesUnasked(plan) }
+  const terms = applyTerms(plan)
   const [head, commit] = [plan.head, await currentCommit(services, plan)]
   if (!head?.revision || !commit) return { fingerprint: null, conflicts: [], ...terms }
   const repository = repositoryOf(services, plan)

@@ -143,6 +143,10 @@ export function nextCommands(plan: Plan, planCommandLine: PlanCommandLine): stri
   if (next === 'wait' && wait?.signal)
     return [commandLine('signal', shellQuote(wait.signal), '--run'), commandLine('resume')]
   if (next === 'wait') return [commandLine('resume'), commandLine('resume', '--now')]
+  if (next === 'apply' && wayOf(next, plan)) {
+    const { mode } = plan.applyRequest
+    return [commandLine(next, ...argumentsOf({ move: next, branch: mode.kind === 'branch' ? mode.name : null }, plan))]
+  }
   const moves: Move[] = next ? [next === 'approve' ? 'resume' : next] : ['pause', 'cancel']
   return moves.filter((move) => wayOf(move, plan)).map((move) => commandLine(move))
 }

@@ -30,6 +30,8 @@ export interface CliCommand {
   summary: string
   /** All that its first argument may be. */
   choices?: string[]
+  /** It deals with a missing argument after the id itself, as by asking for it. */
+  asksForArgument?: true
   flags?: Option[]
   /** Each is what follows `planchart`. */
   examples: [string, ...string[]]

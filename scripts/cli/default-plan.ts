@@ -23,7 +23,7 @@ export interface Arguments {
  * Lets the id be left out, and gives the function that reads the arguments. Commander fills them from the left, so it
  * is told that none is required. The id is left out if there are too few, or if all follow `--` and are for a list.
  */
-export function makeIdOptional(node: Commander): (argv: string[]) => Arguments {
+export function makeIdOptional(node: Commander, mayLack = false): (argv: string[]) => Arguments {
   const [, ...others] = node.registeredArguments
   const required = others.filter((argument) => argument.required)
   node.usage(node.usage().replace('<id>', '[id]'))
@@ -35,7 +35,7 @@ export function makeIdOptional(node: Commander): (argv: string[]) => Arguments {
     const isLeftOut = node.args.length <= required.length || isOnlyList
     const [id, ...words] = isLeftOut ? [LAST, ...node.args] : node.args
     const missing = required[words.length]
-    if (missing) node.error(`error: missing required argument '${missing.name()}'`)
+    if (missing && !mayLack) node.error(`error: missing required argument '${missing.name()}'`)
     const rest = others.map((each, index) => [each.name(), each.variadic ? words.slice(index) : words[index]])
     const [name, word] = [required.at(-1)?.name(), words[0]]
     return {

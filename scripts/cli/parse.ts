@@ -106,7 +106,7 @@ export function parse(argv: string[]): Invocation {
     if (command.choices) node.registeredArguments[0]?.choices(command.choices)
     if (command.alias) node.alias(command.alias)
     for (const option of command.flags ?? []) node.addOption(option)
-    const readArguments = takesPlanId(node) ? makeIdOptional(node) : undefined
+    const readArguments = takesPlanId(node) ? makeIdOptional(node, command.asksForArgument) : undefined
     finish(node, command.examples).action(() => {
       const { dataDir: _, store: __, format: ___, ...flags } = node.opts()
       const args = node.registeredArguments.map((argument, index) => [argument.name(), node.processedArgs[index]])

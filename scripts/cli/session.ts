@@ -133,15 +133,20 @@ export class Session {
 
   /** Anything but a yes is a no, and so are Ctrl-C and the end of input. With `diff`, a `d` shows that and asks again. */
   async ask(question: string, diff?: () => Promise<Text[]>): Promise<boolean> {
+    return /^y(es)?$/i.test(await this.answerTo(question, 'y/N', diff))
+  }
+
+  /** The line that is typed. It is empty after Ctrl-C and at the end of input. */
+  async answerTo(question: string, choices: string, diff?: () => Promise<Text[]>): Promise<string> {
     const { createInterface } = await import('node:readline')
     const { signal } = this.interruption
     signal.throwIfAborted()
-    const prompt = (): void => this.stderr.write(this.stderr.render([bold(question), dim(' [y/N] ')]))
+    const prompt = (): void => this.stderr.write(this.stderr.render([bold(question), dim(` [${choices}] `)]))
     prompt()
     const reader = createInterface({ input: this.#io.stdin, terminal: false, signal })
     try {
       for await (const line of reader) {
-        if (!diff || !/^d(iff)?$/i.test(line.trim())) return !signal.aborted && /^y(es)?$/i.test(line.trim())
+        if (!diff || !/^d(iff)?$/i.test(line.trim())) return signal.aborted ? '' : line.trim()
         this.stderr.print(await diff())
         prompt()
       }
@@ -149,7 +154,7 @@ export class Session {
       reader.close()
     }
     this.stderr.write('\n')
-    return false
+    return ''
   }
 
   needTerminal(question: string): void {
@@ -171,10 +176,19 @@ export class Session {
 
   /** Says which plan was picked, before anything is done to it. */
   async #announce(plan: PlanHandle): Promise<PlanHandle> {
-    const { title } = await plan.status()
+    const { title, state } = await plan.status()
     this.messages.push({ level: 'info', text: `Plan ${plan.id}: ${title}` })
     if (this.isForPeople) this.stderr.print([dim(`Plan ${plan.id}  ${brief(title)}`)])
+    if (state === 'cancelled') await this.#mentionEarlier(plan)
     return plan
+  }
+
+  /** A wrap that changed nothing hides the plan before it. To take that one instead could apply what nobody meant to. */
+  async #mentionEarlier({ id }: PlanHandle): Promise<void> {
+    const { plans } = await (await this.runtime()).plans.list({ folder: process.cwd(), before: id, limit: 20 })
+    const earlier = plans.find(({ state, parentPlanId }) => state !== 'cancelled' && parentPlanId === null)
+    if (earlier)
+      this.warn(`That plan is cancelled. For the one before, "${brief(earlier.title)}", give its id: ${earlier.planId}`)
   }
 
   async #stop(): Promise<void> {

@@ -107,7 +107,7 @@ export async function goOn(
   return ['queued', 'cancelled'].includes(outcome.state) ? moved(session, outcome) : worked(session, plan, outcome)
 }
 
-export function isReadyToApply({ phase, state }: Outcome): boolean {
+export function isReadyToApply({ phase, state }: Pick<Outcome, 'phase' | 'state'>): boolean {
   return phase === 'execute' && state === 'complete'
 }
 

@@ -71,3 +71,35 @@ test.each([
   node.parse(line.split(' '), { from: 'user' })
   expect(read(line.split(' ')).values).toEqual(values)
 })
+
+test('a second undo brings nothing back unless it is named, and a cancelled plan points to the one before', async () => {
+  const shell = new Shell()
+  await shell.ran(0, { steps: steps.slice(0, 1) }, '--apply')
+  goTo(shell.project)
+  const { plan_id: undoId } = (await shell.json(0, 'plan', 'undo', '--apply')).data
+  expect((await shell.json(4, 'plan', 'undo', '--apply')).messages[1].text).toContain(`plan undo ${undoId}`)
+  expect(shell.read('one.txt')).toBe(null)
+
+  await shell.text('wrap', '--project', shell.project, '--', 'true')
+  expect((await shell.json(4, 'plan', 'undo')).messages[1].text).toMatch(new RegExp(`is cancelled.*${undoId}$`))
+  await shell.json(0, 'plan', 'undo', undoId, '--apply')
+  expect(shell.read('one.txt')).toBe('one\n')
+})
+
+test('a rollback with no checkpoint asks for one by number', async () => {
+  const shell = new Shell()
+  goTo(shell.project)
+  await shell.text('wrap', '--project', shell.project, '--', 'touch', 'good')
+  const { plan_id: id, sandbox_path: sandbox } = (await shell.json(0, 'plan', 'status')).data
+  await shell.text('plan', 'shell', id, '--', 'rm', 'README.md')
+  goTo(sandbox)
+  const choose = (typed: string) => shell.answer(typed, 'plan', 'rollback', '--yes')
+  expect([(await choose('\n')).code, (await choose('4\n')).code]).toEqual([5, 2])
+  const { stdout, stderr } = await choose('2\n')
+  expect(stderr).toMatch(/2 .* Added good\n +3 .* Deleted README.md\n.*\[1-3]/)
+  expect(stdout).toMatch(/Rolled back to "Added good".*recreated +README.md\n$/s)
+  goTo(shell.project)
+  expect(await shell.text('plan', 'rollback', 'base', '--yes')).toContain(`Next: planchart plan shell ${id}`)
+  await shell.json(0, 'plan', 'cancel')
+  expect((await choose('1\n')).code).toBe(4)
+})

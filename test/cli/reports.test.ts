@@ -77,7 +77,11 @@ test('status, steps and logs tell of a failed validation', async () => {
   expect(await shell.text('plan', 'logs', id)).toBe('▸ step-0\none\n▸ step-1\ntwo\n▸ tests\n1 failed\n')
   expect(await shell.text('plan', 'logs', id, '--step', 'step-0')).toBe('▸ step-0\none\n')
   expect((await shell.json(0, 'plan', 'logs', id, '--step', '1')).data.logs).toMatchObject([{ step: 1, text: 'two\n' }])
-  expect(await shell.run('plan', 'logs', id, '--step', '9')).toMatchObject({ stderr: 'Nothing has been printed.\n' })
+  expect(await shell.run('plan', 'logs', id, '--step', '9')).toMatchObject({
+    code: 0,
+    stderr: expect.stringMatching(/9 is past the last step.*\nNothing has been printed.\n$/),
+  })
+  expect((await shell.run('plan', 'logs', id, '--step', '1')).stderr).toContain('counts from 0, so 1 is step 2 of')
   await shell.json(3, 'plan', 'logs', id, '--step', 'other')
 })
 

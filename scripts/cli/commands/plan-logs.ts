@@ -1,4 +1,4 @@
-import type { LogEntry } from '../../../index.ts'
+import type { LogEntry, PlanHandle } from '../../../index.ts'
 import type { CliCommand } from '../command.ts'
 import { flag } from '../flags.ts'
 import type { Screen } from '../render/screen.ts'
@@ -23,6 +23,13 @@ async function print(screen: Screen, entries: AsyncIterable<LogEntry>): Promise<
   return source !== undefined
 }
 
+/** Tables count steps from 1, so a number that is copied from one means the step after. */
+async function explainIndex(plan: PlanHandle, index: number): Promise<string> {
+  const { totalSteps } = await plan.status()
+  const meaning = index < totalSteps ? `step ${index + 1} of ${totalSteps}` : 'past the last step'
+  return `--step counts from 0, so ${index} is ${meaning}. It also takes a name.`
+}
+
 export const logs: CliCommand = {
   usage: 'logs <id>',
   summary: 'show what the steps printed',
@@ -37,6 +44,7 @@ export const logs: CliCommand = {
     const wanted = /^\d{1,9}$/.test(step ?? '') ? Number(step) : step
     const entries = plan.streamLogs({ step: wanted, follow, signal: session.interruption.signal })
     const show = async (): Promise<[]> => {
+      if (typeof wanted === 'number') session.stderr.print([dim(await explainIndex(plan, wanted))])
       if (!(await print(session.stdout, entries))) session.stderr.print(['Nothing has been printed.'])
       return []
     }

@@ -1,5 +1,7 @@
+import { sep } from 'node:path'
 import { PlanchartError, type RollbackReport } from '../../../index.ts'
 import type { CliCommand } from '../command.ts'
+import { chooseCheckpoint } from '../choose-checkpoint.ts'
 import { flag, message, neverAsks, noUndo, reason, request, yes } from '../flags.ts'
 import { rollbackEffects } from '../render/changes.ts'
 import { summary } from '../render/plan.ts'
@@ -22,9 +24,11 @@ const rollback: CliCommand = {
   usage: 'rollback <id> <checkpoint>',
   summary: 'take files and state back to a checkpoint, or undo a rollback',
   flags: [yes, flag('-d, --dry-run', 'only show what would change'), noUndo],
-  examples: ['plan rollback 7QX4 M2KD', 'plan rollback 7QX4 M2KD --dry-run'],
-  async run(session, input: { id: string; checkpoint: string; yes?: true; dryRun?: true; undo: boolean }) {
-    const { id, checkpoint, yes, dryRun, undo } = input
+  asksForArgument: true,
+  examples: ['plan rollback 7QX4 M2KD', 'plan rollback', 'plan rollback 7QX4 M2KD --dry-run'],
+  async run(session, input: { id: string; checkpoint?: string; yes?: true; dryRun?: true; undo: boolean }) {
+    const { id, yes, dryRun, undo } = input
+    const checkpoint = input.checkpoint ?? (await chooseCheckpoint(session, id))
     const plan = await session.planToMove(id)
     if (dryRun || !yes) {
       const preview = await plan.rollback(checkpoint, { dryRun: true, undo })
@@ -34,10 +38,12 @@ const rollback: CliCommand = {
     }
     const outcome = await work(session, plan, () => plan.rollback(checkpoint, { undo }), { isBack: true })
     const lines = rollbackLines([MARKS.done, ' Rolled back'], outcome)
-    return wentBack(session, plan, outcome, [
-      ...(yes ? lines : lines.slice(0, 1)),
-      ...indent(next(outcome.nextCommands)),
-    ])
+    // With no step to run, the way on is to edit the files, and a wrapped program may be at that now.
+    const isByHand = outcome.totalSteps === 0 && outcome.phase === 'execute'
+    const shell = (await session.runtime()).commandLine('plan shell', plan.id)
+    const isInside = outcome.sandboxPath !== null && `${process.cwd()}${sep}`.startsWith(outcome.sandboxPath + sep)
+    const onward = isByHand ? (isInside ? [] : [shell, ...outcome.nextCommands]) : outcome.nextCommands
+    return wentBack(session, plan, outcome, [...(yes ? lines : lines.slice(0, 1)), ...indent(next(onward))])
   },
 }
 

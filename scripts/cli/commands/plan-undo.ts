@@ -1,5 +1,6 @@
-import type { LandingOptions, Outcome, PlanHandle } from '../../../index.ts'
+import { type LandingOptions, type Outcome, PlanchartError, type PlanHandle } from '../../../index.ts'
 import type { CliCommand } from '../command.ts'
+import { LAST } from '../default-plan.ts'
 import { flag, landing, noUndo } from '../flags.ts'
 import { landingOf, offerToApply } from '../landing.ts'
 import { openRequest, userName } from '../lookups.ts'
@@ -24,6 +25,16 @@ async function offerToApprove(session: Session, plan: PlanHandle, held: Outcome)
   return work(session, plan, () => plan.approve({ request, by: userName() }))
 }
 
+/** An undo is the newest plan once it has landed, so the same command again would bring the change back. */
+async function refuseRedo(session: Session, plan: PlanHandle): Promise<void> {
+  const { state, undoOf } = await plan.status()
+  if (state !== 'applied' || undoOf === null) return
+  const runtime = await session.runtime()
+  const ways = [runtime.commandLine('plan list', '--project', '.'), runtime.commandLine('plan undo', plan.id)]
+  const problem = `Plan ${undoOf} is undone already. Name an earlier plan to undo, or this undo to bring the change back.`
+  throw new PlanchartError('ILLEGAL_STATE', `${problem} Next: ${ways.join(', or ')}`)
+}
+
 export const undo: CliCommand = {
   usage: 'undo <id>',
   summary: 'take back an applied plan, with a new plan that does the opposite',
@@ -39,6 +50,7 @@ export const undo: CliCommand = {
     const how = landingOf(input)
     const options = { undo, validate, apply: input.apply && how }
     const source = await session.planToMove(id)
+    if (id === LAST) await refuseRedo(session, source)
     // It is made first, so that its work can be followed.
     const { planId, title, warnings } = await source.undo({ ...options, execute: false })
     for (const warning of warnings) session.warn(warning)

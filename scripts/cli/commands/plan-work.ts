@@ -2,7 +2,7 @@ import type { ApplyOptions, PlanHandle, Reach, ResumeOptions, RetryOptions } fro
 import type { CliCommand, Result } from '../command.ts'
 import { Declined } from '../exit.ts'
 import { by, detach, flag, landing, noUndo, repeated, request, yes } from '../flags.ts'
-import { applyQuestion, askToApply } from '../landing.ts'
+import { applyQuestion, askToApply, landingFlags, warnOfDropped } from '../landing.ts'
 import { undosOfRetry, userName } from '../lookups.ts'
 import { undoList } from '../render/changes.ts'
 import { position, standing } from '../render/plan.ts'
@@ -52,6 +52,7 @@ const apply: CliCommand = {
     const { id, yes, commit, ...given } = input
     const options = { ...given, noCommit: !commit, cwd: process.cwd() }
     const plan = await session.planToMove(id)
+    await warnOfDropped(session, plan, options)
     if (!yes && (await plan.check('apply', options))) {
       const isApplied = (await plan.status()).applied !== null
       const question = isApplied ? 'Push its commit?' : applyQuestion(options)
@@ -60,6 +61,14 @@ const apply: CliCommand = {
     }
     return start(session, plan, options, () => plan.apply(options))
   },
+}
+
+/** Flags that were given to an earlier command may act now. */
+async function howItLands(plan: PlanHandle): Promise<string | false> {
+  const [{ phase }, { apply, appliesUnasked }] = await Promise.all([plan.status(), plan.applyTerms()])
+  const flags = landingFlags(apply).join(' ')
+  if (phase === 'apply') return flags !== '' && `It applies with ${flags}.`
+  return appliesUnasked && `It is then applied without a question${flags && `, with ${flags}`}.`
 }
 
 /** What the person agrees to, when a command takes up work that has been started before. */
@@ -72,7 +81,7 @@ function confirmRerun(
 ): Promise<void> {
   return session.confirm(`${verb} the plan?`, async () => [
     ...standing(await plan.status()).slice(0, 1),
-    ...indent([stake, ...undoList(await undosOfRetry(plan, options), plan.id)]),
+    ...indent([stake, await howItLands(plan), ...undoList(await undosOfRetry(plan, options), plan.id)]),
   ])
 }
 
