@@ -137,7 +137,7 @@ test('a key does not approve a held step', async () => {
 test('on a terminal it shows what changed, and applies only on a yes', async () => {
   const shell = new Shell()
   const declined = await shell.answer('\n', ...shell.job(WRITES))
-  expect(declined.stderr).toMatch(/added {2}new\.txt\nApply it to your project\? \[y\/N\] $/)
+  expect(declined.stderr).toMatch(/added {2}new\.txt\n.*\nApply it to your project\? \[y\/N\] $/)
   expect(declined).toMatchObject({ code: 0, stdout: expect.stringMatching(/plan diff \w+\n.*plan apply/) })
   expect(shell.read('new.txt')).toBeNull()
 
