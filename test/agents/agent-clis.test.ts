@@ -121,7 +121,8 @@ test('the lines that the gate gives for max_cost make a working actor file', asy
   const [, ...lines] = String((await plan.execute()).errorMessage).split('\n')
   await runtime.actors.load(world.write('codex.yaml', lines.join('\n')))
   await plan.retry()
-  expect((await plan.execute()).usage.cost).toBe(0.0048)
+  // 1,491 tokens at 3 a million, 9 cached at 0.3, and 20 of output at 15.
+  expect((await plan.execute()).usage.cost).toBe(0.0047757)
 })
 
 test.each([

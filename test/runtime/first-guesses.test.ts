@@ -66,7 +66,10 @@ test('a name, a file or an option of the wrong kind is refused as input', async 
       'options.projects can name only one: a plan has at most one project',
     ],
     [() => plans.use('job', { key: 'k'.repeat(1025) }), 'options.key must be at most 1024 characters long'],
-    [() => plan.watch({ since: 3 } as never).next(), 'options.since is not a known key. Choose from: after, signal'],
+    [
+      () => plan.watch({ since: 3 } as never).next(),
+      'options.since is not a known key. Choose from: after, signal, tries',
+    ],
   ]
   for (const [call, message] of refusals) await expect(call()).rejects.toMatchObject({ code: 'INVALID_INPUT', message })
 })
