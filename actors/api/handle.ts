@@ -61,7 +61,7 @@ export interface RetryOptions extends Reach, Reviewed {
   undo?: boolean
 }
 
-export interface VerdictOptions extends Pick<Reach, 'detach'> {
+export interface VerdictOptions extends Pick<Reach, 'detach' | 'mayApply'> {
   /** The `requestId` that was shown. The call is refused if another is open by now. */
   request?: string | undefined
   /** Who it was, for the journal. */
@@ -167,16 +167,16 @@ export class PlanHandle<Value = unknown> extends PlanReader<Value> {
   async signal(
     name: string,
     payload?: unknown,
-    options: { id?: string | undefined; run?: boolean } = {},
+    options: { id?: string | undefined; run?: boolean; mayApply?: boolean } = {},
   ): Promise<Outcome> {
     const input = await loadInput()
-    const { id: signalId = null, run } = input.parseOptions('signal', options)
+    const { id: signalId = null, run, mayApply } = input.parseOptions('signal', options)
     const signal = {
       signal: input.parseName(name),
       payload: checkJson(payload, 'payload', LIMITS.signalBytes),
       signalId,
     }
-    const stored = await this.#perform({ name: 'signal', ...signal })
+    const stored = await this.#perform({ name: 'signal', ...signal, mayApply })
     return run ? this.#perform({ name: 'wake' }) : stored
   }
 
@@ -284,12 +284,12 @@ export class PlanHandle<Value = unknown> extends PlanReader<Value> {
    * Adds guidance, which also answers a step's question. With `run`, the plan then goes on; and if it has no steps
    * left, the text is the prompt of a new one.
    */
-  async prompt(text: string, options: { run?: boolean; request?: string } = {}): Promise<Outcome> {
+  async prompt(text: string, options: { run?: boolean; request?: string; mayApply?: boolean } = {}): Promise<Outcome> {
     const input = await loadInput()
     const words = input.parseWords('text', text)
-    const { run, request } = input.parseOptions('prompt', options)
+    const { run, request, mayApply } = input.parseOptions('prompt', options)
     if (!run) return this.#perform({ name: 'prompt', text: words, request })
-    return this.#giveWork({ name: 'follow up', text: words, request })
+    return this.#giveWork({ name: 'follow up', text: words, request, mayApply })
   }
 
   /** Makes a new plan that waits just after one of this plan's checkpoints, by default the last. Gives that plan. */

@@ -145,6 +145,7 @@ export const parseListOptions = parser(
 
 export const reach = z.strictObject({ detach: flag, through: z.enum(['execute', 'apply']).optional(), mayApply: flag })
 const reviewed = { expectFiles: label.optional() }
+const verdict = z.strictObject({ request: label.optional(), by: short.optional(), detach: flag, mayApply: flag })
 
 const moveOptions = {
   reach,
@@ -170,15 +171,17 @@ const moveOptions = {
     })),
   retry: reach.extend({ ...reviewed, reload: flag, fromStart: flag, fresh: flag, undo: flag }),
   resume: reach.extend({ ...reviewed, request: label.optional(), now: flag, by: short.optional() }),
-  approve: z.strictObject({ request: label.optional(), by: short.optional(), detach: flag }),
-  reject: z.strictObject({ request: label.optional(), by: short.optional(), reason: text.optional(), detach: flag }),
-  signal: z.strictObject({ id: short.optional(), run: flag }),
+  approve: verdict,
+  reject: verdict.extend({ reason: text.optional() }),
+  signal: z.strictObject({ id: short.optional(), run: flag, mayApply: flag }),
   once: z.strictObject({ files: flag, input: z.unknown().optional() }),
   waitFor: z.strictObject({ timeout: waitDuration.optional() }),
   pause: z
     .strictObject({ now: flag, keep: flag })
     .refine(({ now, keep }) => now || !keep, 'cannot have keep without now'),
-  prompt: z.strictObject({ run: flag, request: label.optional() }),
+  prompt: z
+    .strictObject({ run: flag, request: label.optional(), mayApply: flag })
+    .refine(({ run, mayApply }) => run || mayApply === undefined, 'cannot have mayApply without run'),
   correct: z.strictObject({ mode: z.enum(['revert', 'append']), guidance: words, dryRun: flag, undo: flag }),
   close: z.strictObject({ drain: duration.optional() }),
   edit: z.strictObject({ expect: label.optional() }),

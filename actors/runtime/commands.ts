@@ -214,9 +214,12 @@ async function goBack(scope: PlanScope, command: Retreat): Promise<void> {
   return intervene(scope, command, () => ({ ...requestFor(scope, command), undo }))
 }
 
-function goalOf({ through, mayApply, apply }: PlanCommand): Goal | undefined {
-  if (mayApply === false) return { phase: 'execute', stop: true }
-  return through && { phase: through, stop: false, ...(apply && { apply }) }
+function goalOf({ name, through, mayApply, apply }: PlanCommand, planActor: PlanScope['planActor']): Goal | undefined {
+  if (mayApply !== false) return through && { phase: through, stop: false, ...(apply && { apply }) }
+  const onlyStrategizes = planActor.plan.phase === 'strategize' && !through && (name === 'retry' || name === 'resume')
+  if (!onlyStrategizes) return { phase: 'execute', stop: true }
+  // To rule out the apply is no leave to execute.
+  return { phase: 'strategize', stop: false, ...lastingGoal(planActor), withholdsApply: true }
 }
 
 /** Nobody takes a defined action's plan from phase to phase, so a retry or a resume goes as far as it was started to. */
@@ -229,7 +232,7 @@ function lastingGoal({ plan, history }: PlanScope['planActor']): Goal | undefine
 /** Sends the events that a vetted command stands for. */
 export async function carryOut(scope: PlanScope, command: PlanCommand): Promise<void> {
   const { planActor, workspace } = scope
-  const goal = goalOf(command)
+  const goal = goalOf(command, planActor)
   if (command.expectFiles !== undefined) await checkReviewed(scope, command.expectFiles)
   switch (command.name) {
     case 'strategize':
@@ -262,7 +265,7 @@ export async function carryOut(scope: PlanScope, command: PlanCommand): Promise<
       await workspace.saveEdits()
       if (isIdle(planActor.plan)) extend(scope, [promptStep(planActor.history.line, 'prompt', command.text)])
       else planActor.send({ type: 'PROMPT', text: command.text })
-      return start(scope, 'execute')
+      return start(scope, 'execute', goal)
     case 'prompt':
       return intervene(scope, command, () => ({ type: 'PROMPT', text: command.text }))
     case 'pause':

@@ -34,13 +34,16 @@ export function isDue({ state, pausedFor, wakeAt = Infinity }: Plan, now: number
 
 /** Records a verdict, and goes on if this process can. If it cannot, whoever serves the plan will. */
 export async function decide({ planActor, services }: PlanScope, command: CommandOf<'decide'>): Promise<void> {
-  const { approved, by, reason, detach } = command
+  const { approved, by, reason, detach, mayApply } = command
   const goesOn = detach || (await canRunHere(services, planActor.plan, planActor.history))
-  planActor.send({ type: 'VERDICT', approved, by, reason })
+  planActor.send({ type: 'VERDICT', approved, by, reason, mayApply })
   if (goesOn && planActor.plan.wakeAt !== undefined) planActor.send({ type: 'RESUME', as: 'wake' })
 }
 
-export function signal({ planActor }: PlanScope, { signal: name, payload, signalId }: CommandOf<'signal'>): void {
+export function signal(
+  { planActor }: PlanScope,
+  { signal: name, payload, signalId, mayApply }: CommandOf<'signal'>,
+): void {
   const { plan, history } = planActor
   if (signalId !== null && history.signals.has(signalId)) return
   if (isFinal(plan))
@@ -52,5 +55,5 @@ export function signal({ planActor }: PlanScope, { signal: name, payload, signal
       `Plan ${plan.id} has ${LIMITS.pendingSignals} signals that no wait has taken, which is the limit`,
     )
   }
-  planActor.send({ type: 'SIGNAL', name, payload, signalId })
+  planActor.send({ type: 'SIGNAL', name, payload, signalId, mayApply })
 }

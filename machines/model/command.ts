@@ -15,7 +15,7 @@ export interface Reach {
   detach?: boolean
   /** Go on through this phase, whatever the automation profile would ask first. */
   through?: 'execute' | 'apply'
-  /** With false, it executes and then stops, also if the profile or an earlier command would have it applied. */
+  /** With false, it stops after execute at the latest, also if the profile or an earlier command would have it applied. */
   mayApply?: boolean
 }
 

@@ -87,6 +87,8 @@ export interface Goal {
   phase: Phase
   /** The profile may not take the plan further. */
   stop: boolean
+  /** However far it leads, it ends before apply. */
+  withholdsApply?: true
   /** The command reloaded the action, so children reload theirs. */
   reload?: true
   /** The command skips the undos of any calls that are dropped on the way. */

@@ -88,8 +88,8 @@ export type Request =
       undo?: UndoOptions
       reload?: Reload
     }
-  | ({ type: 'VERDICT' } & Verdict)
-  | { type: 'SIGNAL'; name: string; payload: Json; signalId: string | null }
+  | ({ type: 'VERDICT'; mayApply?: boolean } & Verdict)
+  | { type: 'SIGNAL'; name: string; payload: Json; signalId: string | null; mayApply?: boolean }
   | { type: 'PAUSE'; now: boolean; keep?: boolean; reason: 'command' | 'shutdown' }
   /** `isBlameless`: none of the plan's own work was running, so it cannot have been what killed its owner. */
   | { type: 'INTERRUPT'; message: string; isBlameless?: boolean }

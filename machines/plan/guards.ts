@@ -27,6 +27,7 @@ export function outlookOf(event: PlanEvent): Partial<Outlook> {
 
 /** A finished phase leads on if the command asked for more, or if the profile says not to ask. */
 export function mayAdvance({ phase, goal, profile, confidence }: Plan): boolean {
+  if (phase === 'execute' && goal.withholdsApply) return false
   if (PHASES.indexOf(goal.phase) > PHASES.indexOf(phase)) return true
   return !goal.stop && allows(phase === 'strategize' ? profile.execute : profile.apply, confidence)
 }

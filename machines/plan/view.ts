@@ -71,6 +71,8 @@ export interface PlanView {
   action: string
   project: string | null
   parentPlanId: string | null
+  /** Only a child has it: what its parent calls it. */
+  childName?: string
   labels: Record<string, string>
   automationProfile: string
   /** The versions that the plan began under, of those actors that have one. */
@@ -170,6 +172,7 @@ export function viewOf(plan: Plan, sandboxPath: string, planCommandLine: PlanCom
     action: plan.action,
     project: plan.project?.name ?? null,
     parentPlanId: plan.parent?.planId ?? null,
+    ...(plan.parent && { childName: plan.parent.name }),
     labels: { ...plan.labels },
     automationProfile: plan.profile.name,
     actorVersions: Object.entries(plan.actorVersions ?? {}).flatMap(([actor, version]) =>

@@ -49,7 +49,11 @@ const retry = planTool(
   },
   async (plan, { reload, from_start: fromStart, fresh }, { desk, patience }) => {
     const mayApply = desk.allowApply && !fromStart && (await plan.status()).phase === 'apply'
-    return desk.follow(plan, plan.retry({ reload, fromStart, fresh, mayApply }), patience)
+    return desk.follow(
+      plan,
+      plan.retry({ reload, fromStart, fresh, mayApply, through: mayApply ? undefined : 'execute' }),
+      patience,
+    )
   },
 )
 

@@ -18,19 +18,19 @@ import type {
 export const HEARTBEAT_MS = 2000
 
 /** What a plan wants of a person. With `children`, it wants a resume once they have been seen to. */
-export type Need = 'approval' | 'question' | 'failure' | 'apply' | 'resume' | 'children'
+export type Need = 'approval' | 'question' | 'failure' | 'apply' | 'execute' | 'resume' | 'children'
 
 /** As much of a plan as the list shows and searches. */
 export interface Row
   extends Pick<
     PlanView,
-    'planId' | 'parentPlanId' | 'title' | 'action' | 'project' | 'labels' | 'phase' | 'state' | 'substate'
+    'planId' | 'parentPlanId' | 'childName' | 'title' | 'action' | 'project' | 'labels' | 'phase' | 'state' | 'substate'
   > {
   stepsDone: number
   totalSteps: number
   updatedAt: string
   need: Need | null
-  /** The start of its question or its error. */
+  /** The start of its question or its error, or the step that is to be approved. */
   note: string | null
 }
 

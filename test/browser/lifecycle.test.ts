@@ -148,6 +148,9 @@ test("a wait says what it is for and until when, and a child's is ended from its
   await tab.page.getByLabel('Its payload').fill('{ build: 7 }')
   await tab.press('Send')
   await tab.says('dialog .notice', 'The payload is not JSON')
+  await tab.page.getByLabel('Its payload').fill('{ "build": [12345678901234567890] }')
+  await tab.press('Send')
+  await tab.says('dialog .notice', 'would lose digits')
   await tab.page.getByLabel('Its payload').fill('{ "build": 7 }')
   await tab.confirm('Send')
   await tab.press('Approve')
@@ -171,6 +174,7 @@ test('a prompt or an edit that is refused keeps what was typed, and edited steps
 
   await tab.press('Answer')
   await typed.fill('A long and careful answer')
+  await typed.press('Escape')
   await plan.prompt('Plain')
   await tab.lists('.card', [])
   await tab.press('Send')
@@ -189,6 +193,10 @@ test('a prompt or an edit that is refused keeps what was typed, and edited steps
   await tab.page.locator('.controls .primary').click()
   await tab.shows('execute/complete')
   expect([world.noted(), (await eventsOf(plan, 'plan.prompted')).length]).toEqual([['new'], 1])
+
+  await tab.chooseMoment('Before the first step')
+  await tab.press('Roll back to here')
+  await tab.says('dialog .caution', 'That edit is set aside')
 })
 
 test("an agent's words and tool calls stream in, and a rollback names the running step, or the steps that come back", async () => {

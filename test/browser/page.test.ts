@@ -18,7 +18,7 @@ test('the list puts children under their parent, filters, and holds only the row
 
   const tab = await Tab.on(runtime)
   await tab.says('.tally-line', '203 plans')
-  expect((await tab.texts('nav li strong')).slice(0, 3)).toEqual(['A job', 'A part', 'A part'])
+  expect((await tab.texts('nav li strong')).slice(0, 3)).toEqual(['A job', 'a: A part', 'b: A part'])
   expect(await tab.page.locator('nav li.child').count()).toBe(2)
   expect(await tab.page.locator('nav li').count()).toBeLessThan(40)
   await tab.page.getByLabel('State', { exact: true }).selectOption('applied')
@@ -55,6 +55,8 @@ test('the inbox has what waits for a person, and the filter matches exactly and 
   await expect.poll(() => page.title()).toBe('(4) Planchart')
   await plans[0].apply()
   await expect.poll(() => page.title()).toBe('(3) Planchart')
+  await plans[1].rollback('base')
+  await tab.lists('.inbox .badge', ['Approval', 'Question', 'Ready to run'])
 
   await tab.press('List the plans in execute/paused')
   await tab.lists('nav li strong', ['Asleep', 'Held', 'Asking'])

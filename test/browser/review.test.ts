@@ -50,7 +50,7 @@ test("a child's conflict is mended from its parent's page", async () => {
   const part = {
     description: 'A part',
     arguments: [{ name: 'name' }],
-    steps: steps('echo "$PLAN_ARG_NAME" > README.md'),
+    steps: [{ name: 'write', approval: true, run: 'echo "$PLAN_ARG_NAME" > README.md' }],
   }
   await runtime.actions.create({ name: 'part', ...part })
   const plans = ['api', 'web'].map((name) => ({ name, action: 'part', args: { name } }))
@@ -59,14 +59,26 @@ test("a child's conflict is mended from its parent's page", async () => {
   const { sandboxPath } = await web.status()
   const tab = await Tab.on(runtime, parent.id)
 
+  // The second card moves up under the pointer, and must not take a click that was meant for the first.
+  const second = await tab
+    .button('Approve')
+    .nth(1)
+    .evaluateHandle((button) => {
+      const seen = { wasDisabled: false }
+      new MutationObserver(() => (seen.wasDisabled = true)).observe(button, { attributeFilter: ['disabled'] })
+      return seen
+    })
+  await tab.button('Approve').first().click()
+  await tab.lists('.children a', ['web paused', 'api merged'])
+  expect(await second.jsonValue()).toEqual({ wasDisabled: true })
+  await tab.press('Approve')
   await tab.lists('.children a', ['web constrained', 'api merged'])
   expect(await tab.page.locator('.card .owner').getAttribute('href')).toBe(`#/plans/${web.id}`)
   await tab.press('Sync web')
   await tab.lists('.card .markers code', ['README.md'])
   await tab.lists('.card .snippet pre', [sandboxPath])
   world.write('README.md', 'api and web\n', sandboxPath)
-  await tab.press('Retry')
-  await tab.confirm('Retry')
+  await tab.press('Resume')
   await tab.shows('execute/complete')
   await tab.press('Apply')
   await tab.lists('dialog .line.added', ['api and web'])
@@ -157,10 +169,12 @@ test('a retry shows the part and the branch that were asked for, and a failed va
 test('a plan whose profile would apply it stops for the review, and once applied it can be undone', async () => {
   const world = new World()
   const runtime = world.open()
-  const made = { name: 'make', run: 'echo made > a', undo: 'echo unmade >> "$NOTES"' }
+  const made = { name: 'make', approval: true, run: 'echo made > a', undo: 'echo unmade >> "$NOTES"' }
   const plan = await world.plan(runtime, { steps: [made] }, { automationProfile: 'ci' })
+  await plan.execute({ through: 'apply' })
   const tab = await Tab.on(runtime, plan.id)
-  await tab.press('Execute')
+  await tab.says('.card', 'from here it stops for your review')
+  await tab.press('Approve')
   await tab.press('Apply')
   expect(world.read('a')).toBeNull()
   await tab.confirm('Apply')

@@ -53,6 +53,7 @@ test('a plan that was run with --apply is applied after its waits, in the way la
   expect(woken).toMatchObject({ code: 5, stdout: expect.stringContaining('for the signal "ci" until ') })
 
   await shell.json(2, 'plan', 'signal', id, 'ci', '{green}')
+  await shell.json(2, 'plan', 'signal', id, 'ci', '{"id":12345678901234567890}')
   const signal = ['plan', 'signal', id, 'ci', '{"isGreen":true}', '--id', 'delivery']
   await shell.json(0, ...signal)
   expect((await shell.json(5, ...signal, '--run')).data.waiting_for.reason).toBe('approval')

@@ -1,8 +1,10 @@
 import { chmodSync } from 'node:fs'
-import { expect, test } from 'vitest'
+import { expect, test, vi } from 'vitest'
+import type { Actor } from '../../index.ts'
 import { at, steps, World } from '../support/world.ts'
 import { served } from './client.ts'
 
+const BARE_CI = { projects: [], automationProfile: 'ci' }
 const STALE = { code: 'ILLEGAL_STATE', message: expect.stringContaining('have changed since they were reviewed') }
 
 test('a fingerprint stands for the files, saved or not, and binds a diff, an apply and a retry', async () => {
@@ -59,4 +61,42 @@ test("the page can have the files alone, one file's whole patch, or those that a
   expect(await diff('patch=no')).toMatchObject({ files: [{ additions: 150_000 }, { additions: 1 }], patch: '' })
   expect(await diff('path=big')).toMatchObject({ patch: expect.stringMatching(/\+150000\n$/), isCut: false })
   expect((await diff('asked')).files).toMatchObject([{ path: 'small' }])
+})
+
+test('with mayApply: false, whatever ends a wait stops a plan that was asked to go through apply', async () => {
+  const world = new World({ git: false })
+  const bot: Actor = { execute: (_step, ctx) => ctx.approval('go') }
+  const asker: Actor = { execute: (_step, ctx) => ctx.requestInput('Which?') }
+  const runtime = world.open({ actors: { bot, asker } })
+  const ends = [
+    [{ run: 'true', approval: true }, (plan, options) => plan.approve(options)],
+    [{ actor: 'bot' }, (plan, options) => plan.reject(options)],
+    [{ actor: 'asker' }, (plan, options) => plan.prompt('This', { run: true, ...options })],
+    // It is another call that carries this one on, as a worker's would.
+    [{ waitFor: { signal: 'ci' } }, (plan, options) => plan.signal('ci', null, options).then(() => plan.resume())],
+  ] as const
+  for (const [step, end] of ends) {
+    const reached = []
+    for (const options of [{ mayApply: false }, {}]) {
+      const plan = await world.plan(runtime, { steps: [{ name: 'one', ...step }] }, BARE_CI)
+      await plan.execute({ through: 'apply' })
+      reached.push(at(await end(plan, options)))
+    }
+    expect(reached).toEqual(['execute/complete', 'apply/applied'])
+  }
+})
+
+test.each([
+  ['ci', 'execute/complete'],
+  ['manual', 'strategize/complete'],
+])('a retry in strategize that may not apply goes no further than the profile %s lets it', async (profile, place) => {
+  const world = new World({ git: false })
+  const strategize = vi
+    .fn()
+    .mockRejectedValueOnce(new Error('No idea'))
+    .mockResolvedValue({ steps: steps('true') })
+  const runtime = world.open({ actors: { thinker: { strategize } } })
+  const plan = await world.plan(runtime, { strategyActor: 'thinker' }, { projects: [], automationProfile: profile })
+  expect(at(await plan.strategize())).toBe('strategize/errored')
+  expect(at(await plan.retry({ mayApply: false }))).toBe(place)
 })

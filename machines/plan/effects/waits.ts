@@ -26,11 +26,19 @@ export function suspend({ wait }: Plan): Effect {
   return { set: { pausedFor: wait?.reason ?? 'command', wakeAt: wait?.until } }
 }
 
+/** It is stored with what ends the wait, so it binds whichever process carries the plan on. */
+function limitGoal({ goal }: Plan, mayApply: boolean | undefined): Effect {
+  return mayApply === false ? { set: { goal: { ...goal, withholdsApply: true } } } : {}
+}
+
 /** A signal ends the wait that is open for it, if it has come in time. Any other is kept for a later wait. */
-export function receiveSignal(plan: Plan, { at, name, payload, signalId }: EventOf<'SIGNAL'>): Effect {
+export function receiveSignal(plan: Plan, { at, name, payload, signalId, mayApply }: EventOf<'SIGNAL'>): Effect {
   const { wait, state, pausedFor } = plan
   const now = Date.parse(at)
-  const received: Effect = { records: [{ type: 'signal.received', name, payload, signalId }] }
+  const received = combine(
+    { records: [{ type: 'signal.received', name, payload, signalId }] },
+    limitGoal(plan, mayApply),
+  )
   if (wait?.signal !== name || wait.isOver || now > (wait.until ?? Infinity)) return received
   const wakeAt = state === 'paused' && pausedFor === 'signal' ? now : plan.wakeAt
   return combine(received, { set: { wait: { ...wait, isOver: true }, wakeAt } })
@@ -42,6 +50,7 @@ export function takeVerdict(plan: Plan, event: EventOf<'VERDICT'>): Effect {
   const decided = combine(
     recordVerdict(plan, { approved, by, reason }),
     intervene(plan, event, approved ? 'approve' : 'reject', reason ?? undefined),
+    limitGoal(plan, event.mayApply),
   )
   if (approved || plan.wait?.callId !== undefined) return combine(decided, { set: { wakeAt: Date.parse(event.at) } })
   return combine(decided, {

@@ -43,10 +43,17 @@ const reject: CliCommand = {
   },
 }
 
+/** A 64-bit id would be rounded to another. */
+function keepDigits(_key: string, value: unknown): unknown {
+  if (typeof value !== 'number' || Math.abs(value) <= Number.MAX_SAFE_INTEGER) return value
+  throw new PlanchartError('INVALID_INPUT', 'A number in the payload is so long that it would lose digits. Quote it')
+}
+
 function parsePayload(json: string): unknown {
   try {
-    return JSON.parse(json)
-  } catch {
+    return JSON.parse(json, keepDigits)
+  } catch (error) {
+    if (error instanceof PlanchartError) throw error
     // The parser's own message quotes the payload, which may hold a secret.
     throw new PlanchartError('INVALID_INPUT', `The payload must be JSON, such as '{"green":true}' or '"some text"'`)
   }

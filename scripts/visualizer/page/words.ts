@@ -50,3 +50,8 @@ export function fromNow(at: string, now: number): string {
   const [unit, unitMs] = UNITS.find(([, each]) => Math.abs(ms) >= 1.5 * each) ?? (['second', 1000] as const)
   return RELATIVE.format(Math.round(ms / unitMs), unit)
 }
+
+/** Siblings often share a title, so a child's name comes first. */
+export function nameOf({ title, childName }: { title: string; childName?: string }): string {
+  return childName ? `${childName}: ${bare(title)}` : bare(title)
+}

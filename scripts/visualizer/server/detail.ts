@@ -99,7 +99,10 @@ export async function detail(runtime: Runtime, plan: PlanHandle, after: number):
     ...checkpoints.filter((each) => each.superseded).map(({ checkpointId }) => checkpointId),
     ...decisions.filter((each) => each.superseded).map(({ decisionId }) => decisionId),
   ]
-  const recoveryHints = report.recoveryHints.map((hint) => {
+  // A paused parent has yet to hear of its child's conflict, which can be mended all the same.
+  const conflicted = view.state === 'paused' && blockers.find((child) => child.view.state === 'constrained')
+  const advised = conflicted ? await (await runtime.plans.get(conflicted.view.planId)).errors() : report
+  const recoveryHints = advised.recoveryHints.map((hint) => {
     const [, planId = view.planId] = new RegExp(` plan ${hint.action} (\\w+)`).exec(hint.cliCommand) ?? []
     return { ...hint, planId }
   })

@@ -14,21 +14,33 @@ const NEEDS: Record<string, Need> = {
   shutdown: 'resume',
 }
 
+/** A rollback leaves a plan in `execute/queued`, where nothing but a person takes it on. */
+const READY: Record<string, Need> = {
+  'strategize/complete': 'execute',
+  'execute/queued': 'execute',
+  'execute/complete': 'apply',
+}
+
 function needOf({ phase, state, waitingFor, errorMessage, parentPlanId }: PlanView): Need | null {
   const need = state === 'paused' ? NEEDS[waitingFor?.reason ?? ''] : undefined
   // A child's failure is its parent's too, and is mended from there.
   if (need || parentPlanId) return need ?? null
   if (errorMessage !== null) return 'failure'
-  return phase === 'execute' && state === 'complete' ? 'apply' : null
+  return waitingFor?.reason === 'command' ? (READY[`${phase}/${state}`] ?? null) : null
+}
+
+function noteOf({ errorMessage, waitingFor, totalSteps }: PlanView): string | null | undefined {
+  if (waitingFor?.reason !== 'approval') return errorMessage?.replace(CHILD_ID, '') ?? waitingFor?.question
+  return `Step ${(waitingFor.step ?? 0) + 1} of ${totalSteps} waits for your approval`
 }
 
 function rowOf(view: PlanView): Row {
-  const { planId, parentPlanId, title, action, project, labels, phase, state, substate, totalSteps } = view
+  const { planId, parentPlanId, childName, title, action, project, labels, phase, state, substate, totalSteps } = view
   const progress = { stepsDone: view.lastCompletedStep + 1, totalSteps, updatedAt: view.timestamps.updatedAt }
-  const note =
-    (view.errorMessage?.replace(CHILD_ID, '') ?? view.waitingFor?.question)?.slice(0, MAX_NOTE_CHARACTERS) ?? null
+  const note = noteOf(view)?.slice(0, MAX_NOTE_CHARACTERS) ?? null
   const place = { phase, state, substate }
-  return { planId, parentPlanId, title, action, project, labels, ...place, ...progress, need: needOf(view), note }
+  const names = { planId, parentPlanId, childName, title, action, project, labels }
+  return { ...names, ...place, ...progress, need: needOf(view), note }
 }
 
 export async function* rows(runtime: Runtime, signal: AbortSignal): AsyncGenerator<RowChanges> {

@@ -47,7 +47,9 @@ export function AppliedCard({ detail }: { detail: Detail }): VNode | null {
   const why = review?.apply.noCommit ? 'It was asked to make no commit.' : 'The project is not a git repository.'
   const lines = [
     isLeft && review && !isExplained && why,
-    filesLeftOut && `${plural(filesLeftOut, 'file')} left out.`,
+    filesLeftOut &&
+      !warnings.some((each) => each.startsWith('Left out: ')) &&
+      `${plural(filesLeftOut, 'file')} left out.`,
     push?.state === 'done' && `Pushed to ${push.remote}.`,
     push?.state === 'failed' &&
       !warnings.some((each) => each.includes(`${push.error}`)) &&

@@ -50,15 +50,15 @@ export function Cards({ detail }: { detail: Detail }): VNode {
       {!isChildsFailure && <MendCard view={view} />}
       <AppliedCard detail={detail} />
       <Children view={view} />
-      {blockers.map(({ name, ...child }) => {
+      {blockers.map(({ name, ...child }, place) => {
         const { planId, errorMessage } = child.view
         const owner = (
           <a class="owner" href={linkTo(planId)}>
             {name}
           </a>
         )
-        const Kind = errorMessage === null ? WaitCard : MendCard
-        return <Kind key={planId} {...child} owner={owner} />
+        if (errorMessage !== null) return <MendCard key={planId} view={child.view} owner={owner} />
+        return <WaitCard key={planId} {...child} owner={owner} place={place} />
       })}
     </div>
   )

@@ -2,7 +2,7 @@ import type { VNode } from 'preact'
 import { useEffect, useRef, useState } from 'preact/hooks'
 import type { Json } from '../../../../index.ts'
 import type { Subject } from '../../protocol.ts'
-import { AppliesUnasked } from '../dialogs/carry-on.tsx'
+import { AppliesUnasked, untilReview } from '../dialogs/carry-on.tsx'
 import { PromptDialog, RejectDialog, SignalDialog } from '../dialogs/replies.tsx'
 import { Control } from '../parts/control.tsx'
 import { Value } from '../parts/value.tsx'
@@ -10,22 +10,24 @@ import { send } from '../state/moves.ts'
 import { fromNow, moment } from '../words.ts'
 import { Card } from './card.tsx'
 
-/** A click that comes sooner than this after one request has replaced another was meant for the one before. */
+/** A click that comes sooner than this after one request has taken the place of another was meant for the one before. */
 const READING_MS = 800
 const TICK_MS = 5000
 
-type Props = Subject & { owner?: VNode }
+/** `place` is its position among the cards of children. */
+type Props = Subject & { owner?: VNode; place?: number }
 
-/** The first request that is shown may be answered at once. Each later one must have been in sight for a moment. */
-function useIsRead(requestId: string | null | undefined): boolean {
-  const first = useRef(requestId)
-  const [read, setRead] = useState(requestId)
-  first.current ??= requestId
+/** The first request that is shown may be answered at once. A later one, or one that has moved, must be in sight for a moment. */
+function useIsRead(requestId: string | null | undefined, place = 0): boolean {
+  const shown = requestId && `${requestId} ${place}`
+  const first = useRef(shown)
+  const [read, setRead] = useState(shown)
+  first.current ??= shown
   useEffect(() => {
-    const timer = setTimeout(() => setRead(requestId), READING_MS)
+    const timer = setTimeout(() => setRead(shown), READING_MS)
     return () => clearTimeout(timer)
-  }, [requestId])
-  return requestId === first.current || requestId === read
+  }, [shown])
+  return shown === first.current || shown === read
 }
 
 /** A held step's name is in the heading, and that it needs approval goes without saying. */
@@ -41,7 +43,9 @@ function Approval({ view, held, owner, isRead }: Props & { isRead: boolean }): V
   const [isSent, setSent] = useState(false)
   const [what, details] = [held?.call ?? held?.name ?? '', detailsOf({ view, held })]
   const approve = (): Promise<unknown> =>
-    send(view.planId, 'approve', { request: view.waitingFor?.requestId }).then(() => setSent(true))
+    send(view.planId, 'approve', { request: view.waitingFor?.requestId, ...untilReview(view) }).then(() =>
+      setSent(true),
+    )
   return (
     <Card
       mark="approval"
@@ -77,7 +81,7 @@ function Wait({ view, held, owner }: Props): VNode {
   const { signal, until } = view.waitingFor ?? {}
   const isDue = until ? Date.parse(until) <= now : false
   const name = held?.call && held.call !== held.name ? ` in “${held.call}”` : ''
-  const wake = (): Promise<unknown> => send(view.planId, 'resume', isDue ? {} : { now: true })
+  const wake = (): Promise<unknown> => send(view.planId, 'resume', { now: !isDue, ...untilReview(view) })
   const action =
     signal && !isDue ? (
       <Control ask={<SignalDialog view={view} />}>Send the signal</Control>
@@ -104,7 +108,7 @@ function Wait({ view, held, owner }: Props): VNode {
 export function WaitCard(props: Props): VNode | null {
   const { view, owner } = props
   const { reason, question, requestId } = view.waitingFor ?? {}
-  const isRead = useIsRead(requestId)
+  const isRead = useIsRead(requestId, props.place)
   if (reason === 'approval') return <Approval key={requestId} {...props} isRead={isRead} />
   if (reason === 'timer' || reason === 'signal') return <Wait {...props} />
   if (reason === 'shutdown')

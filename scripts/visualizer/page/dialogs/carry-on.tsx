@@ -6,20 +6,27 @@ import { Dialog } from '../parts/dialog.tsx'
 import { send } from '../state/moves.ts'
 import { reviewOf } from '../state/review.ts'
 
-/** The end of a wait takes a plan as far as it was asked to go. If that is through apply, a person has to be told. */
-export function AppliesUnasked({ view: { planId, project, parentPlanId } }: { view: PlanView }): VNode | null {
-  const { value } = useStore(reviewOf(planId).$review)
-  if (!value?.appliesUnasked || !project || parentPlanId) return null
-  return <p class="caution">It was set to apply by itself, so it will write to the project without a review.</p>
+/** A plan that was set to apply itself does not when it is moved from here, and a person has to be told. */
+export function AppliesUnasked({ view }: { view: PlanView }): VNode | null {
+  const { value } = useStore(reviewOf(view.planId).$review)
+  if (!value?.appliesUnasked || !untilReview(view)) return null
+  const mayEndByItself = ['timer', 'signal'].includes(`${view.waitingFor?.reason}`)
+  return mayEndByItself ? (
+    <p class="caution">It was set to apply by itself, and will do so unless the wait is ended from here.</p>
+  ) : (
+    <p class="muted">It was set to apply by itself, but from here it stops for your review.</p>
+  )
 }
 
 /**
- * The options that keep a move from running on into apply, whatever the plan's profile says, so that its files are
- * reviewed first. They make it execute, which a move in strategize may not have been meant to.
+ * The options that keep a move from running on into apply, whatever the plan was asked or allowed to do, so that its
+ * files are reviewed first. A child only merges into its parent, and undos that are carried on start no work.
  */
-export function untilReview({ view, isUndoing }: Detail, move: string): { mayApply: false } | undefined {
-  const executes = move === 'execute' || (view.phase === 'execute' && !isUndoing)
-  return executes && view.project && !view.parentPlanId ? { mayApply: false } : undefined
+export function untilReview(
+  { project, parentPlanId, phase }: PlanView,
+  isUndoing = false,
+): { mayApply: false } | undefined {
+  return project && !parentPlanId && phase !== 'apply' && !isUndoing ? { mayApply: false } : undefined
 }
 
 export function Option({ name, children }: { name: string; children: string }): VNode {
@@ -41,7 +48,7 @@ export function CarryOnDialog({ detail, move }: { detail: Detail; move: 'retry' 
   function run(form: FormData): Promise<unknown> {
     const [reload, fresh] = [form.has('reload') || undefined, form.has('fresh') || undefined]
     return send(view.planId, move, {
-      ...untilReview(detail, move),
+      ...untilReview(view, isUndoing),
       reload,
       fresh,
       undo: form.has('skip') ? false : undefined,

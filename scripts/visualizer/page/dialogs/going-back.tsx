@@ -81,6 +81,20 @@ function stepsRegained({ events, superseded }: Detail, checkpointId: string): st
   return names
 }
 
+/** Whether the steps that hold now were edited after the checkpoint. */
+function dropsEdit({ events, superseded }: Detail, checkpointId: string): boolean {
+  const made = events.findIndex((event) => event.type === 'checkpoint.created' && event.checkpointId === checkpointId)
+  return events
+    .slice(made)
+    .some(
+      (event) =>
+        event.type === 'decision.created' &&
+        event.decisionType === 'user_intervention' &&
+        event.chosenOption === 'edit' &&
+        !superseded.includes(event.decisionId),
+    )
+}
+
 function Steps({ heading, names }: { heading: string; names: string[] }): VNode | null {
   if (names.length === 0) return null
   return (
@@ -120,6 +134,11 @@ function Impact({ detail, checkpointId, label, report }: Target & { report: Rehe
         <p class="caution">
           The step <strong>{running}</strong> is running, and will be stopped. What it has written is among the files
           below.
+        </p>
+      )}
+      {dropsEdit(detail, checkpointId) && (
+        <p class="caution">
+          The steps have been edited since. That edit is set aside, and the earlier steps come back.
         </p>
       )}
       <Steps heading="Takes back" names={impact.stepsUndone} />

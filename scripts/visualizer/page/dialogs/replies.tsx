@@ -3,7 +3,7 @@ import type { PlanView } from '../../../../index.ts'
 import { Dialog } from '../parts/dialog.tsx'
 import { Mistake } from '../state/api.ts'
 import { send } from '../state/moves.ts'
-import { AppliesUnasked } from './carry-on.tsx'
+import { AppliesUnasked, untilReview } from './carry-on.tsx'
 
 // Each has the plan as it was when the person began to write, and so replies to the request that was open then.
 
@@ -11,7 +11,11 @@ export function PromptDialog({ view }: { view: PlanView }): VNode {
   const { question, requestId } = view.waitingFor ?? {}
   const request = question ? requestId : undefined
   const run = (form: FormData): Promise<unknown> =>
-    send(view.planId, 'prompt', { text: form.get('text'), run: form.has('run'), request })
+    send(view.planId, 'prompt', {
+      text: form.get('text'),
+      request,
+      ...(form.has('run') && { run: true, ...untilReview(view) }),
+    })
   return (
     <Dialog title={question ? 'Answer the plan' : 'Give guidance'} action={{ label: 'Send', run }}>
       <label class="field">
@@ -33,7 +37,7 @@ export function PromptDialog({ view }: { view: PlanView }): VNode {
 export function RejectDialog({ view, what, isHeld }: { view: PlanView; what: string; isHeld: boolean }): VNode {
   const request = view.waitingFor?.requestId
   const run = (form: FormData): Promise<unknown> =>
-    send(view.planId, 'reject', { request, reason: form.get('reason') || undefined })
+    send(view.planId, 'reject', { request, reason: form.get('reason') || undefined, ...untilReview(view) })
   return (
     <Dialog title={`Reject “${what}”?`} action={{ label: 'Reject', isDangerous: true, run }}>
       <p>
@@ -47,20 +51,32 @@ export function RejectDialog({ view, what, isHeld }: { view: PlanView; what: str
   )
 }
 
+function keepDigits(_key: string, value: unknown): unknown {
+  if (typeof value !== 'number' || Math.abs(value) <= Number.MAX_SAFE_INTEGER) return value
+  throw new Mistake('A number in the payload is so long that it would lose digits. Quote it.')
+}
+
 function parsePayload(text: string): unknown {
   try {
-    return text.trim() === '' ? null : JSON.parse(text)
+    return text.trim() === '' ? null : JSON.parse(text, keepDigits)
   } catch (error) {
-    throw new Mistake(`The payload is not JSON: ${(error as Error).message}`)
+    throw error instanceof Mistake ? error : new Mistake(`The payload is not JSON: ${(error as Error).message}`)
   }
 }
 
-export function SignalDialog({ view: { planId, waitingFor, timestamps } }: { view: PlanView }): VNode {
+export function SignalDialog({ view }: { view: PlanView }): VNode {
+  const { planId, waitingFor, timestamps } = view
   const name = waitingFor?.signal
   // If the answer is lost and it is sent again, it still counts once.
   const id = `visualizer ${timestamps.updatedAt}`
   const run = async (form: FormData): Promise<unknown> =>
-    send(planId, 'signal', { name, payload: parsePayload(form.get('payload') as string), id, run: form.has('run') })
+    send(planId, 'signal', {
+      name,
+      payload: parsePayload(form.get('payload') as string),
+      id,
+      run: form.has('run'),
+      ...untilReview(view),
+    })
   return (
     <Dialog title={`Send the signal “${name}”`} action={{ label: 'Send', run }}>
       <label class="field">

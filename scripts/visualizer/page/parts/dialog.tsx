@@ -16,6 +16,12 @@ interface Props {
   size?: 'wide' | 'full'
 }
 
+/** One slip onto Escape must not throw away what was written. The browser lets a second one through. */
+function keepText(event: Event): void {
+  const texts = (event.currentTarget as Element).querySelectorAll('textarea')
+  if ([...texts].some(({ value, defaultValue }) => value !== defaultValue)) event.preventDefault()
+}
+
 /** The browser's own modal, which keeps the focus in, closes on Escape and gives the focus back. Show it in `$dialog`. */
 export function Dialog({ title, children, action, footer, size }: Props): VNode {
   const dialog = useRef<HTMLDialogElement>(null)
@@ -38,7 +44,7 @@ export function Dialog({ title, children, action, footer, size }: Props): VNode 
   }
 
   return (
-    <dialog ref={dialog} class={size} aria-label={title} onClose={() => $dialog.set(null)}>
+    <dialog ref={dialog} class={size} aria-label={title} onCancel={keepText} onClose={() => $dialog.set(null)}>
       <form
         aria-busy={isPending}
         onSubmit={(event) => {

@@ -48,7 +48,12 @@ function Lines({ listing, file: { path, status, renamedFrom } }: { listing: List
     [listing],
   )
   if (problem) return <p class="remark problem">{problem}</p>
-  if (!value) return <div class="placeholder" aria-busy="true" />
+  if (!value)
+    return (
+      <div class="placeholder" aria-busy="true">
+        Loading…
+      </div>
+    )
   if (value.lines.length > 0) {
     return (
       <div aria-busy={value.listing !== listing}>

@@ -23,7 +23,15 @@ function termOf(term: string): (row: Row) => boolean {
     return (row) => labelsOf(row).some((label) => fits(label.toLowerCase()))
   }
   return (row) => {
-    const texts = [row.planId, row.title, row.action, row.project, `${row.phase}/${row.state}`, ...labelsOf(row)]
+    const texts = [
+      row.planId,
+      row.title,
+      row.childName,
+      row.action,
+      row.project,
+      `${row.phase}/${row.state}`,
+      ...labelsOf(row),
+    ]
     return texts.join(' ').toLowerCase().includes(term)
   }
 }

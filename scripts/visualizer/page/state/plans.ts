@@ -8,7 +8,7 @@ import { $filter } from './route.ts'
 const RECONNECT_MS = 500
 const SILENCE_MS = 3 * HEARTBEAT_MS
 /** Those that hold up work come first. */
-const NEEDS: Need[] = ['approval', 'question', 'failure', 'apply', 'resume', 'children']
+const NEEDS: Need[] = ['approval', 'question', 'failure', 'apply', 'execute', 'resume', 'children']
 
 export const $connection = atom<'connecting' | 'live' | 'lost' | 'refused'>('connecting')
 export const $isLost = computed($connection, (connection) => connection === 'lost')

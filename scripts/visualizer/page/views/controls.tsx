@@ -57,7 +57,7 @@ export function Controls({ detail }: { detail: Detail }): VNode {
           key={onward}
           class={sync || isChildAsking ? undefined : 'primary'}
           ask={dialogOf(detail, onward)}
-          run={() => send(planId, onward, untilReview(detail, onward))}
+          run={() => send(planId, onward, untilReview(view, detail.isUndoing && onward !== 'execute'))}
         >
           {LABELS[onward]}
         </Control>

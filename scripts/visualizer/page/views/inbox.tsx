@@ -6,19 +6,20 @@ import { Icon } from '../parts/icon.tsx'
 import { LongList } from '../parts/long-list.tsx'
 import { $inbox, $rows } from '../state/plans.ts'
 import { linkTo } from '../state/route.ts'
-import { bare, short, when } from '../words.ts'
+import { bare, nameOf, short, when } from '../words.ts'
 
 const NEEDS: Record<Need, { mark: string; label: string; note: string }> = {
-  approval: { mark: 'approval', label: 'Approval', note: 'A step waits for your approval' },
+  approval: { mark: 'approval', label: 'Approval', note: '' },
   question: { mark: 'question', label: 'Question', note: '' },
   failure: { mark: 'errored', label: 'Failed', note: '' },
   apply: { mark: 'complete', label: 'Ready to apply', note: 'Its work is done, and waits for your review' },
+  execute: { mark: 'queued', label: 'Ready to run', note: 'Its steps are chosen, and wait to be executed' },
   resume: { mark: 'paused', label: 'Paused', note: 'It goes on when it is resumed' },
   children: { mark: 'paused', label: 'Paused', note: 'Its children no longer wait, so it can be resumed' },
 }
 
 function Item({ row, parent }: { row: Row; parent?: Row }): VNode {
-  const { planId, title, project, updatedAt } = row
+  const { planId, project, updatedAt } = row
   const { mark, label, note } = NEEDS[row.need as Need]
   return (
     <a href={linkTo(planId)}>
@@ -27,7 +28,7 @@ function Item({ row, parent }: { row: Row; parent?: Row }): VNode {
       </span>
       <strong>
         {parent && <span class="muted">{bare(parent.title)} / </span>}
-        {bare(title)}
+        {nameOf(row)}
       </strong>
       <span class="muted note">{row.note ?? note}</span>
       <span class="muted project">{project && bare(project)}</span>

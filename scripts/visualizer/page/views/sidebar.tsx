@@ -11,7 +11,7 @@ import { $dialog } from '../state/moves.ts'
 import { $connection, $inbox, $listed, $rows } from '../state/plans.ts'
 import { $isListOpen, $theme } from '../state/preferences.ts'
 import { $filter, $planId, addressOf, linkTo, setFilter } from '../state/route.ts'
-import { bare, plural, short, when } from '../words.ts'
+import { bare, nameOf, plural, short, when } from '../words.ts'
 
 const CONNECTION = { connecting: 'Loading', live: 'Live', lost: 'Offline', refused: 'Refused' }
 
@@ -38,7 +38,7 @@ function PlanLink({ row, isCurrent }: { row: Row; isCurrent: boolean }): VNode {
       onClick={() => $isListOpen.set(false)}
     >
       <Icon name={state} />
-      <strong>{bare(title)}</strong>
+      <strong>{nameOf(row)}</strong>
       <time>{when(updatedAt)}</time>
       <span>{facts.filter(Boolean).join(' · ')}</span>
       <code>{short(planId)}</code>
