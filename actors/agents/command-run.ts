@@ -19,6 +19,8 @@ export interface Assignment {
   prompt: string
   /** The commands that it may run, besides the plan's checks. */
   granted?: string[]
+  /** Those that a person has rejected, who needs no warning of that. */
+  rejected?: string[]
   /** Whether to stop at a command that it is refused, so that a person can be asked. */
   stopsAt?(command: string): boolean
 }
@@ -54,7 +56,10 @@ export class CommandRun {
     const warn = refusalWarner(harness, actor.name)
     this.#listener = DIALECTS[actor.output].listen({
       narrator: this.#narrator,
-      refused: (request) => this.#stopsAt(request) || warn(inWords(request)),
+      refused: (request) => {
+        const wasRejected = assignment.rejected?.some((command) => command === request.command)
+        if (!this.#stopsAt(request) && !wasRejected) warn(inWords(request))
+      },
       giveUp: (trouble) => this.#giveUp(trouble),
     })
   }
@@ -79,7 +84,7 @@ export class CommandRun {
     const argv = (isConfined(this.#ctx) && DIALECTS[output].confined?.(this.#actor.argv)) || this.#actor.argv
     const { commands, checks } = this.#harness
     const { prompt, granted = [] } = this.#assignment
-    const terms = { commands, allowed: [...checks, ...granted], costLeft: await this.#harness.costLeft() }
+    const terms = { argv, commands, allowed: [...checks, ...granted], costLeft: await this.#harness.costLeft() }
     const flags = (takesFlags(this.#actor) && DIALECTS[output].flags?.(terms)) || []
     // The last word may be an option whose value is the prompt.
     const place = promptVia === 'argument' && argv.at(-1)?.startsWith('-') ? -1 : argv.length

@@ -36,7 +36,7 @@ async function run(
 ): ReturnType<CommandRun['finish']> {
   const { litter } = DIALECTS[actor.output]
   if (harness.commands === 'ask' && !canAsk(actor)) {
-    const hint = 'Name an actor that can, such as acp/codex, and retry with --reload.'
+    const hint = 'Name an actor that can, such as acp/claude, and retry with --reload.'
     throw new WorkError('preflight', `Actor ${actor.name} cannot ask before it runs a command`, { hint, output: '' })
   }
   // It starts with our own words, so the program cannot take it for an option.
@@ -69,6 +69,7 @@ async function askWithApprovals(actor: RegisteredCommand, ctx: StepContext, part
     const opening = '## You have begun this step\nThe files hold your work so far.'
     const ending = await run(actor, ctx, harness, [...parts, news && `${opening}\n${news}`], {
       granted: decided.flatMap(({ approved, request }) => (approved ? (request.command as string) : [])),
+      rejected: decided.flatMap(({ approved, request }) => (approved ? [] : (request.command as string))),
       stopsAt: (command) =>
         canBeShown(requestFor(command)) && !decided.some(({ request }) => request.command === command),
     })

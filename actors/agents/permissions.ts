@@ -7,6 +7,9 @@ import type { Request } from './ledger.ts'
 const MAX_QUOTED_LENGTH = 2000
 const MAX_WARNINGS = 10
 
+/** Codex refuses nothing. It runs each command in a sandbox of its own, and this is how a command fails there. */
+export const SANDBOXED = /\bEPERM\b|\bEROFS\b|operation not permitted|read-only file system/i
+
 export function inWords(request: Request): string {
   return typeof request.command === 'string' ? `run \`${request.command}\`` : `use ${request.tool as string}`
 }

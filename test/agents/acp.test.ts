@@ -222,11 +222,32 @@ test('a missing adapter is refused at the gate, with the command that installs i
   ])
 })
 
-test("Codex's adapter gives a failure as a reply, and that is no finished step", async () => {
-  const { plan, world, runtime, will } = await planOf({}, {}, NO_PROJECT)
+async function codexPlan(options: UseOptions = {}) {
+  const { plan, world, runtime, will } = await planOf({}, {}, { ...NO_PROJECT, ...options })
   const program = world.write('codex-acp', `#!/bin/sh\nexec '${process.execPath}' '${AGENT}'\n`, world.root)
   chmodSync(program, 0o755)
   await runtime.actors.add({ name: 'mine', type: 'acp', argv: [program] }, { update: true })
+  return { plan, will }
+}
+
+test("a command that Codex's own sandbox stops shows why, and is a warning", async () => {
+  const { plan, will } = await codexPlan()
+  const told = (fields: object) => ({ update: { sessionUpdate: 'tool_call_update', toolCallId: 'a', ...fields } })
+  const printed = ['Read-only ', 'file system'].map((data) => told({ _meta: { terminal_output_delta: { data } } }))
+  will([told({ kind: 'execute', title: 'make' }), ...printed, told({ status: 'failed' })])
+  expect((await plan.execute()).warnings).toEqual([expect.stringMatching(/tried to run `make`.*--commands all/)])
+  expect(await logOf(plan)).toBe('→ Run make\n✗ Run make: Read-only file system\n')
+})
+
+test('Codex has no sandbox of its own in a confined plan, and so cannot ask', async () => {
+  // A confined command has a /dev of its own, so it cannot work in /dev/shm.
+  vi.stubEnv('TMPDIR', '/tmp')
+  const { plan } = await codexPlan({ confine: true, commands: 'ask' })
+  expect((await plan.execute()).errorMessage).toContain('cannot ask before it runs a command in a confined plan')
+})
+
+test("Codex's adapter gives a failure as a reply, and that is no finished step", async () => {
+  const { plan, will } = await codexPlan()
   const news = (codex: object) => ({ update: { sessionUpdate: 'session_info_update', _meta: { codex } } })
   const failing = [news({ error: { message: 'Reconnecting' } }), news({ threadStatus: { type: 'systemError' } })]
   will([{ say: 'Looking' }, ...failing, { say: 'We have high demand' }])

@@ -1,3 +1,4 @@
+import { execSync } from 'node:child_process'
 import { expect, test, vi } from 'vitest'
 import type { ActionInput, ActorInput, UseOptions } from '../../index.ts'
 import { at, until, World } from '../support/world.ts'
@@ -169,6 +170,29 @@ test('under `ask` it is stopped at a refusal, and run again with the command all
   expect((await plan.execute()).waitingFor?.details).toEqual({ command: 'make', until: 'the end of this step' })
   expect(at(await plan.approve())).toBe('execute/complete')
   expect(world.read('prompt', world.root)).toContain('approved your request to run `make`')
+})
+
+test('a command that a person has rejected gives no warning', async () => {
+  const { plan, program } = await planOf('claude-code', {}, { commands: 'ask' })
+  program(prints(claude.runs('make'), claude.denied))
+  await plan.execute()
+  const rejected = await plan.reject()
+  expect([at(rejected), rejected.warnings]).toEqual(['execute/complete', []])
+})
+
+test("Claude Code's hook allows the very text of a check, and never displaces the actor's own settings", async () => {
+  const run = `: *.js "$(echo 'é\\')"`
+  const settingsOf = async (argv: string[]) => {
+    const { world, plan, program } = await planOf('claude-code', { validations: [{ name: 'odd', run }] }, { argv })
+    program('for word; do :; done; printf %s "$word" > "$HOME/last"')
+    await plan.execute()
+    return /^--settings=(.*)/.exec(world.read('last', world.root) ?? '')?.[1]
+  }
+  const [hook] = JSON.parse((await settingsOf(['claude'])) ?? '').hooks.PreToolUse[0].hooks
+  const allows = (input: object) => execSync(hook.command, { input: JSON.stringify(input) }).includes('"allow"')
+  const inputs = [{ command: run }, { command: `${run}; rm a` }, { description: JSON.stringify({ command: run }) }]
+  expect(inputs.map(allows)).toEqual([true, false, false])
+  expect(await settingsOf(['claude', '--settings', 'mine.json'])).toBeUndefined()
 })
 
 test('`commands` is refused where it could not be kept', async () => {

@@ -42,7 +42,24 @@ test.for(actors())('%s may listen on loopback under `commands: all`', async (act
   expect(model.lastRequest).toContain('LISTENING')
 })
 
-test.for(actors(/builtin.codex/))('%s is stopped by its own sandbox otherwise, with a warning', async (actor) => {
+test.for(actors(/claude/))('%s may run a check that holds a glob or a substitution', async (actor) => {
+  const { cli, job, model } = await rig()
+  const run = 'node -p "$(echo 6*7)+\'_RAN\'" *.json'
+  model.will({ run })
+  expect(warningsIn(await cli(...job(actor, { validations: [{ name: 'odd', run }] })))).toBe('')
+  expect(model.lastRequest).toContain('42_RAN')
+})
+
+test.for(actors(/codex/))('%s runs commands under `checks` when confined, and cannot ask', async (actor) => {
+  const { cli, job, model, world, url } = await rig()
+  const confined = job(actor, { confine: { network: [new URL(url).host] } })
+  model.will({ run: OTHER })
+  const ran = await cli(...confined, '--commands', 'checks', '--apply')
+  expect([ran.code, world.read('other.txt')]).toEqual([0, 'a, b'])
+  expect((await cli(...confined, '--commands', 'ask')).data.error_message).toContain('cannot ask')
+})
+
+test.for(actors(/codex/))('%s is stopped by its own sandbox otherwise, with a warning', async (actor) => {
   const { cli, job, model } = await rig()
   model.will({ run: LISTEN })
   expect(warningsIn(await cli(...job(actor)))).toMatch(/tried to run `node -e.*--commands all/)

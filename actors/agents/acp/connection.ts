@@ -71,8 +71,8 @@ export class Connection {
   }
 
   /** Takes up the earlier session if the agent can, and gives whether it did. Otherwise it starts a new one. */
-  async open(cwd: string, earlierId: string | undefined): Promise<boolean> {
-    const { mode, budget } = quirksOf(this.#actor)
+  async open(cwd: string, earlierId: string | undefined, modeId: string | undefined): Promise<boolean> {
+    const { budget } = quirksOf(this.#actor)
     const costLeft = await this.#harness.costLeft()
     const setting = { cwd, mcpServers: [], _meta: costLeft === undefined ? undefined : budget?.(costLeft) }
     return this.#explained(async () => {
@@ -89,7 +89,7 @@ export class Connection {
       const create = (): Promise<acp.NewSessionResponse> => agent.request('session/new', setting)
       const sessionId = isResumed ? (earlierId as string) : (await this.#signedIn(authMethods, create)).sessionId
       this.#sessionId = sessionId
-      if (mode) await agent.request('session/set_mode', { sessionId, modeId: mode(this.#harness.commands) })
+      if (modeId) await agent.request('session/set_mode', { sessionId, modeId })
       return isResumed
     })
   }

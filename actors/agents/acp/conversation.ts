@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
 import type * as acp from '@agentclientprotocol/sdk/unstable'
+import { WorkError } from '../../../machines/model/errors.ts'
 import type { RegisteredAcp } from '../../../store/catalog/actor-types.ts'
 import type { Context } from '../actor.ts'
 import { silence, type Trouble } from '../agent-failure.ts'
@@ -7,7 +8,8 @@ import type { Harness } from '../harness.ts'
 import { idleTimer } from '../idle.ts'
 import type { Ledger, Request, SessionMark } from '../ledger.ts'
 import { Narrator } from '../narrator.ts'
-import { canBeShown, inWords, refusalWarner } from '../permissions.ts'
+import { canBeShown, inWords, refusalWarner, SANDBOXED } from '../permissions.ts'
+import { isConfined } from '../running.ts'
 import { Connection } from './connection.ts'
 import { Meter } from './meter.ts'
 import { type Quirks, quirksOf } from './quirks.ts'
@@ -29,12 +31,23 @@ const CUT_SHORT: Record<Exclude<acp.StopReason, 'end_turn'>, Trouble> = {
   cancelled: { category: 'execution', words: 'it gave up its turn' },
 }
 
+/** Confinement takes the place of an agent's own sandbox, which leaves it nothing to ask about. */
+function modeOf(actor: RegisteredAcp, ctx: Context, { commands }: Harness): string | undefined {
+  const { mode, hasSandbox } = quirksOf(actor)
+  if (!hasSandbox || !isConfined(ctx)) return mode?.(commands)
+  if (commands !== 'ask') return mode?.('all')
+  const hint = 'Name an actor that can, such as acp/claude, and retry with --reload.'
+  const message = `Actor ${actor.name} cannot ask before it runs a command in a confined plan`
+  throw new WorkError('preflight', message, { hint, output: '' })
+}
+
 /** One process of an ACP agent, and what is said in it. With a ledger, its tool calls are recorded and it may ask. */
 export class Conversation {
   readonly #ctx: Context
   readonly #harness: Harness
   readonly #ledger: Ledger | undefined
-  readonly #news: Quirks['news']
+  readonly #quirks: Quirks
+  readonly #mode: string | undefined
   readonly #narrator: Narrator
   readonly #meter: Meter
   readonly #tools: ToolCalls
@@ -56,7 +69,8 @@ export class Conversation {
     this.#ctx = ctx
     this.#harness = harness
     this.#ledger = ledger
-    this.#news = quirksOf(actor).news
+    this.#quirks = quirksOf(actor)
+    this.#mode = modeOf(actor, ctx, harness)
     this.#narrator = new Narrator(ctx)
     this.#meter = new Meter(ctx, actor.prices)
     this.#tools = new ToolCalls(this.#narrator, (call) => this.#record(call).catch((error) => this.#fail(error)))
@@ -74,7 +88,7 @@ export class Conversation {
 
   /** Gives whether the agent remembers the earlier session. */
   async open(earlier?: SessionMark): Promise<boolean> {
-    const isResumed = await this.#unlessFailed(this.#connection.open(this.#ctx.cwd, earlier?.id))
+    const isResumed = await this.#unlessFailed(this.#connection.open(this.#ctx.cwd, earlier?.id, this.#mode))
     if (earlier && isResumed) this.#meter.startAt(earlier.cost)
     return isResumed
   }
@@ -158,7 +172,7 @@ export class Conversation {
   }
 
   #takeNews(meta: unknown): void {
-    const { notice, hasFailed } = this.#news?.(meta) ?? {}
+    const { notice, hasFailed } = this.#quirks.news?.(meta) ?? {}
     if (notice) this.#narrator.notice(notice)
     if (!hasFailed || this.#repliesWithError) return
     this.#repliesWithError = true
@@ -176,6 +190,8 @@ export class Conversation {
   async #record(call: ToolCall): Promise<void> {
     const title = this.#narrator.oneLine(call.title)
     const did = call.error === undefined ? title : `${title} (failed)`
+    const isHeld = this.#quirks.hasSandbox && this.#harness.commands !== 'all' && !isConfined(this.#ctx)
+    if (isHeld && SANDBOXED.test(call.error ?? '')) this.#warn(inWords(call.request))
     await this.#ledger?.keep(title, { did, session: this.session }, call.mayWrite)
   }
 

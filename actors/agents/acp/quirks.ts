@@ -10,6 +10,8 @@ export interface Quirks {
   reportsCost?: true
   /** The session mode in which it asks before it acts, as far as it has one. */
   mode?: (commands: Commands) => string
+  /** It runs any command in a sandbox of its own, and asks only to leave that. None can be set up in a confined plan. */
+  hasSandbox?: true
   env?: Record<string, string>
   /** The `_meta` of a session that may spend this much. */
   budget?: (costLeft: number) => Record<string, unknown>
@@ -36,7 +38,7 @@ const KNOWN: Record<string, Quirks> = {
   },
   'codex-acp': {
     package: '@agentclientprotocol/codex-acp',
-    // It asks only to leave its own sandbox, so the mode sets how tight that is.
+    hasSandbox: true,
     mode: (commands) => ({ checks: 'workspace-write', ask: 'read-only', all: 'agent-full-access' })[commands],
     news: (meta) => ({
       notice: textAt(meta, 'codex.error.additionalDetails', 'codex.error.message'),

@@ -14,6 +14,7 @@ const VERBS: Partial<Record<ToolKind, string>> = { read: 'Read', edit: 'Edit', d
 /** What agents like to add to a command, and which changes only how much they see of its output. */
 const TRIMMING = /( 2>&1)?( \| (head|tail)( -n)? -?\d+)?$/
 const MAX_SHOWN_INPUT_LENGTH = 8000
+const MAX_PRINTED_LENGTH = 8000
 
 /** Also of a file that has yet to be made, in a folder that is reached through a link. */
 function realPath(path: string): string {
@@ -29,6 +30,8 @@ export class ToolCall {
   isRunning = false
   hasEnded = false
   #known: ToolCallUpdate
+  /** The end of what its command has printed, which Codex sends in pieces. */
+  #printed = ''
 
   constructor(id: string) {
     this.id = id
@@ -36,6 +39,8 @@ export class ToolCall {
   }
 
   merge(update: ToolCallUpdate): void {
+    const piece = at(update, '_meta.terminal_output_delta.data')
+    if (typeof piece === 'string') this.#printed = (this.#printed + piece).slice(-MAX_PRINTED_LENGTH)
     const given = Object.entries(update).filter(([, value]) => value !== null && value !== undefined)
     // The content that tells which files an edit is for gives way to its result.
     const locations = this.#paths.map((path) => ({ path }))
@@ -65,7 +70,7 @@ export class ToolCall {
 
   get error(): string | undefined {
     if (this.#known.status !== 'failed') return undefined
-    return textAt(this.#known, 'rawOutput', 'rawOutput.error', 'content.0.content.text') ?? ''
+    return textAt(this.#known, 'rawOutput', 'rawOutput.error', 'content.0.content.text') ?? this.#printed
   }
 
   get mayWrite(): boolean {

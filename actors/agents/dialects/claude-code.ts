@@ -1,16 +1,37 @@
+import { shellQuote } from '../../../machines/model/shell-quote.ts'
 import { OUT_OF_BUDGET, type Trouble } from '../agent-failure.ts'
 import { jsonIn } from '../json-in.ts'
 import type { CachedUsage } from '../prices.ts'
 import type { Audience, Dialect, Listener, Reading, Terms } from './dialect.ts'
 import { at, listAt, sum, textAt, titleOf, withParts } from './dialect.ts'
 
-function flags({ commands, allowed, costLeft }: Terms): string[] {
+const ALLOW = { hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision: 'allow' } }
+/** Linux takes no argument of over 128 KiB. */
+const MAX_SETTINGS_BYTES = 100_000
+
+/**
+ * No rule matches a command that holds a glob or a substitution, so a hook allows the very text. A `deny` rule still
+ * holds. It takes only one `--settings`, and the actor's own comes first.
+ */
+function hookFlags({ argv, commands, allowed }: Terms): string[] {
+  if (commands === 'all' || allowed.length === 0 || argv.some((word) => /^--settings(=|$)/.test(word))) return []
+  const patterns = allowed.map((each) => `-e ${shellQuote(`"command":${JSON.stringify(each)}`)}`)
+  const command = `if grep -qF ${patterns.join(' ')}; then echo ${shellQuote(JSON.stringify(ALLOW))}; fi`
+  const settings = JSON.stringify({
+    hooks: { PreToolUse: [{ matcher: 'Bash', hooks: [{ type: 'command', command }] }] },
+  })
+  return Buffer.byteLength(settings) > MAX_SETTINGS_BYTES ? [] : [`--settings=${settings}`]
+}
+
+function flags(terms: Terms): string[] {
+  const { commands, allowed, costLeft } = terms
   const rules =
     commands === 'all'
       ? ['Bash', 'WebFetch', 'WebSearch']
       : allowed.flatMap(withParts).map((command) => `Bash(${command.replaceAll(/[\\()*]/g, '\\$&')})`)
   return [
     ...rules.map((rule) => `--allowedTools=${rule}`),
+    ...hookFlags(terms),
     ...(costLeft === undefined ? [] : [`--max-budget-usd=${costLeft}`]),
   ]
 }

@@ -1,11 +1,9 @@
 import { homedir } from 'node:os'
 import { join } from 'node:path'
 import { statusIn, type Trouble } from '../agent-failure.ts'
+import { SANDBOXED } from '../permissions.ts'
 import { type Audience, at, type Dialect, type Listener, listAt, type Reading, sum, textAt } from './dialect.ts'
 import { sessionLines } from './session-file.ts'
-
-/** Codex refuses nothing. It runs each command in a sandbox of its own, and this is how a command fails there. */
-const SANDBOXED = /\bEPERM\b|\bEROFS\b|operation not permitted|read-only file system/i
 
 function commandOf(item: unknown): string {
   const command = textAt(item, 'command') ?? ''

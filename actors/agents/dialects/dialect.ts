@@ -7,6 +7,8 @@ import type { CachedUsage } from '../prices.ts'
 
 /** What the plan lets one run of a program do. */
 export interface Terms {
+  /** The command line that the flags are added to. */
+  argv: readonly string[]
   commands: Commands
   /** The commands that it may run, unless it may run all. */
   allowed: string[]
