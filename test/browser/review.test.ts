@@ -133,7 +133,7 @@ test('every kind of change is counted and shown as what it is, and only the tick
   await page.getByLabel('Apply src/', { exact: true }).check()
   await page.getByLabel('Commit message').fill('Only the sources')
   await tab.confirm('Apply 2 of 5 files')
-  await tab.says('.card', /committed as .* on main.*left out/)
+  await tab.says('.card', /committed as .* on mainLeft out: a.lock, logo.png, run.sh/)
   expect(world.git('-c', 'core.quotePath=false', 'show', '--format=%s', '--name-only').split('\n')).toEqual([
     'Only the sources',
     '',
