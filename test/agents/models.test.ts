@@ -77,6 +77,8 @@ describe.each(PROTOCOLS)('%s', (protocol) => {
       { decisionType: 'implementation_choice' },
     ])
     expect(await logOf(plan)).toMatch(/→ edit \{"path":"README.md"[^]*✗ read: ..\/outside is outside the project/)
+    const labels = (await plan.checkpoints()).checkpoints.map(({ label }) => label)
+    expect(labels).toContainEqual(expect.stringMatching(/^edit README\.md \(.+\)$/))
     expect(stdout).not.toHaveBeenCalled()
   })
 

@@ -6,6 +6,7 @@ import { settingsIn } from '../../input/actor.ts'
 import type { ActiveStep, Context } from '../actor.ts'
 import { briefingSections } from '../briefing.ts'
 import { messageOf } from '../classify/describe.ts'
+import { textAt } from '../dialects/dialect.ts'
 import { secretsOf, warn } from '../running.ts'
 import { caching } from './caching.ts'
 import { fitting } from './context-window.ts'
@@ -25,6 +26,7 @@ export interface Setting extends Omit<ModelSettings, 'tools'>, MeterOptions {
 }
 
 const DEFAULT_MAX_TURNS = 50
+const MAX_NAMED_PATH_LENGTH = 60
 const CUT_SHORT = new Set(['length', 'content-filter', 'error', 'interrupted'])
 const TOO_LONG = "Raise the actor's max_output_tokens, or ask for smaller edits with `plan prompt`. Then retry."
 const PRINTED_CALL = /(?:"name"\s*:\s*"|<function=|<invoke name=")([\w-]+)/g
@@ -71,6 +73,20 @@ async function brief(ctx: Context, setting: Setting): Promise<{ opening: string;
   return { opening: first.join('\n\n'), news: sections.filter((section) => !first.includes(section)).join('\n\n') }
 }
 
+/**
+ * A call's name is its checkpoint's label, so it says what the call did. A command is left out: it may hold a secret,
+ * and a name that was masked would change with the environment.
+ */
+function withTitledCalls(ctx: Context): Context {
+  const once: Context['once'] = (id, request, options) => {
+    const tool = textAt(options, 'input.tool')
+    const path = textAt(options, 'input.input.path', 'input.input.from')?.replaceAll(/\p{Cc}/gu, ' ') ?? ''
+    const title = `${tool} ${Array.from(path).slice(-MAX_NAMED_PATH_LENGTH).join('')}`.trim()
+    return ctx.once(tool ? `${title} (${id})` : id, request, options)
+  }
+  return { ...ctx, once }
+}
+
 function unfinished(isOutOfTurns: boolean, maxTurns: number): WorkError {
   if (!isOutOfTurns) return new WorkError('execution', 'The model called a tool that has no execute function')
   return new WorkError('execution', `The model was still calling tools after ${maxTurns} turns`, {
@@ -115,7 +131,7 @@ export async function converse(ctx: Context, setting: Setting): Promise<(content
   const replies = withMaskedRecords(ctx, secrets, (key, { type }) => type === 'text' && key === 'text')
   const results = withMaskedRecords(ctx, secretsOf(ctx), () => true)
   const model = recordedModel(live, replies, 'model', () => null)
-  const tools = durableTools(setting.tools, results, { readOnly })
+  const tools = durableTools(setting.tools, withTitledCalls(results), { readOnly })
   const messages: ModelMessage[] = []
 
   return async function say(content = opening): Promise<string> {
