@@ -24,26 +24,29 @@ const onTerminal = (shell: Shell) =>
   spawnIn(shell, 'script', '-qec', 'exec "$NODE" "$BIN" run ../job.json --key job', '/dev/null')
 
 // Other systems have a `script` with other options.
-test.runIf(process.platform === 'linux')('on a real terminal, Ctrl-C pauses, d shows the diff and a typed yes applies', async () => {
-  const shell = new Shell()
-  shell.actionFile({ steps: steps(`${WAITS_UNTIL_FIXED}; echo new > new.txt`) })
-  const first = onTerminal(shell)
-  await first.prints('waiting')
-  first.child.stdin.write('\x03')
-  expect(await first.done).toMatchObject({
-    code: 130,
-    output: expect.stringContaining('\x1b[36mplanchart plan resume'),
-  })
+test.runIf(process.platform === 'linux')(
+  'on a real terminal, Ctrl-C pauses, d shows the diff and a typed yes applies',
+  async () => {
+    const shell = new Shell()
+    shell.actionFile({ steps: steps(`${WAITS_UNTIL_FIXED}; echo new > new.txt`) })
+    const first = onTerminal(shell)
+    await first.prints('waiting')
+    first.child.stdin.write('\x03')
+    expect(await first.done).toMatchObject({
+      code: 130,
+      output: expect.stringContaining('\x1b[36mplanchart plan resume'),
+    })
 
-  shell.fix()
-  const second = onTerminal(shell)
-  await second.prints('[y/N]')
-  second.child.stdin.write('d\n')
-  await second.prints('\x1b[32m+new')
-  expect(shell.read('new.txt')).toBeNull()
-  second.child.stdin.write('y\n')
-  expect([(await second.done).code, shell.read('new.txt')]).toEqual([0, 'new\n'])
-})
+    shell.fix()
+    const second = onTerminal(shell)
+    await second.prints('[y/N]')
+    second.child.stdin.write('d\n')
+    await second.prints('\x1b[32m+new')
+    expect(shell.read('new.txt')).toBeNull()
+    second.child.stdin.write('y\n')
+    expect([(await second.done).code, shell.read('new.txt')]).toEqual([0, 'new\n'])
+  },
+)
 
 test('a key resumes the plan of a process that was killed', async () => {
   const shell = new Shell()

@@ -82,7 +82,10 @@ describe.each([
     const world = unpack()
     const applied = await byKey(await open(world), 'applied')
     expect(at(await applied.undo({ apply: true, validate: false }))).toBe('apply/applied')
-    expect([world.git('log', '-1', '--format=%s'), world.git('ls-files')]).toEqual(['Undo "Write applied"', 'README.md'])
+    expect([world.git('log', '-1', '--format=%s'), world.git('ls-files')]).toEqual([
+      'Undo "Write applied"',
+      'README.md',
+    ])
   })
 
   test('resumes, rolls back and applies', async () => {

@@ -46,7 +46,10 @@ const own: Actor = {
 const coder = modelActor({
   model,
   stream: true,
-  extraTools: (ctx) => ({ ...toolsOf(ctx), idle: tool({ inputSchema: z.object({ id: z.int() }), execute: ({ id }) => id + 1 }) }),
+  extraTools: (ctx) => ({
+    ...toolsOf(ctx),
+    idle: tool({ inputSchema: z.object({ id: z.int() }), execute: ({ id }) => id + 1 }),
+  }),
 })
 
 const runtime = await createRuntime({ dataDir: 'plans', actors: { own, coder } })

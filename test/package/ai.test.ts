@@ -10,7 +10,10 @@ const step = [[['note', { text: 'ab' }]], [['note', { text: '!' }]], 'Done']
 const REPLIES = [...step, ...step, ...step, '{"verdict": "pass"}'].map((turn) => {
   const whole = reply('anthropic', turn)
   const events = [{ type: 'ping' }, ...eventsFor('anthropic', whole)]
-  return { whole: JSON.stringify(whole), streamed: events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join('') }
+  return {
+    whole: JSON.stringify(whole),
+    streamed: events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join(''),
+  }
 })
 
 test("planchart/ai compiles and runs with the host's AI SDK, be it version 6 or 7", () => {

@@ -70,7 +70,9 @@ export async function landInSteps(sim: Simulation) {
     (await plan.status()).state === 'errored'
       ? plan.retry()
       : plan.apply({ except: ['unwanted'], commitPerStep: true, verify: true, push: true })
-  const aimed = sim.scenario.moves.slice(0, 2).map(({ pick, plan }) => ({ at: 'apply.', skip: pick % 11, isCrash: plan > 0 }))
+  const aimed = sim.scenario.moves
+    .slice(0, 2)
+    .map(({ pick, plan }) => ({ at: 'apply.', skip: pick % 11, isCrash: plan > 0 }))
   await persist(sim, planId, [...aimed, ...faultsOf(sim)], send, ({ applied }) => applied?.push?.state === 'done')
 
   const log = sim.git('--git-dir', origin, 'log', '--reverse', '--format=%s %b', '--name-only', `${start}..main`)
