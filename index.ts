@@ -28,12 +28,12 @@ export type { EditedSteps, UnfinishedSteps } from './actors/api/edit.ts'
 export type {
   CorrectOptions,
   Outcome,
-  PlanHandle,
   ResumeOptions,
   RetryOptions,
   Reviewed,
   VerdictOptions,
-} from './actors/api/handle.ts'
+} from './actors/api/handle-types.ts'
+export type { PlanHandle } from './actors/api/handle.ts'
 export { type FileKind, fileSchema } from './actors/api/file-schema.ts'
 export type { InvariantInput } from './actors/api/invariants.ts'
 export type { ListOptions, PlanList } from './actors/api/list.ts'

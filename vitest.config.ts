@@ -13,8 +13,14 @@ export default defineConfig({
     // Loading the runtime takes a second, and no test replaces a module.
     isolate: false,
     sequence: { sequencer: SlowestFirst },
-    // The tests start Node hundreds of times, and reach no host that it would need to read more certificates for.
-    env: { TMPDIR: scratchFolder(), NODE_EXTRA_CA_CERTS: '' },
+    env: {
+      TMPDIR: scratchFolder(),
+      // The tests start Node hundreds of times, and reach no host that it would need to read more certificates for.
+      NODE_EXTRA_CA_CERTS: '',
+      // Each git is forked from a worker, which copies the page tables of its heap. Huge pages have few.
+      GLIBC_TUNABLES: 'glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1:glibc.malloc.top_pad=4194304',
+    },
+    setupFiles: 'test/support/setup.ts',
     coverage: {
       include: [
         'index.ts',

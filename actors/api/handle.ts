@@ -5,7 +5,6 @@ import type { JsonObject } from '../../machines/model/json.ts'
 import { LIMITS } from '../../machines/model/limits.ts'
 import { type ApplyRequest, isAtRest, isFinal, positionOf } from '../../machines/model/plan.ts'
 import type { Move } from '../../machines/plan/moves.ts'
-import type { PlanView } from '../../machines/plan/view.ts'
 import type { Entry } from '../../store/journal.ts'
 import { checkJson } from '../input/json.ts'
 import { loadInput } from '../input/load.ts'
@@ -25,53 +24,11 @@ import { findCheckpoint, publish } from './changes.ts'
 import { type CorrectionImpact, findDecision, previewCorrection } from './decisions.ts'
 import { type EditedSteps, editCommand } from './edit.ts'
 import { fork } from './fork.ts'
+import type { CorrectOptions, Outcome, ResumeOptions, RetryOptions, Reviewed, VerdictOptions } from './handle-types.ts'
 import { PlanReader } from './reader.ts'
 import { Rollback, type RollbackReport } from './rollback.ts'
 import { type UndoOptions, undo } from './undo.ts'
 import type { ProgramExit, ShellOptions } from './shell.ts'
-
-/** The plan where a call left it, and what was worth a warning on the way. */
-export interface Outcome extends PlanView {
-  warnings: string[]
-}
-
-export interface Reviewed {
-  /** Refuse unless the changes, edits made by hand included, still have this fingerprint from `review()`. */
-  expectFiles?: string
-}
-
-export interface CorrectOptions {
-  /** `revert` goes back to just before the decision. `append` keeps everything, and adds steps. */
-  mode: 'revert' | 'append'
-  guidance: string
-  /** With false, the undos are skipped. */
-  undo?: boolean
-  /** Only report what would be lost. */
-  dryRun?: boolean
-}
-
-export interface RetryOptions extends Reach, Reviewed {
-  /** Take the action's current definition, from its file if it came from one, and its actors' versions. */
-  reload?: boolean
-  /** Roll back to before the first step, and run them all again. */
-  fromStart?: boolean
-  /** Drop the unfinished step's recorded calls, so that it makes them again. */
-  fresh?: boolean
-  /** With false, the undos are skipped. */
-  undo?: boolean
-}
-
-export interface VerdictOptions extends Pick<Reach, 'detach' | 'mayApply'> {
-  /** The `requestId` that was shown. The call is refused if another is open by now. */
-  request?: string | undefined
-  /** Who it was, for the journal. */
-  by?: string | undefined
-}
-
-export interface ResumeOptions extends Reach, VerdictOptions, Reviewed {
-  /** End a sleep. */
-  now?: boolean
-}
 
 /** Most calls have no options, and need not load the schemas. */
 async function parseReach(options: Reach | undefined): Promise<Reach> {

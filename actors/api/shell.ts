@@ -15,7 +15,8 @@ import { findProject, rootOf } from '../plans/files.ts'
 import { view } from '../plans/view.ts'
 import { findProgram } from '../processes/index.ts'
 import type { Services } from '../services.ts'
-import type { Outcome, PlanHandle } from './handle.ts'
+import type { PlanHandle } from './handle.ts'
+import type { Outcome } from './handle-types.ts'
 
 export interface ShellOptions {
   /** Where the program starts, from the project's folder. If the sandbox has no such folder, it starts in that one. */
