@@ -37,6 +37,8 @@ test('what a killed worker left running is ended by the next worker on its machi
   onTestFinished(() => void killed.kill())
   await plan.execute({ detach: true })
   await team.hears(1)
+  // On a busy machine the step can speak before its worker has noted it.
+  await until(() => team.read(`run/groups/${plan.id}.${team.noted()[0]}`, dataDir))
   await killed.kill()
   await team.lapse(plan.id)
   await team.worker()
