@@ -1,3 +1,4 @@
+import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { WorkerProcess } from '../../scripts/soak/cluster/fleet.ts'
@@ -38,7 +39,8 @@ test('what a killed worker left running is ended by the next worker on its machi
   await plan.execute({ detach: true })
   await team.hears(1)
   // On a busy machine the step can speak before its worker has noted it.
-  await until(() => team.read(`run/groups/${plan.id}.${team.noted()[0]}`, dataDir))
+  const isNote = (path) => path.endsWith(`${plan.id}.${team.noted()[0]}`) && team.read(path, dataDir)
+  await until(() => readdirSync(dataDir, { recursive: true }).some(isNote))
   await killed.kill()
   await team.lapse(plan.id)
   await team.worker()
