@@ -1,4 +1,5 @@
 import { isFunction } from '../../machines/model/action.ts'
+import type { Plan } from '../../machines/model/plan.ts'
 import type { Definition } from '../../machines/model/records.ts'
 import { interpretersOf } from '../../machines/model/scripts.ts'
 import type { Report } from '../../machines/plan/events.ts'
@@ -15,6 +16,15 @@ import { askHostGuards } from './host-guards.ts'
 import { findLeaks } from './leaks.ts'
 import { poolsOf } from './pools.ts'
 import { newestRestorable } from './snapshots.ts'
+
+function standingOf(plan: Plan, { action }: Definition, registered?: { archived?: boolean }): Facts['action'] {
+  // What was applied can be undone whatever has become of its action.
+  if (plan.undoOf) return 'active'
+  if (!registered) return 'missing'
+  // It is this plan that had the action archived.
+  const isOnlyUse = action.reusable === false && !plan.parent
+  return registered.archived && !isOnlyUse ? 'archived' : 'active'
+}
 
 function argumentProblem({ action, args }: Definition): string | null {
   try {
@@ -73,17 +83,8 @@ export async function gatherFacts(activity: Activity): Promise<Report> {
   // A host that wraps commands may run an agent CLI where this PATH does not reach.
   const implied = [...actors.flatMap(({ program }) => program ?? []), ...neededInterpreters(activity)]
   const programs = new Set([...requires, ...(services.exec ? [] : implied)])
-  // It is this plan that had the action archived.
-  const isOnlyUse = definition.action.reusable === false && !plan.parent
   const facts: Facts = {
-    // What was applied can be undone whatever has become of its action.
-    action: plan.undoOf
-      ? 'active'
-      : registered
-        ? registered.archived && !isOnlyUse
-          ? 'archived'
-          : 'active'
-        : 'missing',
+    action: standingOf(plan, definition, registered),
     argumentProblem: argumentProblem(definition),
     actors,
     programs: [...programs].map((name) => ({

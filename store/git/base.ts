@@ -1,16 +1,15 @@
 import { PlanchartError, WorkError } from '../../machines/model/errors.ts'
 import type { Base } from '../../machines/model/files.ts'
 import { borrowSubmodules } from './borrow.ts'
-import { type Env, plumbingEnv } from './environment.ts'
-import { Git } from './git.ts'
+import type { Env } from './environment.ts'
 import type { ObjectStore } from './object-store.ts'
 import { fetchMissing } from './partial.ts'
-import { locateProject, type Project } from './project.ts'
+import { projectAt, type Project } from './project.ts'
 import { borrowHead } from './snapshot.ts'
 
 /** The commit that a ref names now, in the repository that a folder is in. */
 export async function resolveBase(path: string, ref: string, env: Env): Promise<Base> {
-  const { root, subfolder, repo } = await locateProject(new Git(path, plumbingEnv(env)), path)
+  const { root, subfolder, repo } = await projectAt(path, env)
   if (!repo) throw new PlanchartError('INVALID_INPUT', `${root} is not a git repository, so it has no "${ref}".`)
   const resolve = (name: string): Promise<string> =>
     repo.git.text(['rev-parse', '--quiet', '--verify', '--end-of-options', name], { allow: [1, 128] })

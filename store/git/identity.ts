@@ -3,9 +3,8 @@ import { stat } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { ProjectIdentity } from '../../machines/model/files.ts'
 import { entryAt, unlessMissing } from './disk.ts'
-import { type Env, plumbingEnv } from './environment.ts'
-import { Git } from './git.ts'
-import { locateProject } from './project.ts'
+import type { Env } from './environment.ts'
+import { projectAt } from './project.ts'
 
 /** A project on a remote is known by its address instead. */
 export const NO_FOLDER: ProjectIdentity = { subfolder: '', git: null }
@@ -17,7 +16,7 @@ export async function identifyProject(
   known?: ProjectIdentity,
 ): Promise<ProjectIdentity | undefined> {
   if (!(await unlessMissing(stat(path)))?.isDirectory()) return undefined
-  const { subfolder, repo } = await locateProject(new Git(path, plumbingEnv(env)), path)
+  const { subfolder, repo } = await projectAt(path, env)
   if (!repo) return { subfolder, git: null }
   const folder = await stat(repo.commonDir, { bigint: true })
   const fingerprint = `${folder.ino}:${folder.birthtimeNs}`

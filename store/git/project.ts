@@ -2,7 +2,8 @@ import { realpath } from 'node:fs/promises'
 import { relative } from 'node:path'
 import { WorkError } from '../../machines/model/errors.ts'
 import { unlessMissing } from './disk.ts'
-import type { Git } from './git.ts'
+import { type Env, plumbingEnv } from './environment.ts'
+import { Git } from './git.ts'
 
 /** Where a project's files are, and its repository if it has one. */
 export interface Project {
@@ -47,6 +48,11 @@ export async function locateProject(anywhere: Git, path: string): Promise<Projec
   // A repository that ignores the folder, such as one of dotfiles in the home folder, has no say in it.
   if (subfolder !== '' && (await git.holds(['check-ignore', '--quiet', '.']))) return plain
   return { root, subfolder, repo: { git: git.with({ cwd: root }), gitDir, commonDir, objectFormat } }
+}
+
+/** `locateProject`, where there is no object store yet whose git could be used. */
+export function projectAt(path: string, env: Env): Promise<Project> {
+  return locateProject(new Git(path, plumbingEnv(env)), path)
 }
 
 export async function readHead({ git }: ProjectRepo): Promise<Head> {

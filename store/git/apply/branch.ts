@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto'
 import { PlanchartError, WorkError } from '../../../machines/model/errors.ts'
 import type { Revision } from '../../../machines/model/files.ts'
-import { type Env, plumbingEnv } from '../environment.ts'
-import { Git } from '../git.ts'
+import type { Env } from '../environment.ts'
+import type { Git } from '../git.ts'
 import { mergeTrees } from '../merge.ts'
 import type { ObjectStore } from '../object-store.ts'
-import { locateProject, type Project, type ProjectRepo, readHead, resolveRef } from '../project.ts'
+import { projectAt, type Project, type ProjectRepo, readHead, resolveRef } from '../project.ts'
 import { borrowHead } from '../snapshot.ts'
 import { commitAsUser, deliverCommit, moveRef } from './commit.ts'
 
@@ -82,7 +82,7 @@ export function refuseStepsOnDraft(tip: string | null, name: string, hasStages: 
 
 /** `checkNewBranch`, for a folder that has no object store yet. */
 export async function checkBranchAt(path: string, name: string, env: Env): Promise<void> {
-  await checkNewBranch(await locateProject(new Git(path, plumbingEnv(env)), path), name)
+  await checkNewBranch(await projectAt(path, env), name)
 }
 
 async function checkName({ root, repo }: Project, name: string): Promise<ProjectRepo> {

@@ -1,7 +1,6 @@
 import { PlanchartError } from '../../../machines/model/errors.ts'
-import { type Env, plumbingEnv } from '../environment.ts'
-import { Git } from '../git.ts'
-import { locateProject, type ProjectRepo, readHead, resolveRef } from '../project.ts'
+import type { Env } from '../environment.ts'
+import { projectAt, type ProjectRepo, readHead, resolveRef } from '../project.ts'
 
 /** The remote that `git push` would send a branch to. A new branch goes where the current one does. */
 export async function remoteOf(repo: ProjectRepo, given?: string): Promise<string> {
@@ -34,7 +33,7 @@ export async function checkCommitsAt(
   branch: string | undefined,
   env: Env,
 ): Promise<void> {
-  const { root, repo } = await locateProject(new Git(path, plumbingEnv(env)), path)
+  const { root, repo } = await projectAt(path, env)
   if (!repo) {
     throw new PlanchartError('INVALID_INPUT', `${root} is not a git repository, so there is no commit for ${flags[0]}.`)
   }
