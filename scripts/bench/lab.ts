@@ -51,10 +51,14 @@ export class Lab {
     return this.#fixtures.get(build) as Fixture
   }
 
-  /** Runs a program out of reach of the user's git settings, Node flags and tracing keys. Gives its stdout. */
+  /** Out of reach of the user's git settings, Node flags and tracing keys. */
+  get env(): NodeJS.ProcessEnv {
+    return { PATH: process.env.PATH, HOME: this.#root, NODE_ENV: 'production', ...NO_TELEMETRY }
+  }
+
+  /** Gives the program's stdout. */
   async exec([program = '', ...args]: string[], cwd = this.#root): Promise<string> {
-    const env = { PATH: process.env.PATH, HOME: this.#root, NODE_ENV: 'production', ...NO_TELEMETRY }
-    const { stdout } = await promisify(execFile)(program, args, { cwd, env, signal: this.signal })
+    const { stdout } = await promisify(execFile)(program, args, { cwd, env: this.env, signal: this.signal })
     return stdout
   }
 

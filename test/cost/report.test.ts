@@ -23,7 +23,7 @@ test('publishing a row replaces that row, and keeps the other rows and the rest 
 
   const page = world.read('docs/performance.md')
   const unpadded = page?.replaceAll(/ +/g, ' ')
-  expect(unpadded).toContain('| One | Speed | 2.5× | ≥ 2× | pass |\n| Many | Speed | 1.5× | ≥ 2× | miss |\n\n')
+  expect(unpadded).toContain('| One | Speed | 2.5× |\n| Many | Speed | 1.5× |\n\n')
   expect(unpadded).toContain('| One | Planchart | 2,500 steps/s | 900–9,000 in 4 runs |')
   expect(unpadded).toContain('Measured on a server (`single`).\n\nMeasured on a laptop (`concurrent`).')
   expect(outsideMarkers(page)).toEqual(outsideMarkers(PAGE))

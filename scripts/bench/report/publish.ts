@@ -4,11 +4,11 @@ import type { Result } from '../findings.ts'
 import { ROOT } from '../paths.ts'
 import { ROW_NAMES, type RowName } from '../rows/index.ts'
 import { plot } from './plot.ts'
-import { figureTable, targetTable } from './tables.ts'
+import { figureTable, ratioTable } from './tables.ts'
 
 type Results = Partial<Record<RowName, Result>>
 
-const PLOTTED: RowName[] = ['single', 'concurrent', 'checkpoint', 'import']
+const PLOTTED: RowName[] = ['run', 'step', 'checkpoint', 'single', 'concurrent']
 const PLOT = 'images/performance.svg'
 const BETWEEN_MARKERS = /(?<=<!-- results:start -->\n)[^]*(?=<!-- results:end -->)/
 
@@ -43,7 +43,7 @@ export function publish(name: RowName, result: Result, root = ROOT): void {
     writeFileSync(file, plot(panels))
     picture.push(`![Bars of the medians in the table below, for Planchart and its peers](${PLOT})`)
   }
-  const parts = [targetTable(all), ...picture, figureTable(all), ...provenance(results)]
+  const parts = [ratioTable(all), ...picture, figureTable(all), ...provenance(results)]
   const updated = text.replace(BETWEEN_MARKERS, () => `\n${parts.join('\n\n')}\n\n`)
   writeFileSync(page, updated)
 }

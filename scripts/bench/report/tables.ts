@@ -6,11 +6,15 @@ function figureCells({ label, unit, median, min, max, runs }: Figure): string[] 
   return [label, `${quantity(median)} ${unit}`, spread]
 }
 
+function ratioCells({ label, value, unit }: Target): string[] {
+  return [label, `${quantity(value)}${unit}`]
+}
+
 function targetCells(target: Target): string[] {
-  const { label, value, unit, sense, bound, isAim } = target
+  const { unit, sense, bound, isAim } = target
   const [met, missed] = isAim ? ['reached', 'not yet'] : ['pass', 'miss']
   const goal = `${isAim ? 'next aim ' : ''}${sense} ${bound}${unit}`
-  return [label, `${quantity(value)}${unit}`, goal, isMet(target) ? met : missed]
+  return [...ratioCells(target), goal, isMet(target) ? met : missed]
 }
 
 function aligned(rows: string[][]): string[][] {
@@ -36,8 +40,8 @@ function table(headings: string[], results: Result[], linesOf: (result: Result) 
     .join('\n')
 }
 
-export function targetTable(results: Result[]): string {
-  return table(['Work', 'Measure', 'Result', 'Target', 'Verdict'], results, ({ targets }) => targets.map(targetCells))
+export function ratioTable(results: Result[]): string {
+  return table(['Work', 'Measure', 'Result'], results, ({ targets }) => targets.map(ratioCells))
 }
 
 export function figureTable(results: Result[]): string {

@@ -1,11 +1,26 @@
 import { checkpoint, rollback } from './files.ts'
 import { fsyncs } from './fsyncs.ts'
 import { growth } from './growth.ts'
+import { history, run, step } from './run.ts'
 import { cli, load } from './start-up.ts'
 import { flat, heap } from './stored-plans.ts'
 import { concurrent, single } from './throughput.ts'
 
-export const ROWS = { single, concurrent, growth, checkpoint, rollback, cli, import: load, flat, heap, fsyncs }
+export const ROWS = {
+  run,
+  step,
+  history,
+  checkpoint,
+  rollback,
+  single,
+  concurrent,
+  growth,
+  cli,
+  import: load,
+  flat,
+  heap,
+  fsyncs,
+}
 
 export type RowName = keyof typeof ROWS
 
