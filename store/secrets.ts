@@ -53,6 +53,11 @@ export class Secrets {
     this.#learn(secretsInEnvFile(env))
   }
 
+  /** The longer ones, in each spelling, for a search of files. */
+  ofAtLeast(length: number): string[] {
+    return this.#known().filter((secret) => secret.length >= length)
+  }
+
   #learn(values: string[]): void {
     for (const spelling of values.flatMap(spellingsOf))
       if (!this.#known().includes(spelling)) this.#known().push(spelling)

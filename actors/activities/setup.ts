@@ -69,13 +69,15 @@ async function run(activity: Activity, setup: Setup, files: Files): Promise<void
   // One that is cut short leaves the dependencies of no tree at all.
   activity.send({ type: 'SANDBOX', checkout: { ...activity.plan.checkout, setUp: false } })
   const attempt = new Try(activity, { title: 'Setup', label: 'setup', mode: 'shell', timeoutMs: setup.timeoutMs })
-  await attempt.run(() => shell(attempt, setup))
+  const cache = setup.cache && new (await import('./setup-cache.ts')).SetupCache(attempt, setup, files?.commit)
+  await attempt.run(async () => (cache && (await attempt.own(() => cache.restore()))) || shell(attempt, setup))
   if (files) await refuseChanges(activity, files)
   const ignoredInputs = files ? await ignoredInputsOf(activity, setup) : undefined
   activity.send({
     type: 'SANDBOX',
     checkout: { ...activity.plan.checkout, setUp: true, setUpOn: files?.commit, ignoredInputs },
   })
+  if (cache) await cache.save()
 }
 
 /** Runs the action's `setup`, unless the sandbox has the dependencies of the files that it holds. */

@@ -101,7 +101,13 @@ export const steps = z.array(step).max(LIMITS.stepsPerPlan).superRefine(uniqueNa
 export const setup = z
   .union([
     command,
-    z.strictObject({ run: command, ...scriptOptions, timeout: timeout.optional(), inputs: z.array(label).optional() }),
+    z.strictObject({
+      run: command,
+      ...scriptOptions,
+      timeout: timeout.optional(),
+      inputs: z.array(label).optional(),
+      cache: z.boolean().optional(),
+    }),
   ])
   .transform((given, context): Setup => {
     const script = typeof given === 'string' ? { run: given } : withTimeoutMs(given)

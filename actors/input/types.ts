@@ -35,6 +35,8 @@ export interface SetupInput extends ScriptOptions {
   timeout?: Duration
   /** It runs again when one of these files changes. Written as in `.gitignore`. Default: manifests and lock files. */
   inputs?: readonly string[]
+  /** Keep what it leaves, and copy that into later sandboxes with the same command and inputs. Default: false. */
+  cache?: boolean
 }
 
 /** A path is absolute, or starts with `~/`. */

@@ -161,7 +161,7 @@ class Collector {
     const { removed, leftovers, warnings } = this.#report
     const going = new Map(removed.map(({ planId, action }) => [planId, action]))
     const foreign = new Set<string>()
-    const search = { going, onForeign: (planId: string) => foreign.add(planId) }
+    const search = { going, withCache: true, onForeign: (planId: string) => foreign.add(planId) }
     if (mayHaveLostPlans) {
       warnings.push(
         `The store is damaged, so stray files were left alone. Next: ${this.#services.commandLine('doctor')}`,

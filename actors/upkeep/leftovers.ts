@@ -6,6 +6,7 @@ import { Repository } from '../../store/git/index.ts'
 import { hasExpiredObjects } from '../../store/git/prune.ts'
 import { plansWithTips } from '../../store/git/tips.ts'
 import type { Entry } from '../../store/journal.ts'
+import { listEntries, removeEntry } from '../../store/setup-cache/entries.ts'
 import { hasMovedOn, ownsFiles } from '../plans/folder-sharing.ts'
 import type { Services } from '../services.ts'
 import { unusedPrompts } from './prompts.ts'
@@ -13,7 +14,16 @@ import { isDamage } from './survey.ts'
 
 /** Something that no plan has a use for. */
 export interface Leftover {
-  kind: 'sandbox' | 'log' | 'checkpoints' | 'invariant' | 'process note' | 'request' | 'object store' | 'prompt'
+  kind:
+    | 'sandbox'
+    | 'log'
+    | 'checkpoints'
+    | 'invariant'
+    | 'process note'
+    | 'request'
+    | 'object store'
+    | 'prompt'
+    | 'setup cache'
   planId: string | null
   /** A path, or a name in the store. */
   where: string
@@ -36,13 +46,18 @@ export interface Search {
   going?: Map<string, string | null>
   /** Told of each plan that has files here, and that this store has never had. */
   onForeign?: (planId: string) => void
+  /** Also the entries of `setup.cache`, which may be cleared and are no fault. */
+  withCache?: boolean
 }
 
 /**
  * A plan is journaled before anything is made for it, and each thing here is seen before its plan is looked up.
  * So what a new plan has just made is never among them.
  */
-export async function* findLeftovers(services: Services, { going, onForeign }: Search = {}): AsyncGenerator<Removable> {
+export async function* findLeftovers(
+  services: Services,
+  { going, onForeign, withCache }: Search = {},
+): AsyncGenerator<Removable> {
   const lookUp: Lookup = async (planId) => {
     try {
       return (await services.journal.find(planId)) ?? 'gone'
@@ -62,6 +77,8 @@ export async function* findLeftovers(services: Services, { going, onForeign }: S
   yield* checkpoints(services, ownerOfFiles)
   yield* documents(services, lookUp)
   yield* unusedPrompts(services, going ?? new Map())
+  for (const where of withCache ? await listEntries(services.dataDir) : [])
+    yield { kind: 'setup cache', planId: null, where, remove: () => removeEntry(where) }
 }
 
 interface Place {

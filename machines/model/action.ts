@@ -49,6 +49,8 @@ export interface Setup extends Script {
   timeoutMs?: number
   /** It runs again when one of these files changes. Written as in `.gitignore`. Default: manifests and lock files. */
   inputs?: string[]
+  /** Keep what it leaves, and copy that into later sandboxes with the same command and inputs. Default: false. */
+  cache?: boolean
 }
 
 export interface Step extends ScriptOptions {

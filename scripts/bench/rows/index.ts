@@ -2,6 +2,7 @@ import { checkpoint, rollback } from './files.ts'
 import { fsyncs } from './fsyncs.ts'
 import { growth } from './growth.ts'
 import { history, run, step } from './run.ts'
+import { setup } from './setup.ts'
 import { cli, load } from './start-up.ts'
 import { flat, heap } from './stored-plans.ts'
 import { concurrent, single } from './throughput.ts'
@@ -10,6 +11,7 @@ export const ROWS = {
   run,
   step,
   history,
+  setup,
   checkpoint,
   rollback,
   single,

@@ -24,7 +24,7 @@ function describe(action: RegisteredAction): Text[] {
     File: action.file,
     Arguments: columns(action.arguments.map(argumentRow)),
     Requires: action.requires.join(', '),
-    Setup: setup?.run,
+    Setup: setup?.cache ? `${setup.run} (cached)` : setup?.run,
     Steps: columns(steps.map(({ name, run, prompt }) => [name, dim(brief(run ?? prompt ?? ''))])),
     Validations: columns(
       validations.map(({ name, run, actor, mode }) => [

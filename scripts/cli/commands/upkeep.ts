@@ -40,7 +40,7 @@ function showCollection({ dryRun, removed, leftovers, kept }: GcReport): Text[] 
 
 const gc: CliCommand = {
   usage: 'gc',
-  summary: 'remove old finished plans, and what crashes left over',
+  summary: 'remove old finished plans, the cache of setups, and what crashes left over',
   flags: [
     flag('--older-than <age>', 'how long ago a plan must have finished, such as 12h or 0s (default: 30d)'),
     repeated('--plan <id>', 'only this plan, whatever its age, and even if it is damaged'),
