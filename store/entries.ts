@@ -1,3 +1,4 @@
+import { amend } from '../machines/model/amend.ts'
 import { isAtRest, isLeftByHost, isRecoverable, type Plan } from '../machines/model/plan.ts'
 import type { JournalEvent, JournalRecord } from '../machines/model/records.ts'
 import {
@@ -48,7 +49,7 @@ export function nextEntry(
     key: previous.key,
     owner,
     terms,
-    body: { ...plan, timestamps: { ...plan.timestamps, updatedAt } },
+    body: amend(plan, { timestamps: { ...plan.timestamps, updatedAt } }),
   }
   return { entry, events }
 }

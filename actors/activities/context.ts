@@ -58,6 +58,29 @@ function decider(attempt: Try, input: Input, record: (decided: Decided) => void)
   }
 }
 
+const TRY = Symbol('try')
+
+function lazily(get: (attempt: Try) => unknown): PropertyDescriptor {
+  return {
+    enumerable: true,
+    configurable: true,
+    get(this: { [TRY]: Try }) {
+      return get(this[TRY])
+    },
+  }
+}
+
+/**
+ * What is only worked out for an actor that asks. All contexts share these getters: V8 keeps one that is written in a
+ * literal in its old generation, and with it the whole try, until the next full collection.
+ */
+const LAZY = {
+  cwd: lazily((attempt) => attempt.cwd),
+  signal: lazily((attempt) => attempt.signal),
+  idempotencyKey: lazily((attempt) => attempt.idempotencyKey),
+  guidance: lazily((attempt) => [...attempt.activity.history.guidance]),
+}
+
 /** What an actor is given. Its data is a copy, so nothing that the actor does to it reaches the plan. */
 export function contextOf(
   attempt: Try,
@@ -68,25 +91,13 @@ export function contextOf(
   const { activity, task } = attempt
   const { plan, history, services } = activity
   const { definition, invariants, line } = history
-  return {
+  const context: Omit<Context, keyof typeof LAZY> = {
     planId: plan.id,
     action: proseOf(definition),
     args: copy(definition.args),
     labels: { ...plan.labels },
-    get cwd() {
-      return attempt.cwd
-    },
-    get signal() {
-      return attempt.signal
-    },
     attempt: plan.attempt,
-    get idempotencyKey() {
-      return attempt.idempotencyKey
-    },
     invariants: copy(invariants),
-    get guidance() {
-      return [...history.guidance]
-    },
     lastError: lastErrorOf(attempt),
     steps: () =>
       line.steps
@@ -111,12 +122,12 @@ export function contextOf(
       recorder?.frames.flushUsage()
       return call(attempt, request)
     },
-    async once<Value>(name: string, request: (call: { idempotencyKey: string }) => unknown, options = {}) {
+    async once<Value>(name: string, request: (call: { idempotencyKey: string }) => unknown, options?: unknown) {
       if (!recorder)
         throw new PlanchartError('INVALID_INPUT', 'Only steps and strategists have recorded calls. Use ctx.call')
       if (typeof request !== 'function')
         throw new PlanchartError('INVALID_INPUT', 'ctx.once takes a name, and then a function')
-      const { files = true, input: given } = input.parseOptions('once', options)
+      const { files = true, input: given } = options === undefined ? {} : input.parseOptions('once', options)
       return recorder.once(
         input.parseName(name),
         request,
@@ -134,4 +145,5 @@ export function contextOf(
     },
     decide: decider(attempt, input, record),
   }
+  return Object.defineProperties(Object.defineProperty(context, TRY, { value: attempt }), LAZY) as Context
 }

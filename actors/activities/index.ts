@@ -1,6 +1,7 @@
+import { LISTED_STEPS } from '../../machines/model/history.ts'
 import type { ActivityName } from '../../machines/model/plan.ts'
 import type { Report } from '../../machines/plan/events.ts'
-import type { Activity } from './activity.ts'
+import type { Activity, PlanScope } from './activity.ts'
 import { validateCandidate } from './apply/candidate.ts'
 import { lock } from './apply/lock.ts'
 import { mergeWithParent, offer } from './apply/parent.ts'
@@ -25,4 +26,12 @@ export const ACTIVITIES: Record<ActivityName, (activity: Activity) => Promise<Re
   committing: commit,
   undoing: undo,
   restoring: ({ workspace }) => workspace.tidy().then(() => ({ type: 'RESTORED' })),
+}
+
+/** Whether an activity only works out its report: it touches no file, and neither runs the host's code nor tells it a thing. */
+export function staysInside({ services, planActor }: PlanScope, name: ActivityName): boolean {
+  const { action } = planActor.history.definition
+  if (services.env) return false
+  if (name === 'strategizing') return action.strategyActor === LISTED_STEPS
+  return name === 'preparing' && !planActor.plan.project && !action.setup
 }

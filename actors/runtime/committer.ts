@@ -34,6 +34,7 @@ export class Committer {
   readonly #terms: Terms
   #pending: { plan: Plan; records: DatedRecord[] } | undefined
   #committed: Promise<void> = Promise.resolve()
+  #lingers = false
 
   constructor(services: Services, entry: Entry, history: History, terms: Terms) {
     this.entry = entry
@@ -70,6 +71,11 @@ export class Committer {
     for (const record of records) this.#pending.records.push(record)
   }
 
+  /** Keeps the next commit open until the event loop's turn is over, for what follows at once to share it. */
+  linger(): void {
+    this.#lingers = true
+  }
+
   /** Takes this process's name off the plan as it is stored, and changes nothing else. */
   async disown(): Promise<void> {
     await this.#committed
@@ -81,6 +87,8 @@ export class Committer {
   }
 
   async #flush(): Promise<void> {
+    if (this.#lingers) await new Promise((resolve) => process.nextTick(resolve))
+    this.#lingers = false
     const pending = this.#pending
     this.#pending = undefined
     if (!pending || !this.#terms.mayWrite()) return

@@ -2,7 +2,7 @@ import type { ActivityName } from '../../machines/model/plan.ts'
 import type { Report } from '../../machines/plan/events.ts'
 import type { Transition } from '../../machines/plan/snapshot.ts'
 import { Activity, type PlanScope } from '../activities/activity.ts'
-import { ACTIVITIES } from '../activities/index.ts'
+import { ACTIVITIES, staysInside } from '../activities/index.ts'
 import { RunContext } from '../activities/run-context.ts'
 import { loadInput } from '../input/load.ts'
 import { view } from '../plans/view.ts'
@@ -10,7 +10,8 @@ import type { PlanActor } from './plan-actor.ts'
 
 /**
  * Does what the chart commands, and decides nothing. An activity starts once the commit that commanded it is on disk
- * and the one before it has wound down, and is stopped when the chart moves on.
+ * and the one before it has wound down, and is stopped when the chart moves on. One that follows the gate and does
+ * nothing outside this process has no need to wait, and its report shares the gate's commit.
  */
 export class Interpreter {
   readonly #scope: PlanScope
@@ -37,28 +38,30 @@ export class Interpreter {
   }
 
   #follow({ plan, start }: Transition): void {
+    const followsGate = this.#current?.name === 'checking'
     if (this.#current && (start || plan.activity !== this.#current.name || this.#planActor.failure)) {
       if (this.#current.name === 'checking' || start === 'checking' || !plan.activity) this.#run = undefined
       this.#current.stop()
       this.#current = undefined
     }
-    if (start) this.#start(start)
+    if (start) this.#start(start, followsGate && staysInside(this.#scope, start))
   }
 
-  #start(name: ActivityName): void {
+  #start(name: ActivityName, sharesCommit: boolean): void {
+    if (sharesCommit) this.#planActor.committer.linger()
     const activity = new Activity(this.#scope, name)
     this.#current = activity
     this.#live++
     this.#idle = this.#idle.then(async () => {
-      const report = await this.#perform(activity)
+      const report = await this.#perform(activity, sharesCommit)
       this.#live--
       if (report) this.#deliver(activity, report)
     })
   }
 
-  async #perform(activity: Activity): Promise<Report | undefined> {
+  async #perform(activity: Activity, sharesCommit: boolean): Promise<Report | undefined> {
     try {
-      await activity.durable()
+      if (!sharesCommit) await activity.durable()
       if (this.#run) activity.run = this.#run
       else if (activity.name !== 'restoring') await this.#beginRun(activity)
       return await ACTIVITIES[activity.name](activity)

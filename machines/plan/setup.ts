@@ -1,4 +1,5 @@
 import { assign, enqueueActions, type ParameterizedObject, setup } from 'xstate'
+import { amend } from '../model/amend.ts'
 import { mayPush } from '../model/landing.ts'
 import type { Plan } from '../model/plan.ts'
 import type { JournalRecord } from '../model/records.ts'
@@ -32,7 +33,7 @@ function action<Event, Params extends ParameterizedObject['params'] = undefined>
   return assign<PlanContext, PlanEvent, Params, PlanEvent, never>(({ context, event }, params) => {
     const { set, records = [], start } = effect(context.plan, event as Event, params)
     const isSameEvent = context.cause === event.id
-    const plan = { ...context.plan, ...set }
+    const plan = amend(context.plan, set)
     if (start) plan.activity = start
     return {
       plan,

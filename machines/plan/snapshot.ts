@@ -3,6 +3,7 @@ import type { ActivityName, Plan } from '../model/plan.ts'
 import type { JournalRecord } from '../model/records.ts'
 import { planMachine } from './chart.ts'
 import type { PlanEvent, Request } from './events.ts'
+import type { PlanContext } from './setup.ts'
 
 export type PlanSnapshot = SnapshotFrom<typeof planMachine>
 
@@ -19,9 +20,15 @@ function stateValueOf({ phase, state, substate, activity }: Plan): StateValue {
   return { [phase]: { [state]: isNested ? { [substate]: activity } : substate } }
 }
 
+/** The chart has a few dozen places, and resolving one costs more than a transition. */
+const places = new Map<string, PlanSnapshot>()
+
 /** Puts the chart where a stored plan stands. No entry action runs and no activity starts. */
 export function snapshotOf(plan: Plan): PlanSnapshot {
-  return planMachine.resolveState({ value: stateValueOf(plan), context: { plan, records: [], cause: null } })
+  const key = `${plan.phase} ${plan.state} ${plan.substate} ${plan.activity}`
+  const place = places.get(key) ?? planMachine.resolveState({ value: stateValueOf(plan), context: {} as PlanContext })
+  places.set(key, place)
+  return { ...place, context: { plan, records: [], cause: null } }
 }
 
 /** The chart as the logic of an actor that starts from a stored plan, wherever that stands. */

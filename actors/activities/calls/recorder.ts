@@ -7,6 +7,7 @@ import type { Unstamped } from '../../../machines/plan/events.ts'
 import { sleep, systemClock } from '../../clock.ts'
 import { checkJson } from '../../input/json.ts'
 import { unlessAborted } from '../activity.ts'
+import { copy } from '../context.ts'
 import { digestOf } from '../digest.ts'
 import type { Try } from '../try.ts'
 import { BudgetSpent, call } from './call.ts'
@@ -269,7 +270,7 @@ export class Recorder {
     await this.record({ ...identity, result }, revision)
     await files?.end()
     // The journal's copy is shared with whoever watches.
-    return result === undefined ? result : structuredClone(result)
+    return copy(result)
   }
 
   #record(outcome: CallOutcome, revision: Revision | null): void {
