@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { hash } from 'node:crypto'
 
 function sorted(_key: string, value: unknown): unknown {
   if (typeof value !== 'object' || value === null || Array.isArray(value)) return value
@@ -7,5 +7,5 @@ function sorted(_key: string, value: unknown): unknown {
 
 /** Equal for equal JSON, whatever the order of its keys. */
 export function digestOf(...values: unknown[]): string {
-  return createHash('sha256').update(JSON.stringify(values, sorted)).digest('hex').slice(0, 32)
+  return hash('sha256', JSON.stringify(values, sorted)).slice(0, 32)
 }

@@ -3,7 +3,7 @@ import type { Call } from './calls.ts'
 import { type Chain, type Decision, filterDecisions } from './decisions.ts'
 import type { Failure } from './failure.ts'
 import { INVARIANT_REVIEW, type Invariant } from './invariants.ts'
-import { deedsWith, emptyLine, keptCalls, type Line, NO_CALLS, withCall, withDeed } from './line.ts'
+import { amendLine, deedsWith, emptyLine, keptCalls, type Line, NO_CALLS, withCall, withDeed } from './line.ts'
 import type { Definition, JournalEvent, NewCheckpoint } from './records.ts'
 import { Trail } from './trail.ts'
 import { finishName, Ledger } from './undos.ts'
@@ -176,7 +176,7 @@ export class History {
   #finish({ name, sequence, checkpointId, stepIndex, at }: Event<'step.completed'>): void {
     const { results, calls, start } = this.line
     const finished = results.with(stepIndex, [{ name, sequence, checkpointId, calls }])
-    this.line = { ...this.line, results: finished, calls: NO_CALLS, caller: undefined, start: undefined }
+    this.line = amendLine(this.line, { results: finished, calls: NO_CALLS, caller: undefined, start: undefined })
     if (start) {
       this.line = withDeed(this.line, {
         kind: 'finish',
@@ -193,16 +193,16 @@ export class History {
   #call(event: Event<'call.recorded' | 'call.voided'>): void {
     const { line } = this
     const { callId: name, sequence, stepIndex } = event
-    const base = { name, sequence, after: this.#head }
-    let call: Call = { ...base, digest: '', idempotencyKey: '', status: 'void', hasFiles: false }
+    const after = this.#head
+    let call: Call = { name, sequence, after, digest: '', idempotencyKey: '', status: 'void', hasFiles: false }
     if (event.type === 'call.recorded') {
       const { digest, idempotencyKey, signal, hasFiles, error } = event
-      call = { ...base, digest, idempotencyKey, signal, hasFiles, status: error ? 'failed' : 'done' }
+      call = { name, sequence, after, digest, idempotencyKey, signal, hasFiles, status: error ? 'failed' : 'done' }
       if (signal !== undefined) this.signals.take(signal)
       if (line.start) this.ledger.results.set(idempotencyKey, sequence)
     }
     if (stepIndex === null) this.strategyCalls = withCall(this.strategyCalls, call)
-    else this.line = { ...line, calls: withCall(line.calls, call), caller: line.steps.at(stepIndex) }
+    else this.line = amendLine(line, { calls: withCall(line.calls, call), caller: line.steps.at(stepIndex) })
   }
 
   #drop({ stepIndex, from, checkpointId }: Event<'calls.dropped'>): void {
@@ -254,7 +254,7 @@ export class History {
     if (this.#try && (made.stepIndex === undefined || made.call !== undefined)) {
       this.#try.decisions = this.#try.decisions === line.decisions ? decisions : { decision, rest: this.#try.decisions }
     }
-    this.line = { ...line, decisions, strategyId: isStrategy ? made.decisionId : line.strategyId }
+    this.line = amendLine(line, { decisions, strategyId: isStrategy ? made.decisionId : line.strategyId })
   }
 
   #checkpoint(event: Event<'checkpoint.created'>): void {

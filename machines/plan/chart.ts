@@ -36,6 +36,8 @@ const execute = phase('execute', ({ open }) => ({
         on: {
           STEP_DONE: [
             { guard: 'asksQuestion', target: '#execute.paused', actions: ['finishStep', 'ask'] },
+            // Most steps end here. It does what the next branch would, without the cost of a second transition.
+            { guard: and(['isNextStepReady', 'isNextStepFree']), actions: 'moveToNextStep' },
             { guard: 'isNextStepReady', actions: ['finishStep', 'startNextStep'] },
             { guard: 'hasNothingToValidate', actions: ['finishStep', 'skipValidations'] },
             { guard: 'isLastStep', target: 'validating', actions: 'finishStep' },

@@ -32,6 +32,10 @@ export function mayAdvance({ phase, goal, profile, confidence }: Plan): boolean 
   return !goal.stop && allows(phase === 'strategize' ? profile.execute : profile.apply, confidence)
 }
 
+function isGated({ profile, confidence }: Plan, stepAsks: boolean | undefined): boolean {
+  return stepAsks === true || !allows(profile.step, confidence)
+}
+
 export const guards = {
   action: gateGuard('action'),
   actors: gateGuard('actors'),
@@ -62,13 +66,18 @@ export const guards = {
     (plan, event) => event.type === 'STEP_DONE' && plan.nextStep + 1 === plan.totalSteps + event.added.length,
   ),
   isNextStepReady: guard((_, event) => outlookOf(event).step !== undefined && !outlookOf(event).needsSetup),
+  /** It needs no approval, and no budget is spent. */
+  isNextStepFree: guard((plan, event) => {
+    const { approval, pools = [] } = outlookOf(event).step ?? {}
+    return !isGated(plan, approval) && exhaustion(pools, plan.id) === undefined
+  }),
   hasNothingToValidate: guard(
     (_, event) => !outlookOf(event).step && ['none', 'at apply'].includes(outlookOf(event).validations ?? ''),
   ),
   needsApproval: guard((plan, event) => {
     if (event.type !== 'STEP_START') return false
     const isApproved = plan.approved && (plan.approvedStep === undefined || plan.approvedStep === event.shown?.digest)
-    return !isApproved && (event.approval === true || !allows(plan.profile.step, plan.confidence))
+    return !isApproved && isGated(plan, event.approval)
   }),
   awaitsVerdict: guard(awaitsVerdict),
   mayResume: guard((plan, event) => {

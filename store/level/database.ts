@@ -5,14 +5,17 @@ import { Level } from 'level'
 import { FORMAT } from '../format.ts'
 import { Claim } from './claims.ts'
 import { Draft } from './draft.ts'
-import { rootCause } from './failures.ts'
+import { isDamage, rootCause } from './failures.ts'
 import type { Folders } from './folders.ts'
 import { checkFormat } from './format.ts'
+import { type Lease, newLease, revoke, wasUsed } from './lease.ts'
 import { lastBatch, markLosses, stamp } from './lost-writes.ts'
 import { migrate } from './migrate.ts'
 import { NoticeBoard } from './notices.ts'
 import type { Head } from './records.ts'
+import { createRedoLog, readRedoLog, removeRedoLog } from './redo.ts'
 import { checkChangedTables, trustTables } from './tables.ts'
+import { append, currentHead } from './writes.ts'
 
 /** With neither values nor keys built from their neighbours, a bad byte spoils one record and not a whole block. */
 const LAYOUT = { compression: false, blockRestartInterval: 1 }
@@ -41,6 +44,8 @@ export class Database {
   #batch = 0
   #hasLog = false
   #written = 0
+  #hasRedoLog = false
+  #lease: Lease | undefined
 
   private constructor(level: NativeLevel, folders: Folders, claim: Claim, board: NoticeBoard, token: string) {
     this.level = level
@@ -89,24 +94,59 @@ export class Database {
     if (draft.values.size > 0) await this.#write(draft)
   }
 
+  /** Lets the handle's own thread append to a plan, through the redo log. Call `catchUp` before any other use. */
+  lease(id: string): Lease | undefined {
+    const head = currentHead(new Draft(this.level, this.heads), id)
+    if (!head) return undefined
+    if (!this.#hasRedoLog) createRedoLog(this.#folders.journal)
+    this.#hasRedoLog = true
+    return (this.#lease = newLease(this.#batch, head))
+  }
+
+  /** Whether anything has been appended under the lease since this was last asked. */
+  wasUsedUnderLease(): boolean {
+    return this.#lease !== undefined && wasUsed(this.#lease)
+  }
+
+  /** Ends the lease, and takes in what was appended under it. After a failure, call `abandon`. */
+  async catchUp(): Promise<void> {
+    if (!this.#lease) return
+    await revoke(this.#lease)
+    this.#lease = undefined
+    this.#board.measure()
+    await this.#redo(this.#batch)
+  }
+
   /** Closes for a handle that is waiting, whose open will empty the log. */
   async handOver(): Promise<void> {
-    await this.#awaitCompaction(CROWDED_TABLES)
-    await this.abandon()
+    await this.#closeAfter(async () => {})
   }
 
   /** Closes for what may be a long time, with every record in a table, where damage spreads least. */
   async putAway(): Promise<void> {
-    if (this.#hasLog) await this.#emptyLog()
-    if (this.#written >= SWEEP.leastWritten) await this.#sweep()
-    await this.handOver()
+    await this.#closeAfter(async () => {
+      if (this.#hasLog) await this.#emptyLog()
+      if (this.#written >= SWEEP.leastWritten) await this.#sweep()
+    })
   }
 
+  /** A redo log is left for the next open. */
   async abandon(): Promise<void> {
     await this.level.close()
     this.#board.close()
     this.#claim.withdraw()
     trustTables(this.#folders)
+  }
+
+  async #closeAfter(tidy: () => Promise<void>): Promise<void> {
+    try {
+      await this.catchUp()
+      if (this.#hasRedoLog) removeRedoLog(this.#folders.journal)
+      await tidy()
+      await this.#awaitCompaction(CROWDED_TABLES)
+    } finally {
+      await this.abandon()
+    }
   }
 
   async #write(draft: Draft): Promise<void> {
@@ -115,6 +155,11 @@ export class Database {
       this.#board.startAfresh()
     }
     stamp(draft, ++this.#batch)
+    await this.#sync(draft)
+    this.#board.post([this.#batch, this.#token, draft.subjects])
+  }
+
+  async #sync(draft: Draft): Promise<void> {
     const batch = this.level.batch()
     for (const [key, value] of draft.values) {
       if (value === undefined) batch.del(key)
@@ -123,12 +168,27 @@ export class Database {
     }
     await batch.write({ sync: true })
     this.#hasLog = true
-    this.#board.post([this.#batch, this.#token, draft.subjects])
+  }
+
+  /** Each entry was given its notice as it was written, so one that cannot be redone is found as a lost batch. */
+  async #redo(after: number): Promise<void> {
+    const draft = new Draft(this.level, this.heads)
+    try {
+      for (const [batch, encoded] of readRedoLog(this.#folders.journal, after)) {
+        if (!append(draft, ...encoded)) break
+        stamp(draft, (this.#batch = batch))
+      }
+    } catch (error) {
+      if (!isDamage(error)) throw error
+    }
+    if (draft.values.size > 0) await this.#sync(draft)
   }
 
   async #recover(): Promise<void> {
     // Processes that exit without closing never wait for a compaction, so someone has to.
     await this.#awaitCompaction(CROWDED_TABLES * 2)
+    await this.#redo(lastBatch(this.level))
+    removeRedoLog(this.#folders.journal)
     const notices = this.#board.inDoubt(lastBatch(this.level))
     const draft = new Draft(this.level)
     this.#batch = markLosses(draft, notices)

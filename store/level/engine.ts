@@ -3,7 +3,7 @@ import type { Database } from './database.ts'
 import { Draft } from './draft.ts'
 import { explain } from './failures.ts'
 import { foldersOf } from './folders.ts'
-import { type Backend, type BackendOptions, DRAFTING, type Operation, SEARCHES, SHARING } from './operations.ts'
+import { type Backend, type BackendOptions, DRAFTING, HOLDING, type Operation, SEARCHES, SHARING } from './operations.ts'
 import { waiters } from './queue.ts'
 
 const TICK_MS = 5
@@ -22,6 +22,12 @@ interface Call {
 
 type Parting = 'handOver' | 'putAway' | 'abandon'
 type Handler = (target: unknown, ...args: unknown[]) => unknown
+
+function perform({ name, args }: Call, database: Database, draft: Draft): unknown {
+  if (name in DRAFTING) return (DRAFTING[name as keyof typeof DRAFTING] as Handler)(draft, ...args)
+  if (name in HOLDING) return (HOLDING[name as keyof typeof HOLDING] as Handler)(database, ...args)
+  return (SEARCHES[name as keyof typeof SEARCHES] as Handler)(database.level, ...args)
+}
 
 /** Runs calls in the order they were made, holding the database only while there is a use for it. */
 export class Engine implements Backend {
@@ -85,6 +91,7 @@ export class Engine implements Backend {
   #tick(): void {
     const now = performance.now()
     this.#tickedAt = now
+    if (this.#database?.wasUsedUnderLease()) this.#usedAt = now
     const idleMs = this.#running ? 0 : now - this.#usedAt
     if (idleMs >= IDLE_MS) this.#parting ??= 'putAway'
     else if ((idleMs >= TICK_MS || now - this.#acquiredAt >= TURN_MS) && this.#isWanted()) this.#parting ??= 'handOver'
@@ -118,19 +125,17 @@ export class Engine implements Backend {
     const group = this.#nextGroup()
     const draft = new Draft(database.level, database.heads)
     const results: unknown[] = []
-    for (const call of group) {
-      try {
-        const result =
-          call.name in DRAFTING
-            ? (DRAFTING[call.name as keyof typeof DRAFTING] as Handler)(draft, ...call.args)
-            : (SEARCHES[call.name as keyof typeof SEARCHES] as Handler)(database.level, ...call.args)
-        results.push(result instanceof Promise ? await result : result)
-      } catch (error) {
-        results.push(undefined)
-        call.reject(explain(error, this.#options.dataDir))
-      }
-    }
     try {
+      await database.catchUp()
+      for (const call of group) {
+        try {
+          const result = perform(call, database, draft)
+          results.push(result instanceof Promise ? await result : result)
+        } catch (error) {
+          results.push(undefined)
+          call.reject(explain(error, this.#options.dataDir))
+        }
+      }
       await database.commit(draft)
       for (const [index, call] of group.entries()) call.resolve(results[index])
     } catch (error) {

@@ -1,4 +1,4 @@
-import { chmodSync, mkdirSync, readdirSync, statSync } from 'node:fs'
+import { chmodSync, closeSync, fsyncSync, mkdirSync, openSync, readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 
 /** Marks a folder that is meant to be shared, such as /tmp. */
@@ -44,4 +44,14 @@ export function claimIfEmpty(dataDir: string): void {
   const { uid, mode } = statSync(dataDir)
   const isOurs = uid === process.getuid?.() && (mode & STICKY) === 0
   if (isOurs && readdirSync(dataDir).every((name) => name === 'journal' || name === 'run')) chmodSync(dataDir, 0o700)
+}
+
+/** Puts on disk which names the folder holds. */
+export function syncFolder(folder: string): void {
+  const descriptor = openSync(folder, 'r')
+  try {
+    fsyncSync(descriptor)
+  } finally {
+    closeSync(descriptor)
+  }
 }

@@ -1,7 +1,8 @@
-import { closeSync, existsSync, fsyncSync, openSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
+import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { PlanchartError } from '../../machines/model/errors.ts'
 import { FORMAT } from '../format.ts'
+import { syncFolder } from './folders.ts'
 
 /**
  * Gives the journal's format, or 0 if it has yet to be made. The version is a file beside the database and not a value in it,
@@ -27,12 +28,5 @@ export function writeFormat(journal: string): void {
   writeFileSync(draft, `planchart journal ${FORMAT}\n`, { flush: true })
   renameSync(draft, join(journal, 'FORMAT'))
   // A new folder outlasts a power cut only once its parent is on disk as well.
-  for (const folder of [journal, dirname(journal)]) {
-    const descriptor = openSync(folder, 'r')
-    try {
-      fsyncSync(descriptor)
-    } finally {
-      closeSync(descriptor)
-    }
-  }
+  for (const folder of [journal, dirname(journal)]) syncFolder(folder)
 }

@@ -10,6 +10,7 @@ import { checkFormat } from './format.ts'
 import { followNotices } from './notices.ts'
 import type { Arguments, Backend, BackendOptions, Operation, Result } from './operations.ts'
 import { arrive, clearDead, isPresent } from './presence.ts'
+import { Shortcut } from './shortcut.ts'
 import { checkTables } from './tables.ts'
 import { EngineThread } from './thread.ts'
 
@@ -78,11 +79,7 @@ export class Handle {
   }
 
   call<Name extends Operation>(name: Name, ...args: Arguments<Name>): Promise<Result<Name>> {
-    this.#backend ??= this.#threaded
-      ? new EngineThread(this.#options, () => {
-          this.#backend = undefined
-        })
-      : localEngine(this.#options)
+    this.#backend ??= this.#threaded ? this.#startThread() : localEngine(this.#options)
     return this.#backend.call(name, args) as Promise<Result<Name>>
   }
 
@@ -114,6 +111,15 @@ export class Handle {
     } catch (error) {
       throw explain(error, this.#options.dataDir)
     }
+  }
+
+  #startThread(): Backend {
+    const thread = new EngineThread(this.#options, (error) => {
+      shortcut.fail(error)
+      this.#backend = undefined
+    })
+    const shortcut = new Shortcut(thread, this.#options)
+    return shortcut
   }
 
   #arrive(): void {

@@ -3,6 +3,7 @@ import { PlanchartError } from '../../machines/model/errors.ts'
 import type { Append, Damage, Store, StoredEvent } from '../store.ts'
 import { Handle } from './handle.ts'
 import { decodeDocument, decodePlan, encodePlan } from './records.ts'
+import type { EncodedAppend } from './redo.ts'
 import type { Findings } from './verify.ts'
 
 export interface LevelStoreOptions {
@@ -75,7 +76,7 @@ export function levelStore(dataDir: string, { thread = true, busyTimeoutMs = 10_
 }
 
 /** Done at once, so that the caller is free to change its objects while the call is in flight. */
-function encodeAppend({ plan, events, parts = [] }: Append): [string, string, string[], string[]] {
+function encodeAppend({ plan, events, parts = [] }: Append): EncodedAppend {
   const subject = `plan ${plan.id}`
   const texts = events.map((event, index) => {
     const expected = plan.sequence - events.length + index + 1

@@ -12,15 +12,20 @@ const POLL_MS = 50
 /** A line that says that every batch above it has left LevelDB's log for a table. */
 const SETTLED = 'settled'
 
-/** The writing end of the notice file, which belongs to whoever holds the database. It is never synced. */
+/** The writing end of the notice file, which belongs to whoever holds the database or its lease. It is never synced. */
 export class NoticeBoard {
   readonly #file: string
   #descriptor: number
-  #bytes: number
+  #bytes = 0
 
   constructor(file: string) {
     this.#file = file
     this.#descriptor = openSync(file, 'a')
+    this.measure()
+  }
+
+  /** Takes account of what others have posted. */
+  measure(): void {
     this.#bytes = fstatSync(this.#descriptor).size
   }
 

@@ -1,4 +1,6 @@
 import { compactSlice } from './compact.ts'
+import type { Database } from './database.ts'
+import type { Lease } from './lease.ts'
 import { events, findIds, list, listDocuments } from './reads.ts'
 import { loadDocument, loadKey, loadPlan } from './records.ts'
 import { verifyPage } from './verify.ts'
@@ -13,7 +15,10 @@ export const SHARING = { loadPlan, loadKey, loadDocument, append, putDocument }
 /** These take a draft. */
 export const DRAFTING = { ...SHARING, remove }
 
-type Operations = typeof SEARCHES & typeof DRAFTING
+/** These take the open database. */
+export const HOLDING = { lease: (database: Database, id: string): Lease | undefined => database.lease(id) }
+
+type Operations = typeof SEARCHES & typeof DRAFTING & typeof HOLDING
 
 export type Operation = keyof Operations
 export type Arguments<Name extends Operation> = Operations[Name] extends (first: never, ...rest: infer Rest) => unknown

@@ -13,7 +13,7 @@ export class EngineThread implements Backend {
   #lastId = 0
 
   /** After `onExit` the thread takes no more calls. */
-  constructor(options: BackendOptions, onExit: () => void) {
+  constructor(options: BackendOptions, onExit: (error: Error) => void) {
     // The host's own flags, such as --input-type or a loader, are not meant for this script.
     this.#worker = new Worker(ownFile('#level-worker'), { workerData: options, execArgv: [] })
     // Node unloads an addon that only a worker has loaded when that worker ends. LevelDB's compaction thread lives on
@@ -26,8 +26,8 @@ export class EngineThread implements Backend {
       reason = error.message
     })
     this.#worker.on('exit', () => {
-      onExit()
       const message = `The store's thread stopped (${reason}). Try again; if it keeps stopping, reinstall Planchart.`
+      onExit(new PlanchartError('IO_ERROR', message))
       this.#settle([...this.#pending.keys()].map((id) => [id, undefined, { code: 'IO_ERROR', message }]))
     })
   }

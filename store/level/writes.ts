@@ -15,7 +15,7 @@ const KEPT_HEADS = 4096
 export function append(draft: Draft, id: string, record: string, events: string[], parts: string[]): boolean {
   const head = headOf(record)
   const [revision, sequence, key, terms] = head
-  const stored = draft.heads.get(id) ?? storedHead(draft, id)
+  const stored = currentHead(draft, id)
   const [oldRevision, oldSequence, oldKey, oldTerms] = stored ?? NO_PLAN
   if (revision !== oldRevision + 1) return false
   if (sequence !== oldSequence + events.length) {
@@ -41,7 +41,9 @@ export function append(draft: Draft, id: string, record: string, events: string[
   return true
 }
 
-function storedHead(draft: Draft, id: string): Head | undefined {
+export function currentHead(draft: Draft, id: string): Head | undefined {
+  const known = draft.heads.get(id)
+  if (known) return known
   const record = loadPlan(draft, id)
   return record === undefined ? undefined : headOf(record)
 }

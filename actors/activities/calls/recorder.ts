@@ -267,7 +267,7 @@ export class Recorder {
     await activity.services.fault('call.captured')
     attempt.checkLive()
     this.frames.flush(frame)
-    await this.record({ ...identity, result }, revision)
+    await this.record({ result, ...identity }, revision)
     await files?.end()
     // The journal's copy is shared with whoever watches.
     return copy(result)

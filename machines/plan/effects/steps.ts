@@ -1,8 +1,10 @@
+import { amend } from '../../model/amend.ts'
 import type { Plan } from '../../model/plan.ts'
 import { titleOf } from '../../model/prose.ts'
-import type { EventOf, Reload } from '../events.ts'
+import type { EventOf, Reload, StepStart } from '../events.ts'
 import { combine, decide, type Effect } from './effect.ts'
 import { addCheckpoint, planSteps } from './parts.ts'
+import { startStep } from './tries.ts'
 
 export function recordStrategy(plan: Plan, event: EventOf<'STRATEGIZED'>): Effect {
   const planned = planSteps({ from: plan.totalSteps, steps: event.steps }, event.listed)
@@ -57,6 +59,11 @@ export function finishStep(plan: Plan, { id, name, output, revision, added }: Ev
     added.length > 0 ? planSteps({ from: plan.totalSteps, steps: added }) : {},
     addCheckpoint(plan, { kind: 'step', stepIndex, label: name, revision, ...links }),
   )
+}
+
+export function moveToNextStep(plan: Plan, event: EventOf<'STEP_DONE'>): Effect {
+  const finished = finishStep(plan, event)
+  return combine(finished, startStep(amend(plan, finished.set), event.outlook?.step as StepStart))
 }
 
 export function recordValidation(_plan: Plan, { result }: EventOf<'VALIDATED'>): Effect {

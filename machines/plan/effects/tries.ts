@@ -1,9 +1,9 @@
 import { addUsage } from '../../model/budget.ts'
 import type { Plan } from '../../model/plan.ts'
-import type { EventOf } from '../events.ts'
+import type { EventOf, StepStart } from '../events.ts'
 import type { Effect } from './effect.ts'
 
-export function startStep(plan: Plan, { name, keepPartial = false }: EventOf<'STEP_START'>): Effect {
+export function startStep(plan: Plan, { name, keepPartial = false }: StepStart): Effect {
   const [stepIndex, tries] = [plan.nextStep, plan.tries + 1]
   return {
     set: {

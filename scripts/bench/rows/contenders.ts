@@ -13,6 +13,7 @@ const own = (file: string): string => new URL(`../engines/${file}`, import.meta.
 const peer = (file: string): string => pathToFileURL(join(PEERS, file)).href
 
 export const PLANCHART: Contender = { label: 'Planchart', driver: own('planchart.js') }
+export const ONCE: Contender = { ...PLANCHART, label: 'Planchart, as ctx.once calls', variant: 'once' }
 export const LEVEL: Contender = { label: 'Raw level', driver: own('level.js') }
 export const LANGGRAPH: Contender = { label: 'LangGraph', driver: peer('langgraph.mjs') }
 export const DBOS: Contender = { label: 'DBOS', driver: peer('dbos.mjs') }
