@@ -51,7 +51,10 @@ export function emptyLine(decisions: Chain | null): Line {
 /** `{ ...line, ...changes }`, for the events of every step. `amend` says why it is spelled out. */
 export function amendLine(line: Line, changes: Partial<Line>): Line {
   const { steps, results, listedBy, decisions, strategyId, calls, caller, rejected, deeds, start } = line
-  return Object.assign({ steps, results, listedBy, decisions, strategyId, calls, caller, rejected, deeds, start }, changes)
+  return Object.assign(
+    { steps, results, listedBy, decisions, strategyId, calls, caller, rejected, deeds, start },
+    changes,
+  )
 }
 
 export function withCall(calls: Trail<Call>, call: Call): Trail<Call> {

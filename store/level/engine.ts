@@ -3,7 +3,15 @@ import type { Database } from './database.ts'
 import { Draft } from './draft.ts'
 import { explain } from './failures.ts'
 import { foldersOf } from './folders.ts'
-import { type Backend, type BackendOptions, DRAFTING, HOLDING, type Operation, SEARCHES, SHARING } from './operations.ts'
+import {
+  type Backend,
+  type BackendOptions,
+  DRAFTING,
+  HOLDING,
+  type Operation,
+  SEARCHES,
+  SHARING,
+} from './operations.ts'
 import { waiters } from './queue.ts'
 
 const TICK_MS = 5

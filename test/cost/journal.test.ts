@@ -94,3 +94,19 @@ test('once closed, the store holds under three times the outputs, and every one 
   const finished = await eventsOf(await world.open().plans.get(plan.id), 'step.completed')
   expect(finished.map((event) => event.output)).toEqual(Array.from({ length: 500 }, () => output))
 })
+
+test('a plan makes four commits of its own: its creation, its start, and one behind each gate', async () => {
+  const { plan, runtime, counts } = metered()
+  await (await plan(10)).execute()
+  counts.batches = 0
+  expect(await (await runtime.plans.use('job')).execute()).toMatchObject({ state: 'complete' })
+  expect(counts.batches).toBe(4 + 10)
+})
+
+test('turn 100 of a chat costs what turn 10 does: three commits, and as many reads', async () => {
+  const { plan, perStep } = metered()
+  const chat = await plan(0)
+  for (let turn = 0; turn < 100; turn++) await chat.prompt('Go on', { run: true })
+  expect(perStep('batches')).toEqual(Array(99).fill(3))
+  expect(new Set(perStep('reads')).size).toBe(1)
+})

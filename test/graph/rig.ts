@@ -28,7 +28,12 @@ for (const name of Object.keys(ACTIVITIES) as ActivityName[]) {
   const perform = ACTIVITIES[name]
   ACTIVITIES[name] = (activity) => {
     const hold = !HELD_INSIDE.includes(`${activity.phase}/${name}`) && holders.get(activity.services.clock)
-    return hold ? hold(activity).then(() => perform(activity)) : perform(activity)
+    if (!hold) return perform(activity)
+    // One that shares the gate's commit begins before that is on disk.
+    return activity
+      .durable()
+      .then(() => hold(activity))
+      .then(() => perform(activity))
   }
 }
 

@@ -1,3 +1,4 @@
+import { chat } from './chat.ts'
 import { checkpoint, rollback } from './files.ts'
 import { fsyncs } from './fsyncs.ts'
 import { growth } from './growth.ts'
@@ -16,6 +17,7 @@ export const ROWS = {
   rollback,
   single,
   concurrent,
+  chat,
   growth,
   cli,
   import: load,

@@ -1,0 +1,58 @@
+import assert from 'node:assert/strict'
+import type { Actor, Runtime } from 'planchart'
+import { median } from '../findings.ts'
+import { timeMs } from './timing.ts'
+
+/** A data folder that holds one chat. */
+export interface Chat {
+  dataDir: string
+  turns: number
+}
+
+export interface ChatReading {
+  /** It also opens the store, and reads the chat's journal. */
+  firstMs: number
+  typicalMs: number
+}
+
+const WARM_UPS = 10
+const TIMED = 30
+
+/** Like the built-in agents, it looks up what came before, and then makes its call. */
+const talker: Actor = {
+  async execute({ index }, ctx) {
+    const before = ctx.steps()[index - 1]
+    assert.equal(before && (await ctx.outputOf(before.name)), before && `Reply ${index - 1}`)
+    return ctx.once('model', () => `Reply ${index}`)
+  },
+}
+
+async function open(dataDir: string): Promise<Runtime> {
+  const { createRuntime } = await import('planchart')
+  return createRuntime({ dataDir, actors: { talker } })
+}
+
+/** What a host does for each message. */
+async function takeTurn(runtime: Runtime, index: number): Promise<void> {
+  const chat = await runtime.plans.use('chat', { key: 'the chat' })
+  const { state, lastCompletedStep } = await chat.prompt(`Message ${index}`, { run: true })
+  assert.deepEqual([state, lastCompletedStep], ['complete', index])
+}
+
+export async function fillChat({ dataDir, turns }: Chat): Promise<null> {
+  const runtime = await open(dataDir)
+  await runtime.actions.create({ name: 'chat', description: 'Talk', executionActor: 'talker' })
+  for (let index = 0; index < turns; index++) await takeTurn(runtime, index)
+  await runtime.close()
+  return null
+}
+
+export async function goOnChatting({ dataDir, turns }: Chat): Promise<ChatReading> {
+  const runtime = await open(dataDir)
+  const timesMs: number[] = []
+  for (let index = turns; index < turns + WARM_UPS + TIMED; index++) {
+    timesMs.push(await timeMs(() => takeTurn(runtime, index)))
+  }
+  await runtime.close()
+  return { firstMs: Number(timesMs[0]), typicalMs: median(timesMs.slice(WARM_UPS)) }
+}
