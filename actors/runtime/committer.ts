@@ -88,7 +88,8 @@ export class Committer {
 
   async #flush(): Promise<void> {
     // A plan that starts is admitted at once, if a slot is free.
-    if (this.#lingers || this.#pending?.plan.substate === 'starting') await new Promise((resolve) => process.nextTick(resolve))
+    if (this.#lingers || this.#pending?.plan.substate === 'starting')
+      await new Promise((resolve) => process.nextTick(resolve))
     this.#lingers = false
     const pending = this.#pending
     this.#pending = undefined

@@ -6,7 +6,17 @@ import { checkpointAndRollBack, openSandbox } from './probes/sandbox.ts'
 import { runSteps } from './probes/steps.ts'
 import { fillStore, query } from './probes/stored-plans.ts'
 
-const PROBES = { runSteps, openSandbox, checkpointAndRollBack, gitStatus, simpleGitCommit, fillStore, query, fillChat, goOnChatting }
+const PROBES = {
+  runSteps,
+  openSandbox,
+  checkpointAndRollBack,
+  gitStatus,
+  simpleGitCommit,
+  fillStore,
+  query,
+  fillChat,
+  goOnChatting,
+}
 
 export type Probes = typeof PROBES
 

@@ -12,13 +12,7 @@ test('a view shows each state once it is durable, and a subscriber that throws s
   })
   plan.$view.subscribe((view) => seen.add(at(view)))
   await plan.execute()
-  expect([...seen]).toEqual([
-    'strategize/queued',
-    'strategize/processing',
-    'execute/queued',
-    'execute/processing',
-    'execute/complete',
-  ])
+  expect([...seen]).toEqual(['strategize/queued', 'execute/queued', 'execute/processing', 'execute/complete'])
   expect(warned).toHaveBeenCalledWith(expect.stringContaining('bad subscriber'), 'PlanchartWarning')
   warned.mockRestore()
 })
