@@ -20,6 +20,8 @@ import type { Try } from './try.ts'
 
 /** A shorter one, such as `postgres`, is also a word in the dependencies' own text. */
 const MIN_SECRET_LENGTH = 16
+/** More inputs than this are only counted in the log. */
+const MAX_NAMED = 3
 
 /** A sandbox before its setup, and the entry that this would fill. */
 interface Miss {
@@ -114,7 +116,7 @@ export class SetupCache {
     // A plan may have edited a script that is no input. What is made from such files serves only the very same.
     const keys = (await this.#isProjectsOwn()) ? [key] : [key, digestOf(key, this.#commit)]
     const entries = keys.map((each) => entryOf(services.dataDir, this.#project, each))
-    const by = paths.length > 0 ? listPaths(paths) : 'no file'
+    const by = paths.length > 0 && paths.length <= MAX_NAMED ? listPaths(paths) : `${paths.length} files`
     for (const entry of entries) if (await this.#copy(entry, found, by)) return true
     const entry = String(entries.at(-1))
     if (await this.#isMisfit(entry, found)) await removeEntry(entry)

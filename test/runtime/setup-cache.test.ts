@@ -255,6 +255,7 @@ test('gc clears the cache, also under a plan that is copying it, and doctor find
   const [where] = entries()
   expect((await runtime.doctor()).findings).toEqual([])
   expect((await runtime.gc({ dryRun: true })).leftovers).toEqual([{ kind: 'setup cache', planId: null, where }])
+  expect(entries()).toEqual([where])
   const { plan, runs, warnings, sandbox } = await run()
   expect([runs, warnings, world.read('deps/installed', sandbox)]).toEqual([1, [], 'v1\n'])
 
