@@ -6,7 +6,6 @@ import { Repository } from '../../store/git/index.ts'
 import { hasExpiredObjects } from '../../store/git/prune.ts'
 import { plansWithTips } from '../../store/git/tips.ts'
 import type { Entry } from '../../store/journal.ts'
-import { listEntries, removeEntry } from '../../store/setup-cache/entries.ts'
 import { hasMovedOn, ownsFiles } from '../plans/folder-sharing.ts'
 import type { Services } from '../services.ts'
 import { unusedPrompts } from './prompts.ts'
@@ -77,7 +76,9 @@ export async function* findLeftovers(
   yield* checkpoints(services, ownerOfFiles)
   yield* documents(services, lookUp)
   yield* unusedPrompts(services, going ?? new Map())
-  for (const where of withCache ? await listEntries(services.dataDir) : [])
+  if (!withCache) return
+  const { listEntries, removeEntry } = await import('../../store/setup-cache/entries.ts')
+  for (const where of await listEntries(services.dataDir))
     yield { kind: 'setup cache', planId: null, where, remove: () => removeEntry(where) }
 }
 
