@@ -57,6 +57,7 @@ test('the sandbox is found in a large binary file, also across the edge of a chu
 
 test("a copy of real npm's install runs the workspace of its own sandbox", async () => {
   const { world, run } = cachedProject()
+  vi.stubEnv('npm_config_update_notifier', 'false')
   world.write('package.json', '{ "workspaces": ["tool"], "scripts": { "prepare": "git config core.hooksPath hooks" } }')
   world.write('tool/package.json', '{ "name": "tool", "version": "1.0.0", "bin": "cli.js" }')
   world.write('tool/cli.js', '#!/usr/bin/env node\nconsole.log(__dirname)\n')

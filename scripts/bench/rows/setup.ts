@@ -9,7 +9,7 @@ import { ROOT } from '../paths.ts'
 import { timeMs } from '../probes/timing.ts'
 import { makeRepository } from '../repository.ts'
 
-const INSTALL = 'npm ci --include=dev --ignore-scripts --no-audit --no-fund'
+const INSTALL = 'npm ci --include=dev --ignore-scripts --no-audit --no-fund --no-update-notifier'
 /** A native module, a package that has dependencies, and a program behind a link. */
 const USE = `node -e "require('level'); require('ai')" && node_modules/.bin/tsc --version`
 
