@@ -4,7 +4,7 @@ import type { Revision } from '../../machines/model/files.ts'
 import { listPaths } from '../../machines/model/paths.ts'
 import { isAtRest, isFinal } from '../../machines/model/plan.ts'
 import { asideOf, filesIn, sandboxesOf, sandboxOf } from '../../store/folders.ts'
-import { Checkout, type Repository, removeTree } from '../../store/git/index.ts'
+import { Checkout, type Repository, removeLargeTree, removeTree } from '../../store/git/index.ts'
 import { masked } from '../../store/secrets.ts'
 import { isPortable, projectOf, repositoryOf } from '../plans/files.ts'
 import { MANIFESTS, matchPaths } from '../plans/patterns.ts'
@@ -280,7 +280,8 @@ export class Workspace {
   async #remove(): Promise<void> {
     const { plan } = this.#planActor
     // A child's are copies of its parent's, or what its own setup made.
-    const ignored = plan.project && !plan.parent ? await this.checkout.ignoredPaths().catch(() => []) : []
+    const ignored =
+      plan.project && !plan.parent ? await this.checkout.ignoredPaths(this.#saved?.captured).catch(() => []) : []
     await this.#erase()
     if (ignored.length > 0)
       warn(this.#planActor, [`Removed with the sandbox, as git ignores them: ${listPaths(ignored)}.`])
@@ -291,6 +292,6 @@ export class Workspace {
   async #erase(): Promise<void> {
     const folder = sandboxesOf(this.#services.dataDir, this.#planActor.plan.id)
     this.#checkout = undefined
-    if (existsSync(folder)) await removeTree(folder)
+    if (existsSync(folder)) await (this.#planActor.plan.project ? removeLargeTree : removeTree)(folder)
   }
 }

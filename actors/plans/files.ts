@@ -43,7 +43,7 @@ export function isPortable({ store }: Services, plan: Plan): boolean {
 /** Whether what is registered is the project that a plan began on. */
 export async function recognize(link: ProjectLink, project: Project): Promise<'same' | 'different' | 'missing'> {
   if (link.remote ?? project.remote) return link.remote?.url === project.remote ? 'same' : 'different'
-  const identity = await identifyProject(project.path, process.env, link.identity)
+  const identity = await identifyProject(project.path, process.env, [link.identity])
   if (!identity) return 'missing'
   return isSameProject(link.identity, identity) ? 'same' : 'different'
 }

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs'
 import { WorkError } from '../../machines/model/errors.ts'
+import type { ProjectIdentity } from '../../machines/model/files.ts'
 import type { History } from '../../machines/model/history.ts'
 import { isFinal, type Plan, positionOf } from '../../machines/model/plan.ts'
 import { nextCommands } from '../../machines/plan/advice.ts'
@@ -30,7 +31,7 @@ export class Examiner {
   readonly #services: Services
   readonly #router: PlanRouter
   readonly #hasGit: boolean
-  /** By path, since many plans share a project. */
+  /** Many plans share a project. */
   readonly #identities = new Map<string, ReturnType<typeof identifyProject>>()
 
   constructor(services: Services, router: PlanRouter, hasGit: boolean) {
@@ -99,7 +100,7 @@ export class Examiner {
         command: this.#services.commandLine('project create', name, '--remote URL --update'),
       }
     }
-    const found = project && (await this.#identify(project.path))
+    const found = project && (await this.#identify(project.path, identity))
     if (found && isSameProject(identity, found)) return undefined
     const there = found ? 'is another repository now' : 'is gone or cannot be read'
     const fault = project ? `whose folder, ${project.path}, ${there}` : 'which is no longer registered'
@@ -111,9 +112,10 @@ export class Examiner {
     }
   }
 
-  #identify(path: string): ReturnType<typeof identifyProject> {
-    const identity = this.#identities.get(path) ?? identifyProject(path, process.env).catch(() => undefined)
-    this.#identities.set(path, identity)
+  #identify(path: string, known: ProjectIdentity): ReturnType<typeof identifyProject> {
+    const key = JSON.stringify([path, known])
+    const identity = this.#identities.get(key) ?? identifyProject(path, process.env, [known]).catch(() => undefined)
+    this.#identities.set(key, identity)
     return identity
   }
 

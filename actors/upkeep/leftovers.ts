@@ -4,7 +4,6 @@ import { isFinal } from '../../machines/model/plan.ts'
 import { entryAt, namesIn, removeTree } from '../../store/git/disk.ts'
 import { Repository } from '../../store/git/index.ts'
 import { hasExpiredObjects } from '../../store/git/prune.ts'
-import { plansWithTips } from '../../store/git/tips.ts'
 import type { Entry } from '../../store/journal.ts'
 import { hasMovedOn, ownsFiles } from '../plans/folder-sharing.ts'
 import type { Services } from '../services.ts'
@@ -150,7 +149,7 @@ async function* checkpoints(services: Services, lookUp: Lookup): AsyncGenerator<
   for await (const viewOf of objectStores(services)) {
     const { store } = viewOf('')
     const refs = await store.git.lines(['for-each-ref', '--format=%(refname)'], { allow: [128] })
-    const named = [...refs.map((ref) => /^refs\/plans\/([^/]+)/.exec(ref)?.[1] ?? ''), ...(await plansWithTips(store))]
+    const named = refs.map((ref) => /^refs\/plans\/([^/]+)/.exec(ref)?.[1] ?? '')
     const gone: string[] = []
     for (const planId of new Set(named))
       if (PLAN_ID.test(planId) && (await lookUp(planId)) === 'gone') gone.push(planId)

@@ -55,7 +55,9 @@ export async function placeProjects(
       continue
     }
     const folder = given === undefined ? known?.path : resolve(given)
-    const identity = folder === undefined ? undefined : await identifyProject(folder, process.env)
+    const ofProject = plans.filter(({ project: link }) => link?.name === name)
+    const recorded = ofProject.flatMap(({ project: link }) => link?.identity ?? [])
+    const identity = folder === undefined ? undefined : await identifyProject(folder, process.env, recorded)
     if (folder === undefined || !identity) {
       if (given === undefined) continue
       throw new PlanchartError('INVALID_INPUT', `The folder given for project ${name}, ${folder}, does not exist.`)
@@ -68,7 +70,6 @@ export async function placeProjects(
       const advice = `To move it, first run ${commandLine('project create', name, '--path DIR --update')}`
       throw new PlanchartError('ALREADY_EXISTS', `Project ${name} is already registered, at ${local.path}. ${advice}`)
     }
-    const ofProject = plans.filter(({ project: link }) => link?.name === name)
     const strangers = ofProject.filter(({ project: link }) => link && !fits(link, placement))
     const open = strangers.find((plan) => !isFinal(plan))
     if (open && placement.isGiven) {

@@ -57,8 +57,9 @@ export interface ProjectIdentity {
   git: {
     /** The inode and birth time of the `.git` folder. */
     fingerprint: string
+    /** The oldest commits that were seen. */
     rootCommits: string[]
-    /** A shallow clone cannot see its root commits, so a digest of its origin's address stands in for them. */
+    /** Whether the history goes on behind them. A digest of the origin's address then stands in for its roots. */
     shallow: boolean
     origin: string | null
   } | null

@@ -5,7 +5,6 @@ import type { ObjectStore } from './object-store.ts'
 import { toText } from './paths.ts'
 import { locateProject, type ProjectRepo } from './project.ts'
 import { noteSharedPacks, packsOf } from './shared-packs.ts'
-import { noteTips } from './tips.ts'
 import { submodulesOf } from './trees.ts'
 
 const FAN_OUT = /^[0-9a-f]{2}$/
@@ -21,7 +20,6 @@ export async function borrowObjects(store: ObjectStore, repo: ProjectRepo, head:
   // A Set's loop visits what is added on the way, so this follows alternates of alternates.
   const sources = new Set([objects])
   const indexes: string[] = []
-  await noteTips(store, repo)
   for (const source of sources) {
     await shareLoose(source, join(store.path, 'objects'))
     indexes.push(...(await sharePacks(join(source, 'pack'), packsOf(store))))

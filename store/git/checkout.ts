@@ -87,7 +87,7 @@ export class Checkout {
     return onBehalfOf('read the sandbox', async () => {
       const source = await this.#source()
       return this.#store.withScratch(async (scratch) =>
-        peek({ ...source, tracker: await this.#tracker.copyTo(scratch) }, parentCommit),
+        peek({ ...source, tracker: await source.tracker.copyTo(scratch) }, parentCommit),
       )
     })
   }
@@ -99,10 +99,8 @@ export class Checkout {
   async leftBehind({ commit, base }: Revision): Promise<string[]> {
     const store = this.#store
     const unsaved = async (): Promise<string | undefined> => {
-      const [parent, tree, before] = await store.git.lines(
-        ['rev-parse', `${base}^`, `${base}^{tree}`, `${base}^^{tree}`],
-        { allow: [128] },
-      )
+      const [tree, parent] = (await store.readCommit(base)).map((line) => /^(?:tree|parent) (\w+)$/.exec(line)?.[1])
+      const before = parent && (await store.treeOf(parent).catch(() => undefined))
       return before && tree !== before ? parent : undefined
     }
     if (this.#committed?.base !== base) this.#committed = { base, commit: await unsaved() }
@@ -111,10 +109,12 @@ export class Checkout {
     return (await discardedWork(store, committed, base, commit)).map(toText)
   }
 
-  /** The ignored files, by their topmost folders, which end in a slash. Safe beside the owner. */
-  ignoredPaths(): Promise<string[]> {
+  /** The ignored files, by their topmost folders, which end in a slash. Safe beside the owner. `captured` is as for `restore`. */
+  ignoredPaths(captured?: string): Promise<string[]> {
     return onBehalfOf('read the sandbox', async () => {
       if (!(await this.exists())) return []
+      const last = captured === undefined ? undefined : await readLastLook(this.#tracker.gitDir)
+      if (last && last.commit === captured && last.skipped.ignored.length === 0) return []
       return this.#store.withScratch(async (scratch) => {
         const { git } = await this.#tracker.copyTo(scratch)
         return (await readTopmostIgnored(git)).map(toText)
@@ -167,9 +167,9 @@ export class Checkout {
   }
 
   async #source(): Promise<Source> {
-    const [tracker, notes] = [this.#tracker, await this.#readNotes()]
-    if (notes)
-      return { store: this.#store, tracker, steps: this.#steps, notes, last: await readLastLook(tracker.gitDir) }
+    const [notes, last] = await Promise.all([this.#readNotes(), readLastLook(this.#tracker.gitDir)])
+    const tracker = last && !last.watch ? this.#tracker.afterBulkWrite() : this.#tracker
+    if (notes) return { store: this.#store, tracker, steps: this.#steps, notes, last }
     throw new WorkError('resource', `The sandbox at ${this.path} is gone.`, {
       hint: 'Retry, and it is made again from the last checkpoint.',
     })

@@ -1,4 +1,6 @@
+import { spawn } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
+import { once } from 'node:events'
 import { constants, type PathLike, type Stats } from 'node:fs'
 import * as fs from 'node:fs/promises'
 import { dirname, join } from 'node:path'
@@ -101,6 +103,12 @@ export async function removeTree(path: string): Promise<void> {
     for (const name of await namesIn(path)) await removeTree(join(path, name))
     await fs.rmdir(path)
   }
+}
+
+/** `rm` takes a fraction of Node's time. What it leaves, `removeTree` removes or explains. */
+export async function removeLargeTree(path: string): Promise<void> {
+  await once(spawn('rm', ['-rf', '--', path], { stdio: 'ignore' }), 'exit').catch(() => {})
+  await removeTree(path)
 }
 
 /** Gives the operating system's refusals, such as a full disk, their category. */

@@ -34,8 +34,8 @@ export function commitContents(
   return store.commit(tree, parents, `${message}\n\n${TRAILER}${JSON.stringify(entries)}`)
 }
 
-export const readContents = remembering(async (store, commit): Promise<Contents> => {
-  const lines = await store.git.lines(['cat-file', 'commit', commit])
+export const readContents = remembering(async (store: ObjectStore, commit: string): Promise<Contents> => {
+  const lines = await store.readCommit(commit)
   const [first = '', last = ''] = [lines[0], lines.at(-1)]
   const extras = last.startsWith(TRAILER) ? parseExtras(last.slice(TRAILER.length)) : NO_EXTRAS
   return { tree: first.slice('tree '.length), extras }

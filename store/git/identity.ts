@@ -9,21 +9,28 @@ import { projectAt } from './project.ts'
 /** A project on a remote is known by its address instead. */
 export const NO_FOLDER: ProjectIdentity = { subfolder: '', git: null }
 
-/** Undefined if the folder is gone. A repository that still has the fingerprint of `known` is not looked into. */
+/** A history can take seconds to walk, so a new plan reads it as a clone of this depth would have it. */
+const DEPTH = 1000
+
+/**
+ * Undefined if the folder is gone. Give the identities that it will be compared with: a repository that has their
+ * fingerprint is not looked into, and in any other the whole history is searched for their commits.
+ */
 export async function identifyProject(
   path: string,
   env: Env,
-  known?: ProjectIdentity,
+  known: ProjectIdentity[] = [],
 ): Promise<ProjectIdentity | undefined> {
   if (!(await unlessMissing(stat(path)))?.isDirectory()) return undefined
   const { subfolder, repo } = await projectAt(path, env)
   if (!repo) return { subfolder, git: null }
   const folder = await stat(repo.commonDir, { bigint: true })
   const fingerprint = `${folder.ino}:${folder.birthtimeNs}`
-  if (known?.git?.fingerprint === fingerprint) return { subfolder, git: known.git }
-  const [shallow, rootCommits, url] = await Promise.all([
+  if (known[0] && known.every(({ git }) => git?.fingerprint === fingerprint)) return { subfolder, git: known[0].git }
+  const depth = known.length > 0 ? [] : [`--max-count=${DEPTH}`]
+  const [cuts, history, url] = await Promise.all([
     entryAt(join(repo.commonDir, 'shallow')),
-    repo.git.lines(['rev-list', '--max-parents=0', '--first-parent', '--ignore-missing', 'HEAD', '--']),
+    repo.git.lines(['rev-list', ...depth, '--first-parent', '--ignore-missing', 'HEAD', '--']),
     repo.git.text(['config', '--get', 'remote.origin.url'], { allow: [1] }),
   ])
   // A CI system puts a new token in the address for every job.
@@ -32,7 +39,10 @@ export async function identifyProject(
         .update(url.replace(/\/\/[^/]*@/, '//'))
         .digest('hex')
     : null
-  return { subfolder, git: { fingerprint, rootCommits, shallow: shallow !== undefined, origin } }
+  const sought = new Set(known.flatMap(({ git }) => git?.rootCommits ?? []))
+  const rootCommits = history.filter((commit, index) => index === history.length - 1 || sought.has(commit))
+  const shallow = cuts !== undefined || (depth.length > 0 && history.length === DEPTH)
+  return { subfolder, git: { fingerprint, rootCommits, shallow, origin } }
 }
 
 /**

@@ -8,9 +8,16 @@ export interface Merge {
   conflicts: string[]
 }
 
+async function treesOf(store: ObjectStore, sides: string[]): Promise<string[]> {
+  const known = sides.flatMap((side) => store.knownTree(side) ?? [])
+  return known.length === sides.length
+    ? known
+    : store.git.lines(['rev-parse', ...sides.map((side) => `${side}^{tree}`)])
+}
+
 /** A three-way merge of commits or trees, on the given base whatever their ancestry, by the attributes of `project`. */
 export async function mergeTrees(store: ObjectStore, base: string, plan: string, project: string): Promise<Merge> {
-  const trees = await store.git.lines(['rev-parse', ...[base, plan, project].map((side) => `${side}^{tree}`)])
+  const trees = await treesOf(store, [base, plan, project])
   const [baseTree = '', planTree = '', projectTree = ''] = trees
   if (projectTree === baseTree || projectTree === planTree) return { tree: planTree, conflicts: [] }
   if (planTree === baseTree) return { tree: projectTree, conflicts: [] }

@@ -5,7 +5,9 @@ import { entryAt, linesOf, removeTree, replaceFile } from './disk.ts'
 import { type Env, plumbingEnv } from './environment.ts'
 import type { GitFaultPoint } from './fault-points.ts'
 import { Git } from './git.ts'
+import { writeCommit, writeRef } from './loose.ts'
 import { withMutex } from './mutex.ts'
+import { Recent } from './recent.ts'
 
 export interface RepositoryOptions {
   dataDir: string
@@ -18,11 +20,13 @@ export interface RepositoryOptions {
   fault?: FaultHook | undefined
 }
 
+const [NAME, EMAIL] = ['Planchart', 'planchart@localhost']
+
 export const OUR_IDENTITY = {
-  GIT_AUTHOR_NAME: 'Planchart',
-  GIT_AUTHOR_EMAIL: 'planchart@localhost',
-  GIT_COMMITTER_NAME: 'Planchart',
-  GIT_COMMITTER_EMAIL: 'planchart@localhost',
+  GIT_AUTHOR_NAME: NAME,
+  GIT_AUTHOR_EMAIL: EMAIL,
+  GIT_COMMITTER_NAME: NAME,
+  GIT_COMMITTER_EMAIL: EMAIL,
 }
 
 /** The bare repository that holds every checkpoint of one project, as one plan uses it. */
@@ -41,6 +45,10 @@ export class ObjectStore {
   readonly git: Git
   /** As `git`, but commits are in the user's name. */
   readonly userGit: Git
+  /** The trees of commits that are known to be here. */
+  readonly #trees = new Recent<string>()
+  /** The text of commits that have just been made. */
+  readonly #made = new Recent<string>()
 
   constructor({ dataDir, id, planId, env, maxFileBytes, fault }: RepositoryOptions) {
     this.dataDir = resolve(dataDir)
@@ -98,13 +106,29 @@ export class ObjectStore {
     }
   }
 
-  commit(tree: string, parents: string[], message: string): Promise<string> {
-    return commitTree(this.git, ['--no-gpg-sign', tree], parents, message)
+  /** A commit in Planchart's name. The tree and the parents are full ids. */
+  async commit(tree: string, parents: string[], message: string, atMs = Date.now()): Promise<string> {
+    const stamp = `${NAME} <${EMAIL}> ${Math.floor(atMs / 1000)} +0000`
+    const ancestry = [...new Set(parents)].map((parent) => `parent ${parent}\n`).join('')
+    const text = `tree ${tree}\n${ancestry}author ${stamp}\ncommitter ${stamp}\n\n${asMessage(message)}`
+    const commit = await writeCommit(this.path, tree, text)
+    this.#made.set(commit, text)
+    this.noteTree(commit, tree)
+    return commit
+  }
+
+  /** The lines of a commit that are not empty. */
+  async readCommit(commit: string): Promise<string[]> {
+    return (this.#made.get(commit) ?? (await this.git.text(['cat-file', 'commit', commit]))).split('\n').filter(Boolean)
   }
 
   /** Holds commits under this plan's refs, out of reach of `prune`. */
   async keep(commits: string[], kind: 'kept' | 'published' = 'kept'): Promise<void> {
     const refs = [...new Set(commits)].map((commit) => ({ commit, name: `${this.refs}/${kind}/${commit}` }))
+    if (commits.every((commit) => this.#trees.get(commit))) {
+      for (const { name, commit } of refs) await writeRef(this.path, name, commit)
+      return
+    }
     // Only this plan writes these refs, so a lock on one was left by a crash.
     for (const { name } of refs) await rm(join(this.path, `${name}.lock`), { force: true })
     await this.git.feed(
@@ -117,8 +141,18 @@ export class ObjectStore {
     return this.git.holds(['cat-file', '-e', `${commit}^{commit}`])
   }
 
-  treeOf(treeish: string): Promise<string> {
-    return this.git.text(['rev-parse', '--verify', `${treeish}^{tree}`])
+  async treeOf(treeish: string): Promise<string> {
+    return this.knownTree(treeish) ?? this.git.text(['rev-parse', '--verify', `${treeish}^{tree}`])
+  }
+
+  /** `treeOf`, where that needs no git. */
+  knownTree(treeish: string): string | undefined {
+    return this.#trees.get(treeish)
+  }
+
+  /** For a commit or a tree that has just been put here. */
+  noteTree(treeish: string, tree: string): void {
+    this.#trees.set(tree, this.#trees.set(treeish, tree))
   }
 
   /** git knows the empty tree without storing it, but a pack or a ref needs it stored. */
@@ -139,7 +173,11 @@ export class ObjectStore {
   }
 }
 
+function asMessage(text: string): string {
+  return `${text.replaceAll('\0', '').trimEnd()}\n`
+}
+
 export function commitTree(git: Git, args: string[], parents: string[], message: string): Promise<string> {
-  const input = `${message.replaceAll('\0', '').trimEnd()}\n`
+  const input = asMessage(message)
   return git.text(['commit-tree', ...parents.flatMap((parent) => ['-p', parent]), ...args], { input })
 }

@@ -1,9 +1,12 @@
+import { statSync } from 'node:fs'
 import { realpath } from 'node:fs/promises'
-import { relative } from 'node:path'
+import { join, relative } from 'node:path'
 import { WorkError } from '../../machines/model/errors.ts'
 import { unlessMissing } from './disk.ts'
 import { type Env, plumbingEnv } from './environment.ts'
 import { Git } from './git.ts'
+import type { GitResult } from './launch.ts'
+import { Recent } from './recent.ts'
 
 /** Where a project's files are, and its repository if it has one. */
 export interface Project {
@@ -28,6 +31,32 @@ export interface Head {
   branch: string | null
   /** Null before the first commit. */
   commit: string | null
+  /** The commit's tree, where git has told it. */
+  tree?: string
+}
+
+const LOCATE = [
+  'rev-parse',
+  '--path-format=absolute',
+  '--show-toplevel',
+  '--git-dir',
+  '--git-common-dir',
+  '--show-object-format',
+]
+
+/** What git has said of the roots of ordinary repositories, by their stamps. */
+const located = new Recent<GitResult>()
+
+/** Differs if the folder's `.git` has been replaced, has lost a part, or has other settings or another owner. */
+function stampOf(folder: string): string | undefined {
+  try {
+    const { ctimeNs } = statSync(join(folder, '.git', 'config'), { bigint: true })
+    const parts = ['..', '.', 'objects', 'refs'].map((name) => statSync(join(folder, '.git', name)))
+    const hasHead = statSync(join(folder, '.git', 'HEAD')).size > 0
+    return [folder, ctimeNs, hasHead, ...parts.flatMap(({ ino, uid, mode }) => [ino, uid, mode])].join()
+  } catch {
+    return undefined
+  }
 }
 
 export async function locateProject(anywhere: Git, path: string): Promise<Project> {
@@ -37,13 +66,12 @@ export async function locateProject(anywhere: Git, path: string): Promise<Projec
   }
   const plain = { root: folder, subfolder: '', repo: undefined }
   const git = anywhere.with({ cwd: folder })
-  const { exitCode, stdout, stderr } = await git.run(
-    ['rev-parse', '--path-format=absolute', '--show-toplevel', '--git-dir', '--git-common-dir', '--show-object-format'],
-    { allow: [128] },
-  )
+  const stamp = stampOf(folder)
+  const { exitCode, stdout, stderr } = (stamp && located.get(stamp)) || (await git.run(LOCATE, { allow: [128] }))
   if (stderr.includes('not a git repository (or any')) return plain
   if (exitCode !== 0) throw new WorkError('resource', `git cannot work in ${folder}: ${stderr.trim()}`)
   const [root = '', gitDir = '', commonDir = '', objectFormat = ''] = stdout.toString().split('\n')
+  if (stamp && root === folder && commonDir === join(folder, '.git')) located.set(stamp, { exitCode, stdout, stderr })
   const subfolder = relative(root, folder)
   // A repository that ignores the folder, such as one of dotfiles in the home folder, has no say in it.
   if (subfolder !== '' && (await git.holds(['check-ignore', '--quiet', '.']))) return plain
@@ -56,10 +84,10 @@ export function projectAt(path: string, env: Env): Promise<Project> {
 }
 
 export async function readHead({ git }: ProjectRepo): Promise<Head> {
-  const [commit = null, ref, end] = await git.lines(['rev-parse', 'HEAD', '--symbolic-full-name', 'HEAD', '--'], {
-    allow: [128],
-  })
-  if (ref && end) return headAt(ref, commit)
+  // HEAD is read once for each name, so the first and the third say whether it moved meanwhile.
+  const names = ['HEAD', 'HEAD^{tree}', 'HEAD', '--symbolic-full-name', 'HEAD', '--']
+  const [commit = null, tree, again, ref, end] = await git.lines(['rev-parse', ...names], { allow: [128] })
+  if (ref && end) return { ...headAt(ref, commit), ...(again === commit && { tree }) }
   // There is no commit yet, or a branch or tag is also called HEAD.
   const named = await git.text(['symbolic-ref', '--quiet', 'HEAD'], { allow: [1] })
   return headAt(named || 'HEAD', await resolveRef(git, 'HEAD'))

@@ -3,7 +3,6 @@ import { join } from 'node:path'
 import { entryAt, namesIn, removeTree } from './disk.ts'
 import type { ObjectStore } from './object-store.ts'
 import { keepSharedPacks, packsOf } from './shared-packs.ts'
-import { forgetTips, keepTips } from './tips.ts'
 
 /** A checkpoint in the making is under no ref yet, so whatever is younger than this stays. */
 const GRACE_MINUTES = 60
@@ -25,7 +24,6 @@ export async function forgetPlan(store: ObjectStore): Promise<void> {
     packed.flatMap((ref) => [`delete ${ref}`, '']),
   )
   await removeTree(store.applies)
-  await forgetTips(store)
 }
 
 /** Call only inside `exclusively`. */
@@ -41,7 +39,6 @@ export async function pruneStore(store: ObjectStore): Promise<void> {
   }
   await removeStaleLock(store)
   await keepSharedPacks(store)
-  await keepTips(store)
   await store.git
     .with({ settings: GC_SETTINGS })
     .run(['gc', '--quiet', '--force', '--cruft', `--prune=${GRACE_MINUTES}.minutes.ago`])

@@ -2,7 +2,7 @@ import { accessSync, constants, lstatSync, readdirSync, type Stats } from 'node:
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { hasCode } from './disk.ts'
 import { type Extra, type Extras, NO_EXTRAS } from './extras.ts'
-import { type RawPath, toRaw } from './paths.ts'
+import { type RawPath, rootOf, toRaw } from './paths.ts'
 
 export interface ScanOptions {
   /** Ignored files and whatever else is no part of a checkpoint, with all below them. */
@@ -13,8 +13,11 @@ export interface ScanOptions {
   subfolder: string
   /** The extras of the last checkpoint. One that still holds is kept, even if it would not be noted afresh. */
   known?: Extras
-  /** When git last looked at the files, by the disk's clock. */
+  /** When git last looked at the files, and when it does now, by the disk's clock. */
   sinceMs?: number
+  nowMs?: number
+  /** Given where other files are known to be as they were. Only their names are then read. */
+  only?: { files: ReadonlySet<RawPath>; later: Promise<RawPath[]> } | undefined
   isHidden?: (path: RawPath, stats: Stats) => boolean
   signal?: AbortSignal | undefined
 }
@@ -22,8 +25,10 @@ export interface ScanOptions {
 /** What `git status` does not tell. */
 export interface Scan {
   extras: Extras
-  /** Files that have changed since `sinceMs` and carry another time, so that git may take them for unchanged. */
-  backdated: RawPath[]
+  /** Files that have been written or altered since `sinceMs`. */
+  touched: RawPath[]
+  /** Files that are so new that another change could leave the same time in git's index. */
+  racy: RawPath[]
   /** Pipes, sockets and devices. */
   special: RawPath[]
   unreadable: RawPath[]
@@ -32,16 +37,20 @@ export interface Scan {
 
 /** The calls are synchronous, which is several times as fast, so other work gets a turn after this many. */
 const ENTRIES_PER_TURN = 200
+/** git may compare times in whole seconds, and some disks count in twos. */
+const RACY_MS = 2000
 const NOT_ASCII = /[\x80-\xff]/
+
+const isDotGit = (name: RawPath): boolean => name.length === 4 && name.toLowerCase() === '.git'
 
 export function usualMode(stats: Stats, allowed: number): number {
   return stats.isDirectory() || stats.mode & 0o100 ? allowed : allowed & 0o666
 }
 
 export async function scanFiles(root: string, options: ScanOptions): Promise<Scan> {
-  const { skip, allowed, known = NO_EXTRAS, sinceMs = Infinity, isHidden } = options
+  const { skip, allowed, known = NO_EXTRAS, sinceMs = Infinity, nowMs = Infinity, isHidden, only } = options
   const extras = new Map<RawPath, Extra>()
-  const scan: Scan = { extras, backdated: [], special: [], unreadable: [], hidden: new Set() }
+  const scan: Scan = { extras, touched: [], racy: [], special: [], unreadable: [], hidden: new Set() }
   const [rawRoot, subfolder] = [toRaw(root), toRaw(options.subfolder)]
   const at = (path: RawPath): string | Buffer =>
     NOT_ASCII.test(path) ? Buffer.from(`${rawRoot}/${path}`, 'latin1') : `${root}/${path}`
@@ -61,21 +70,29 @@ export async function scanFiles(root: string, options: ScanOptions): Promise<Sca
 
   function visitFile(path: RawPath, stats: Stats): void {
     if (!stats.isFile() && !stats.isSymbolicLink()) return void scan.special.push(path)
-    if (stats.ctimeMs >= sinceMs && Math.floor(stats.mtimeMs / 1000) !== Math.floor(stats.ctimeMs / 1000)) {
-      scan.backdated.push(path)
-    }
+    if (stats.ctimeMs >= sinceMs) scan.touched.push(path)
+    if (stats.ctimeMs >= nowMs - RACY_MS) scan.racy.push(path)
     if (stats.isSymbolicLink()) return
     if ((stats.mode & 0o444) !== 0o444) accessSync(at(path), constants.R_OK)
     noteMode(path, stats)
+  }
+
+  /** The names in a folder that need a look, and whether it has other files. */
+  function list(prefix: RawPath): { names: RawPath[]; hasOthers: boolean } {
+    if (!only) return { names: readdirSync(at(prefix), 'latin1'), hasOthers: false }
+    const all = readdirSync(at(prefix), { encoding: 'latin1', withFileTypes: true })
+    const needsLook = (path: RawPath): boolean => only.files.has(path) || skip.has(path) || known.has(path)
+    const rest = all.filter((entry) => !entry.isFile() || isDotGit(entry.name) || needsLook(prefix + entry.name))
+    return { names: rest.map(({ name }) => name), hasOthers: rest.length < all.length }
   }
 
   /** These two say whether a checkpoint holds anything there. */
   async function visitFolder(path: RawPath, stats: Stats): Promise<boolean> {
     const key = `${path}/`
     accessSync(at(path), constants.R_OK | constants.X_OK)
-    const names = readdirSync(at(path), 'latin1')
+    const { names, hasOthers } = list(key)
     if (hasSubmodules && names.includes('.git')) return keepKnown(key) || true
-    const isFilled = (await visitAll(key, names)) || path === subfolder
+    const isFilled = (await visitAll(key, names)) || hasOthers || path === subfolder
     const isBare = names.length === 0 && !isHidden?.(path, stats)
     // A folder with only ignored files in it is theirs, unless it was there before them.
     if (!isFilled && !isBare && !known.has(key)) return false
@@ -88,7 +105,7 @@ export async function scanFiles(root: string, options: ScanOptions): Promise<Sca
     let isFilled = false
     for (const name of names) {
       const path = prefix + name
-      if (name.length === 4 && name.toLowerCase() === '.git') continue
+      if (isDotGit(name)) continue
       if (++entries % ENTRIES_PER_TURN === 0) await nextTurn(undefined, { signal: options.signal })
       try {
         if (skip.has(path)) {
@@ -103,7 +120,8 @@ export async function scanFiles(root: string, options: ScanOptions): Promise<Sca
           isFilled = true
         }
       } catch (error) {
-        if (hasCode(error, 'ENOENT', 'ENOTDIR')) continue
+        // Where a disk tells no types, Node looks them up, and fails for a name that is not ASCII.
+        if (hasCode(error, 'ENOENT', 'ENOTDIR') && !only) continue
         if (!hasCode(error, 'EACCES', 'EPERM', 'ENAMETOOLONG')) throw error
         scan.unreadable.push(path)
         isFilled = true
@@ -112,6 +130,10 @@ export async function scanFiles(root: string, options: ScanOptions): Promise<Sca
     return isFilled
   }
 
-  await visitAll('', readdirSync(root, 'latin1'))
+  await nextTurn(undefined, { signal: options.signal })
+  await visitAll('', list('').names)
+  const wasPassedOver = (path: RawPath): boolean =>
+    !only?.files.has(path) && !known.has(path) && !rootOf(path, skip) && lstatSync(at(path)).isFile()
+  if (only) await visitAll('', (await only.later).filter(wasPassedOver))
   return scan
 }

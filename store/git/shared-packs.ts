@@ -11,6 +11,8 @@ import type { ObjectStore } from './object-store.ts'
 const LIST = 'shared-packs'
 /** The index goes first, because it is what makes git see a pack. */
 const ENDINGS = ['idx', 'pack', 'keep', 'mtimes', 'rev']
+/** About 100 objects. */
+const SMALL_INDEX_BYTES = 4096
 
 export function packsOf(store: ObjectStore): string {
   return join(store.path, 'objects', 'pack')
@@ -38,12 +40,19 @@ export async function noteSharedPacks(store: ObjectStore, indexes: string[]): Pr
   // With nothing to take their place, the project is gone, and its packs are best left as they are.
   try {
     if (dropped.length > 0 && shared.size > 0) await replacePacks(store, dropped, [...shared])
-    await store.git.run(['prune-packed', '--quiet'])
+    if (dropped.length > 0 || (await isWorthPruning(current.filter((index) => !known.includes(index)))))
+      await store.git.run(['prune-packed', '--quiet'])
   } catch (error) {
     // This only saves space, so it must not stop a plan. What stays is left to `gc`, which reports its own failures.
     if (!(error instanceof WorkError)) throw error
   }
   await replaceFile(join(store.path, LIST), current.map((index) => `${index}\n`).join(''))
+}
+
+/** Every apply brings the project a small pack, whose loose copies can wait. */
+async function isWorthPruning(indexes: string[]): Promise<boolean> {
+  const entries = await Promise.all(indexes.map(entryAt))
+  return entries.some((entry) => (entry?.size ?? 0) > SMALL_INDEX_BYTES)
 }
 
 async function replacePacks(store: ObjectStore, dropped: string[], shared: string[]): Promise<void> {

@@ -1,16 +1,18 @@
 import { mkdir, realpath, stat } from 'node:fs/promises'
 import { join, relative } from 'node:path'
 import { borrowObjects, borrowSubmodules } from './borrow.ts'
-import { copyIndex, entryAt, inBatches } from './disk.ts'
+import { copyIndex, entryAt, inBatches, together } from './disk.ts'
 import { type Contents, commitContents, type Extra, type Extras, filterExtras } from './extras.ts'
 import type { Git } from './git.ts'
+import { checksumOf } from './index-file.ts'
 import { noteMergeRules } from './merge-rules.ts'
 import type { ObjectStore } from './object-store.ts'
 import { fetchMissing } from './partial.ts'
 import { listPaths, onDisk, type RawPath, rootOf, toRaw, toText } from './paths.ts'
 import { type Head, type Project, type ProjectRepo, readHead } from './project.ts'
+import { Recent } from './recent.ts'
 import { scanFiles } from './scan.ts'
-import { nestedWarnings, readStatus, stage } from './status.ts'
+import { nestedWarnings, readStatus, type Status, stage, unstaged } from './status.ts'
 
 /** Bits that more files than this share come from how the project was checked out, and are nobody's choice. */
 const COMMON_MODE_FILES = 1000
@@ -22,6 +24,10 @@ export interface Survey extends Contents {
   /** Where the user's index differs from HEAD. */
   staged: RawPath[]
   warnings: string[]
+}
+
+interface Reading extends Omit<Survey, 'extras'> {
+  status: Status
 }
 
 /** Runs in the project with its own settings, but on the given index and the store's objects, so it writes nothing there. */
@@ -41,15 +47,20 @@ export async function dataFolderIn(store: ObjectStore, root: string): Promise<Se
 /** Reads HEAD and makes sure that the store has it. Call only inside `exclusively`. */
 export async function borrowHead(store: ObjectStore, repo: ProjectRepo): Promise<Head> {
   await store.create(repo.objectFormat)
-  const head = await readHead(repo)
-  await borrowObjects(store, repo, head.commit)
-  if (head.commit) await fetchMissing(store, repo, [`${head.commit}^{tree}`])
-  await noteMergeRules(store, repo)
+  const [head] = await together(borrowCommit(store, repo), noteMergeRules(store, repo))
   return head
 }
 
-/** Call only inside `exclusively`. */
-export async function surveyProject(store: ObjectStore, project: Project): Promise<Survey> {
+async function borrowCommit(store: ObjectStore, repo: ProjectRepo): Promise<Head> {
+  const head = await readHead(repo)
+  await borrowObjects(store, repo, head.commit)
+  if (head.commit) await fetchMissing(store, repo, [`${head.commit}^{tree}`])
+  if (head.commit && head.tree) store.noteTree(head.commit, head.tree)
+  return head
+}
+
+/** What git sees of the project on disk. Call only inside `exclusively`. */
+export async function readProject(store: ObjectStore, project: Project): Promise<Reading> {
   const { root, repo } = project
   await store.create(repo?.objectFormat ?? 'sha1')
   return store.withScratch(async (scratch) => {
@@ -57,32 +68,43 @@ export async function surveyProject(store: ObjectStore, project: Project): Promi
     const git = projectGit(store, project, index)
     // The index is copied first, so that every object that it names is among those borrowed.
     if (repo) await copyIndex(join(repo.gitDir, 'index'), index)
-    const head = repo && (await borrowHead(store, repo))
+    const head = repo && (await borrowCommit(store, repo))
     try {
       const dataFolder = await dataFolderIn(store, root)
-      if (repo) await revealFiles(git, dataFolder)
+      if (repo) await revealFiles(git, index, dataFolder)
       const status = await readStatus(git, dataFolder, { inSubmodules: true })
       const warnings = [...(await stage(git, status, store.maxFileBytes)), ...nestedWarnings(status.nested)]
-      const skip = new Set([...status.ignored, ...status.nested, ...dataFolder])
-      const scan = await scanFiles(root, { skip, allowed: await allowedBits(store), subfolder: project.subfolder })
-      const unnamed = scan.unreadable.filter(
-        (path) => !warnings.some((warning) => warning.includes(`'${toText(path)}/'`)),
-      )
-      if (unnamed.length > 0)
-        warnings.push(`Any edits are left out, because these cannot be read: ${listPaths(unnamed)}.`)
-      if (status.dirtySubmodules.length > 0) {
-        warnings.push(`Uncommitted edits inside a submodule are left out: ${listPaths(status.dirtySubmodules)}.`)
-      }
-      const staged = status.staged.filter((path) => !rootOf(path, dataFolder))
-      const tree = await git.text(['write-tree'])
+      const isClean = status.head === head?.commit && status.staged.length + unstaged(status).length === 0
+      const tree = (isClean && head?.tree) || (await git.text(['write-tree']))
       if (repo) await fetchMissing(store, repo, [tree])
-      return { tree, extras: withoutCommonModes(scan.extras), head, staged, warnings }
+      store.noteTree(tree, tree)
+      const staged = status.staged.filter((path) => !rootOf(path, dataFolder))
+      return { tree, head, staged, warnings, status }
     } catch (error) {
       // The user has committed meanwhile, and git met objects that were not there to borrow.
-      if (repo && (await readHead(repo)).commit !== head?.commit) return surveyProject(store, project)
+      if (repo && (await readHead(repo)).commit !== head?.commit) return readProject(store, project)
       throw error
     }
   })
+}
+
+/** `readProject`, with what git does not see. Call only inside `exclusively`. */
+export async function surveyProject(store: ObjectStore, project: Project): Promise<Survey> {
+  const { root, repo, subfolder } = project
+  await store.create(repo?.objectFormat ?? 'sha1')
+  const [{ status, warnings, ...reading }, allowed] = await together(
+    readProject(store, project),
+    allowedBits(store),
+    Promise.resolve(repo && noteMergeRules(store, repo)),
+  )
+  const skip = new Set([...status.ignored, ...status.nested, ...(await dataFolderIn(store, root))])
+  const scan = await scanFiles(root, { skip, allowed, subfolder })
+  const unnamed = scan.unreadable.filter((path) => !warnings.some((warning) => warning.includes(`'${toText(path)}/'`)))
+  if (unnamed.length > 0) warnings.push(`Any edits are left out, because these cannot be read: ${listPaths(unnamed)}.`)
+  if (status.dirtySubmodules.length > 0) {
+    warnings.push(`Uncommitted edits inside a submodule are left out: ${listPaths(status.dirtySubmodules)}.`)
+  }
+  return { ...reading, extras: withoutCommonModes(scan.extras), warnings }
 }
 
 /** Commits a survey on top of the project's HEAD, so that `git log` in a sandbox shows the project's history. */
@@ -108,9 +130,19 @@ function withoutCommonModes(extras: Extras): Extras {
   return filterExtras(extras, (_, extra) => extra === 'empty' || (counts.get(extra) ?? 0) <= COMMON_MODE_FILES)
 }
 
+/** The checksums of indexes that hide nothing. */
+const openIndexes = new Recent<boolean>()
+
 /** Clears the flags that hide edits from git, except on files that a sparse checkout has left out. */
-async function revealFiles(git: Git, dataFolder: ReadonlySet<RawPath>): Promise<void> {
+async function revealFiles(git: Git, index: string, dataFolder: ReadonlySet<RawPath>): Promise<void> {
+  const checksum = dataFolder.size === 0 ? checksumOf(index) : undefined
+  if (checksum && openIndexes.get(checksum)) return
   const entries = await git.fields(['ls-files', '-v', '-z'])
+  if (checksum)
+    openIndexes.set(
+      checksum,
+      entries.every((entry) => entry.startsWith('H')),
+    )
   const tagged = (tag: RegExp): RawPath[] => entries.filter((entry) => tag.test(entry)).map((entry) => entry.slice(2))
   const present: RawPath[] = []
   await inBatches(tagged(/^s/i), async (path) => {

@@ -6,6 +6,8 @@ import { SUBMODULE_MODE } from './trees.ts'
 
 /** How a working tree differs from its index, and the index from HEAD. */
 export interface Status {
+  /** The commit that `staged` was judged against. */
+  head: string | undefined
   staged: RawPath[]
   edited: RawPath[]
   deleted: RawPath[]
@@ -34,8 +36,9 @@ export async function readStatus(
   { inSubmodules = false } = {},
 ): Promise<Status> {
   const depth = `--ignore-submodules=${inSubmodules ? 'none' : 'dirty'}`
-  const { stdout, stderr } = await git.run([...STATUS, '--ignored=matching', depth])
+  const { stdout, stderr } = await git.run([...STATUS, '--ignored=matching', '--branch', '--no-ahead-behind', depth])
   const status: Status = {
+    head: undefined,
     staged: [],
     edited: [],
     deleted: [],
@@ -50,6 +53,7 @@ export async function readStatus(
     const tracked = TRACKED.exec(entry)
     const path = entry.slice(2).replace(/\/$/, '')
     if (tracked) noteTracked(status, tracked.slice(1).filter(Boolean))
+    else if (entry.startsWith('# branch.oid ')) status.head = entry.split(' ')[2]
     else if (entry.startsWith('!')) status.ignored.push(path)
     // With every untracked file listed, only another repository is still shown as a folder.
     else if (entry.startsWith('?') && !rootOf(path, spared))
@@ -79,6 +83,10 @@ export function unstaged({ edited, deleted, untracked }: Status): RawPath[] {
   return [...edited, ...deleted, ...untracked]
 }
 
+export function written({ edited, untracked }: Status): RawPath[] {
+  return [...edited, ...untracked]
+}
+
 /** As if these paths had not changed. */
 export function without(status: Status, paths: RawPath[]): Status {
   const left = new Set(paths)
@@ -103,10 +111,7 @@ export async function readTopmostIgnored(git: Git): Promise<RawPath[]> {
 export async function stage(git: Git, status: Status, maxFileBytes: number): Promise<string[]> {
   await refuseLargeFiles(git.cwd, status.untracked, maxFileBytes)
   await git.feed(['update-index', '--force-remove', '-z', '--stdin'], status.deleted)
-  const added = await git.feed(
-    ['update-index', '--add', '--remove', '--replace', '-z', '--stdin'],
-    [...status.edited, ...status.untracked],
-  )
+  const added = await git.feed(['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], written(status))
   return [...status.warnings, ...omissions(added?.stderr ?? '')]
 }
 

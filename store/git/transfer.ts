@@ -2,11 +2,11 @@ import { readFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { PlanchartError } from '../../machines/model/errors.ts'
 import type { Revision } from '../../machines/model/files.ts'
+import { objectFormatOf } from './loose.ts'
 import type { ObjectStore } from './object-store.ts'
 
 /** An archive is this one line, naming the commits to keep and those whose parents are left out, then a git pack. */
 const HEADER = /^planchart-pack-1 keep((?: [0-9a-f]{40,64})*) shallow((?: [0-9a-f]{40,64})*)$/
-const SHA256_LENGTH = 64
 
 /** Writes a pack of what `range` selects, as arguments of `git rev-list`, into `folder`, and returns its path. */
 export async function writePack(store: ObjectStore, range: string[], folder: string): Promise<string> {
@@ -38,7 +38,7 @@ export async function unpackRevisions(store: ObjectStore, archive: Buffer): Prom
   if (commits.length === 0) return []
   if (packStart === archive.length) throw damaged('they are cut short')
   await store.exclusively(async () => {
-    await store.create(commits[0]?.length === SHA256_LENGTH ? 'sha256' : 'sha1')
+    await store.create(objectFormatOf(String(commits[0])))
     const input = archive.subarray(packStart)
     const { exitCode, stderr } = await store.git.run(['index-pack', '--stdin'], { input, allow: [128] })
     if (exitCode !== 0) throw damaged(stderr.trim())

@@ -21,9 +21,14 @@ export interface Submodule {
   commit: string
 }
 
-export async function diffTrees(store: ObjectStore, from: string, to: string): Promise<Change[]> {
+const readChanges = remembering(async (store: ObjectStore, from: string, to: string): Promise<Change[]> => {
   const args = ['diff-tree', '-r', '-z', '--no-renames', '--ignore-submodules=none', from, to]
   return parseChanges(await store.git.fields(args))
+})
+
+export async function diffTrees(store: ObjectStore, from: string, to: string): Promise<Change[]> {
+  const [before, after] = [store.knownTree(from), store.knownTree(to)]
+  return before && before === after ? [] : readChanges(store, before ?? from, after ?? to)
 }
 
 /** Reads git's raw diff format. */
@@ -64,10 +69,21 @@ export function treeWith(store: ObjectStore, start: string, changes: Change[]): 
   })
 }
 
-export const submodulesOf = remembering(async (store, commit): Promise<Submodule[]> => {
-  const entries = await store.git.fields(['ls-tree', '-r', '-d', '-z', commit])
-  return entries.flatMap((entry) => {
-    const [, mode, id = '', path = ''] = /^(\d+) \w+ (\w+)\t(.*)$/s.exec(entry) ?? []
-    return mode === SUBMODULE_MODE ? [{ path, commit: id }] : []
-  })
-})
+/** The entries that are neither files nor folders. */
+const pointersOf = remembering(
+  async (store: ObjectStore, treeish: string): Promise<Pick<Change, 'mode' | 'id' | 'path'>[]> => {
+    const listing = (await store.git.run(['ls-tree', '-r', '-z', treeish])).stdout.toString('latin1')
+    const entries = listing.matchAll(/(?:^|\0)(1[26]0000) \w+ (\w+)\t([^\0]*)/g)
+    return [...entries].map(([, mode = '', id = '', path = '']) => ({ mode, id, path }))
+  },
+)
+
+export async function submodulesOf(store: ObjectStore, commit: string): Promise<Submodule[]> {
+  const entries = await pointersOf(store, store.knownTree(commit) ?? commit)
+  return entries.filter(({ mode }) => mode === SUBMODULE_MODE).map(({ path, id }) => ({ path, commit: id }))
+}
+
+export async function linksOf(store: ObjectStore, commit: string): Promise<RawPath[]> {
+  const entries = await pointersOf(store, store.knownTree(commit) ?? commit)
+  return entries.filter(({ mode }) => mode !== SUBMODULE_MODE).map(({ path }) => path)
+}

@@ -26,16 +26,16 @@ test('a step that changes nothing reuses the commit before it', async () => {
   )
 })
 
-test('a checkpoint takes five git processes, or one if nothing changed, and each sees the environment', async () => {
+test('a checkpoint takes three git processes, or one if nothing changed, and each sees the environment', async () => {
   const w = world()
   const env = { ...wrapGit(w, `echo "$PLANCHART_OWNER" >> ${w.root}/calls`), PLANCHART_OWNER: 'me', EDITOR: 'vi' }
   const plan = await w.start('P1', { env })
   await plan.step('echo 1 > a.txt')
   rmSync(join(w.root, 'calls'))
   await plan.step('echo 2 > a.txt')
-  expect(read(w.root, 'calls')).toBe('me\n'.repeat(5))
+  expect(read(w.root, 'calls')).toBe('me\n'.repeat(3))
   await plan.step('true')
-  expect(read(w.root, 'calls')).toBe('me\n'.repeat(6))
+  expect(read(w.root, 'calls')).toBe('me\n'.repeat(4))
 })
 
 test('a rollback writes only what differs, removes strays, and can be undone', async () => {

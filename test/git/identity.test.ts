@@ -41,3 +41,19 @@ test('only the variables that locate a repository are dropped', () => {
   const kept = { GIT_SSH_COMMAND: 'ssh', GIT_AUTHOR_NAME: 'Ada', PATH: '/bin' }
   expect(withoutGitVariables({ ...kept, GIT_DIR: 'x', GIT_INDEX_FILE: 'y', GIT_WORK_TREE: 'z' })).toEqual(kept)
 })
+
+test('a long history is not read to its root, and its clones are known all the same', async () => {
+  const w = world('git init -q -b main')
+  const commit = 'commit refs/heads/main\\ncommitter A <a@example.com> 0 +0000\\ndata 0\\n'
+  w.sh(`for i in $(seq 1200); do printf '${commit}'; done | git fast-import --quiet; git clone -q . ../clone`)
+  const [recorded, root] = [await identifyProject(w.path, w.env), w.sh('git rev-list --max-parents=0 HEAD')]
+  expect(recorded.git.rootCommits).toEqual([w.sh('git rev-parse HEAD~999')])
+  const ofFirstRelease = { ...recorded, git: { ...recorded.git, rootCommits: [root], shallow: false } }
+
+  const clone = join(w.root, 'clone')
+  const isSame = async (known) => isSameProject(known, await identifyProject(clone, w.env, [known]))
+  w.sh('git reset -q HEAD~50', clone)
+  expect([await isSame(recorded), await isSame(ofFirstRelease)]).toEqual([true, true])
+  w.sh('git checkout -q --orphan other; git commit -q --allow-empty -m other', clone)
+  expect([await isSame(recorded), await isSame(ofFirstRelease)]).toEqual([false, false])
+})

@@ -3,6 +3,7 @@ import { WorkError } from '../../../machines/model/errors.ts'
 import type { ApplyIntent } from '../../../machines/model/files.ts'
 import { shareLargeFiles, sharePacks } from '../borrow.ts'
 import { flush } from '../disk.ts'
+import type { Env } from '../environment.ts'
 import type { Git } from '../git.ts'
 import { commitTree, type ObjectStore, OUR_IDENTITY } from '../object-store.ts'
 import type { ProjectRepo } from '../project.ts'
@@ -16,23 +17,30 @@ export async function commitAsUser(
   userGit: Git,
   { tree, parents, message }: { tree: string; parents: string[]; message: string },
 ): Promise<{ commit: string; warnings: string[] }> {
-  const [hasAuthor, hasCommitter, signs] = await Promise.all([
-    userGit.holds(['var', 'GIT_AUTHOR_IDENT']),
-    userGit.holds(['var', 'GIT_COMMITTER_IDENT']),
-    userGit.text(['config', '--type=bool', '--get', 'commit.gpgSign'], { allow: [1] }),
-  ])
-  const known = hasAuthor && hasCommitter
-  const git = store.redirect(userGit).with({ env: known ? {} : OUR_IDENTITY })
+  const signs = await userGit.text(['config', '--type=bool', '--get', 'commit.gpgSign'], { allow: [1] })
   const args = signs === 'true' ? ['--gpg-sign', tree] : [tree]
-  const commit = await commitTree(git, args, parents, message).catch((cause: Error) => {
-    throw new WorkError('resource', `The commit could not be made. ${cause.message}`, {
-      cause,
-      hint: 'Check that `git commit` works in the project, signing included, then retry.',
+  const commitWith = (env: Env): Promise<string> =>
+    commitTree(store.redirect(userGit).with({ env }), args, parents, message)
+  const warnings: string[] = []
+  const commit = await commitWith({})
+    .catch(async (error: unknown) => {
+      if (await knowsUser(userGit)) throw error
+      warnings.push("git has no user.name and user.email here, so the commit is in Planchart's name.")
+      return commitWith(OUR_IDENTITY)
     })
-  })
+    .catch((cause: Error) => {
+      throw new WorkError('resource', `The commit could not be made. ${cause.message}`, {
+        cause,
+        hint: 'Check that `git commit` works in the project, signing included, then retry.',
+      })
+    })
+  store.noteTree(commit, tree)
   await store.keep([commit])
-  const anonymous = "git has no user.name and user.email here, so the commit is in Planchart's name."
-  return { commit, warnings: known ? [] : [anonymous] }
+  return { commit, warnings }
+}
+
+async function knowsUser(git: Git): Promise<boolean> {
+  return (await git.holds(['var', 'GIT_AUTHOR_IDENT'])) && git.holds(['var', 'GIT_COMMITTER_IDENT'])
 }
 
 /** Gives the project what the last `count` commits add to their parents. Nothing refers to it there until a ref moves. */

@@ -81,7 +81,7 @@ export async function prepareApply(
   const { head } = survey
   const { ref, commits, warnings, shared }: PlannedCommit =
     repo && head && mode.kind === 'commit' && changes.length > 0
-      ? await planCommit(store, repo, { ...survey, head }, changes, request)
+      ? await planCommit(store, repo, { ...survey, head }, { tree, changes }, request)
       : { ref: null, warnings: [] }
   if (shared && request.mustCommit) return { conflicts: [], ignoredInTheWay: [], shared: shared.map(toText) }
   const branch = head?.branch ?? null
@@ -96,13 +96,13 @@ async function planCommit(
   store: ObjectStore,
   repo: ProjectRepo,
   { head, staged, tree: onDisk }: Survey & { head: Head },
-  changes: Change[],
+  { tree: merged, changes }: { tree: string; changes: Change[] },
   { message, stages }: ApplyRequest,
 ): Promise<PlannedCommit> {
   const start = head.commit ?? (await store.emptyTree())
   const unsaved = (await diffTrees(store, start, onDisk)).map(({ path }) => path)
   const shared = overlapping(changes, [...staged, ...unsaved])
-  const tree = await treeWith(store, start, changes)
+  const tree = unsaved.length === 0 ? merged : await treeWith(store, start, changes)
   if (shared.length > 0) {
     // Taking back changes that were never committed leaves nothing to commit.
     if (tree === (await store.treeOf(start)) && overlapping(changes, staged).length === 0)

@@ -3,7 +3,7 @@ import type { ObjectStore } from '../object-store.ts'
 import { listPaths, type RawPath } from '../paths.ts'
 import { type Project, readHead, resolveRef } from '../project.ts'
 import { borrowHead } from '../snapshot.ts'
-import { type Change, diffTrees } from '../trees.ts'
+import { type Change, diffTrees, stagedAgainst } from '../trees.ts'
 import { ProjectLocks } from './locks.ts'
 import { Swap } from './swap.ts'
 import { catchUpIndex, changesOf, resultOf } from './write.ts'
@@ -28,7 +28,15 @@ export async function settleApply(store: ObjectStore, project: Project, intent: 
   if (repo && locks && ref && (await repo.git.holds(['merge-base', '--is-ancestor', ref.to, ref.name]))) {
     // Every file was written before the ref moved. If HEAD has moved on, the index is the user's business.
     if ((await readHead(repo)).commit === ref.to) {
-      await locks.holding(() => catchUpIndex(store, repo, locks, ref, changes))
+      await locks.holding(async () => {
+        // What they have staged since is theirs too.
+        const staged = new Set(await stagedAgainst(repo.git, ref.from ?? (await store.emptyTree())))
+        await catchUpIndex(
+          repo,
+          locks,
+          changes.filter(({ path }) => !staged.has(path)),
+        )
+      })
     }
     await swap.finish()
     return { applied: resultOf(intent), warnings: [] }

@@ -6,9 +6,9 @@ import { copyIndex, flush } from '../disk.ts'
 import type { ObjectStore } from '../object-store.ts'
 import { listPaths } from '../paths.ts'
 import { type Project, type ProjectRepo, resolveRef } from '../project.ts'
-import { surveyProject } from '../snapshot.ts'
-import { type Change, diffTrees, editIndex, stagedAgainst } from '../trees.ts'
-import { deliverCommit, moveRef, type RefMove } from './commit.ts'
+import { readProject } from '../snapshot.ts'
+import { type Change, diffTrees, editIndex } from '../trees.ts'
+import { deliverCommit, moveRef } from './commit.ts'
 import { ProjectLocks, refuseOpenOperation } from './locks.ts'
 import { findObstacles, overlapping } from './obstacles.ts'
 import { Swap } from './swap.ts'
@@ -60,7 +60,7 @@ export async function writeApply(
     await store.fault('apply.wrote-files')
     if (repo && ref) await moveRef(store, repo, ref)
     await store.fault('apply.moved-branch')
-    if (repo && locks && ref) await catchUpIndex(store, repo, locks, ref, changes)
+    if (repo && locks && ref) await catchUpIndex(repo, locks, changes)
     await store.fault('apply.wrote-index')
     await swap.finish()
     return resultOf(intent)
@@ -76,11 +76,12 @@ async function hasMoved(
   changes: Change[],
 ): Promise<boolean> {
   const { root, repo } = project
-  if (ref && (!repo || (await resolveRef(repo.git, ref.name)) !== ref.from)) return true
-  if (!files) return false
+  if (ref && !repo) return true
+  if (!files) return !!repo && !!ref && (await resolveRef(repo.git, ref.name)) !== ref.from
   if (repo) await refuseOpenOperation(repo)
-  const { tree, head, staged } = await surveyProject(store, project)
+  const { tree, head, staged } = await readProject(store, project)
   return (
+    (ref !== null && head?.commit !== ref.from) ||
     (head?.branch ?? null) !== branch ||
     tree !== (await store.treeOf(files.before)) ||
     (ref !== null && overlapping(changes, staged).length > 0) ||
@@ -88,23 +89,13 @@ async function hasMoved(
   )
 }
 
-/** Records the committed paths in the user's index, except any that they have staged since. Hold the locks. */
-export async function catchUpIndex(
-  store: ObjectStore,
-  repo: ProjectRepo,
-  { draftIndex }: ProjectLocks,
-  ref: RefMove,
-  changes: Change[],
-): Promise<void> {
+/** Records the committed paths in the user's index. Hold the locks. */
+export async function catchUpIndex(repo: ProjectRepo, { draftIndex }: ProjectLocks, changes: Change[]): Promise<void> {
   if (changes.length === 0) return
   const index = join(repo.gitDir, 'index')
   await copyIndex(index, draftIndex)
   const git = repo.git.with({ env: { GIT_INDEX_FILE: draftIndex } })
-  const staged = new Set(await stagedAgainst(git, ref.from ?? (await store.emptyTree())))
-  await editIndex(
-    git,
-    changes.filter(({ path }) => !staged.has(path)),
-  )
+  await editIndex(git, changes)
   // Without the files' times in the index, commands such as `git diff-index` would call them modified.
   await git.run(['update-index', '-q', '--unmerged', '--ignore-submodules', '--refresh'], { allow: [1] })
   await flush(draftIndex)

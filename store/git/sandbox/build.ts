@@ -54,7 +54,9 @@ export async function build(
   const subfolder = project?.subfolder ?? ''
   const notes: SandboxNotes = { subfolder, base, spared, submodules, emptySubmodules, local: [] }
   if (mirrored) notes.branch = mirrored.branch
-  await settle({ ...parts, notes, last: undefined }, commit, contents, { ignored: [], nested: [] })
+  const isPlain = contents.extras.size + submodules.length + spared.length === 0
+  const known = isPlain ? { leftOut: [], racy: undefined } : undefined
+  await settle({ ...parts, notes, last: undefined }, commit, contents, { ignored: [], nested: [] }, known)
   await writeNotes(tracker.gitDir, notes)
 
   const warnings = mirrored?.warnings ?? []

@@ -1,8 +1,9 @@
 import { commitContents, filterExtras, sameContents } from '../extras.ts'
 import type { RawPath } from '../paths.ts'
-import { nestedWarnings, stage, unstaged } from '../status.ts'
+import { nestedWarnings, unstaged, written } from '../status.ts'
 import { type Draft, draftCheckpoint, type Source } from './draft.ts'
 import { hashRefs } from './git-state.ts'
+import { watchAfter } from './inspect.ts'
 import { leftOutWarnings, refuseMisfits, stageOrSetAside } from './misfits.ts'
 import { writeLastLook, writeNotes } from './notes.ts'
 import type { GitLook } from './steps-git.ts'
@@ -53,7 +54,8 @@ export async function capture(source: Source, request: CaptureRequest): Promise<
   }
   const files = { commit, tree: contents.tree, extras: [...contents.extras], found: [...found], leftOut }
   const skipped = { ignored: draft.status.ignored, nested: draft.status.nested }
-  await writeLastLook(tracker.gitDir, { ...files, ...git, skipped, atMs: draft.atMs })
+  const watch = watchAfter(tracker, [...draft.scan.racy, ...written(draft.status)])
+  await writeLastLook(tracker.gitDir, { ...files, ...git, skipped, watch, atMs: draft.atMs })
   return { commit, warnings }
 }
 
@@ -62,14 +64,14 @@ export async function peek(source: Source, parent: string): Promise<string> {
   const { store, tracker } = source
   const draft = await draftCheckpoint(source, parent, false)
   refuseMisfits(tracker.root, draft, [])
-  await stage(tracker.git, draft.status, store.maxFileBytes)
+  await tracker.stage(draft.status)
   const contents = { tree: await treeOf(source, draft), extras: draft.extras }
   if (sameContents(contents, draft.parent)) return parent
   return commitContents(store, contents, [parent], 'The sandbox as it was on disk')
 }
 
 async function treeOf({ tracker }: Source, { status, parent }: Draft): Promise<string> {
-  return unstaged(status).length === 0 ? parent.tree : tracker.git.text(['write-tree'])
+  return unstaged(status).length === 0 ? parent.tree : tracker.writeTree()
 }
 
 async function stageDraft(
@@ -89,7 +91,7 @@ async function stageDraft(
   const misfits = [...scan.unreadable, ...submodules, ...added]
   const warnings = aside
     ? await stageOrSetAside(tracker, status, { misfits, aside, maxFileBytes })
-    : await stage(tracker.git, status, maxFileBytes)
+    : await tracker.stage(status)
   warnings.push(...nestedWarnings(status.nested.filter(stays)), ...leftOutWarnings(scan.special.filter(stays)))
   return { leftOut: passedOver.filter(stays), warnings }
 }

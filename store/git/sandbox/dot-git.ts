@@ -1,13 +1,14 @@
 import type { Dirent } from 'node:fs'
-import { copyFile, mkdir, open, readdir, rename, writeFile } from 'node:fs/promises'
+import { copyFile, mkdir, readdir, rename, writeFile } from 'node:fs/promises'
 import { join, relative } from 'node:path'
+import type { Revision } from '../../../machines/model/files.ts'
 import { copyIndex, entryAt, flush, removeTree, unlessMissing } from '../disk.ts'
 import type { Git } from '../git.ts'
+import { objectFormatOf } from '../loose.ts'
 import type { ObjectStore } from '../object-store.ts'
 import { addSettings } from './settings.ts'
 import { lendIndex } from './split-index.ts'
 
-const SHA256_LENGTH = 64
 /** The other folders outlive a reset, as `config` does. They hold objects, hooks and the state of filters. */
 const STATE_FOLDERS = new Set(['logs', 'modules', 'rebase-apply', 'rebase-merge', 'refs', 'sequencer', 'worktrees'])
 
@@ -36,8 +37,7 @@ export async function createDotGit(store: ObjectStore, root: string, commit: str
   const gitDir = join(root, '.git')
   await removeTree(gitDir)
   await mkdir(root, { recursive: true })
-  const format = commit.length === SHA256_LENGTH ? 'sha256' : 'sha1'
-  await store.anywhere.with({ cwd: root }).run(['init', `--object-format=${format}`])
+  await store.anywhere.with({ cwd: root }).run(['init', `--object-format=${objectFormatOf(commit)}`])
   const objects = relative(join(gitDir, 'objects'), join(store.path, 'objects'))
   await writeFile(join(gitDir, 'objects', 'info', 'alternates'), `${objects}\n`)
   await addSettings(gitDir, [
@@ -91,14 +91,19 @@ export async function resetRefs(store: ObjectStore, root: string, commit: string
 }
 
 /** Gives the `.git` the index of `base`. That is slow to make in a large project, so a spare is kept with the tracker. */
-export async function resetIndex(store: ObjectStore, root: string, base: string, tracker: string): Promise<void> {
+export async function resetIndex(
+  store: ObjectStore,
+  root: string,
+  { base, commit }: Revision,
+  tracker: string,
+): Promise<void> {
   const [index, spares] = [join(root, '.git', 'index'), join(tracker, 'spare-index')]
   const spare = join(spares, base)
   if (await entryAt(spare)) return copyIndex(spare, index)
 
   // The tracker's index knows which files are unchanged, which saves the next git command reading them all.
   const borrowed = await lendIndex(tracker, join(root, '.git'))
-  await gitIn(store, root).run(['read-tree', '--reset', base])
+  if (commit !== base || borrowed.length > 0) await gitIn(store, root).run(['read-tree', '--reset', base])
   for (const path of [...borrowed, spares]) await removeTree(path)
   await mkdir(spares)
   await copyIndex(index, `${spare}.new`)
@@ -112,15 +117,4 @@ export async function hasDotGit(root: string): Promise<boolean> {
   if (!(await entryAt(gitDir))?.isDirectory()) return false
   const parts = await Promise.all(['config', 'objects/info/alternates'].map((name) => entryAt(join(gitDir, name))))
   return parts.every(Boolean)
-}
-
-/** A link is none: git would write through it, to wherever a step has aimed it. */
-export async function hasIndex(gitDir: string): Promise<boolean> {
-  if (!(await entryAt(join(gitDir, 'index')))?.isFile()) return false
-  const handle = await unlessMissing(open(join(gitDir, 'index')))
-  try {
-    return (await handle?.read(Buffer.alloc(4), 0, 4, 0))?.buffer.toString() === 'DIRC'
-  } finally {
-    await handle?.close()
-  }
 }

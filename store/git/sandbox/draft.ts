@@ -61,7 +61,7 @@ export async function draftCheckpoint(source: Source, commit: string, isOwner: b
   const parent =
     last?.commit === commit ? { tree: last.tree, extras: new Map(last.extras) } : await readContents(store, commit)
   const known = new Map([...(notes.local ?? []), ...parent.extras])
-  const baseline = { notes, known, sinceMs: last?.atMs ?? 0, skipped: last?.skipped }
+  const baseline = { notes, known, last, atMs }
   const look = (): Promise<Inspection> => inspect(tracker, baseline, () => tracker.changesSince(commit, notes.spared))
   let { status, scan } = await look()
   // A step may have left its index or its settings in any state, and then the files alone decide.

@@ -2,10 +2,10 @@ import type { Stats } from 'node:fs'
 import { isDeepStrictEqual } from 'node:util'
 import type { Extras } from '../extras.ts'
 import { type RawPath, rootOf } from '../paths.ts'
-import { type Scan, scanFiles } from '../scan.ts'
-import { type Status, unstaged } from '../status.ts'
+import { type Scan, type ScanOptions, scanFiles } from '../scan.ts'
+import { type Status, unstaged, written } from '../status.ts'
 import { entryInPlace } from '../write-extras.ts'
-import type { SandboxNotes } from './notes.ts'
+import type { LastLook, SandboxNotes } from './notes.ts'
 import type { Tracker } from './tracker.ts'
 
 export interface Inspection {
@@ -17,41 +17,64 @@ export type Skipped = Pick<Status, 'ignored' | 'nested'>
 
 export interface Baseline {
   notes: SandboxNotes
-  /** The extras that the files had at the last look, and when that was. */
+  /** The extras that the files should have. */
   known: Extras
-  sinceMs: number
-  /** What that look passed over. */
-  skipped?: Skipped | undefined
+  last: LastLook | undefined
+  /** When this look began, by the disk's clock. */
+  atMs: number
 }
 
-/** Looks at the files with git, by `compare`, and then for what git does not see. */
+/** Beyond this, noting them takes longer than looking at every file. */
+const MAX_RACY = 500
+
+/** What the next look needs in order to pass over the files that git finds unchanged. */
+export function watchAfter(tracker: Tracker, racy: RawPath[]): LastLook['watch'] {
+  const [index, files] = [tracker.checksum(), [...new Set(racy)]]
+  return index !== undefined && files.length <= MAX_RACY ? { index, files } : undefined
+}
+
+/**
+ * Looks at the files with git, by `compare`, and for what git does not see.
+ *
+ * A second `lstat` of every file would take longer than git does. But git names each file whose time has changed, or
+ * else writes the new time into its index. So while the index stays the same, only the files that git names need
+ * another look, and the racy ones.
+ */
 export async function inspect(
   tracker: Tracker,
   baseline: Baseline,
   compare: () => Promise<Status>,
 ): Promise<Inspection> {
+  const { last, notes } = baseline
+  const [index, stop] = [tracker.checksum(), new AbortController()]
+  const watched = last?.watch && last.watch.index === index ? new Set(last.watch.files) : undefined
+  const comparing = compare()
+  const later = comparing.then(written, () => [])
+  const files = watched && !notes.leftovers?.length && new Set([...watched, ...new Map(last?.found).keys()])
+  const only = files ? { files, later } : undefined
   // The scan needs to know what is ignored. That seldom changes, so it starts beside git with the last answer.
-  const [{ skipped }, stop] = [baseline, new AbortController()]
-  const early = skipped && scanSandbox(tracker, baseline, skipped, stop.signal).catch(() => undefined)
-  let status = await compare().catch((error: unknown) => {
+  const early =
+    last && scanSandbox(tracker, baseline, last.skipped, { only, signal: stop.signal }).catch(() => undefined)
+  let status = await comparing.catch((error: unknown) => {
     stop.abort()
     throw error
   })
-  const isValid = isDeepStrictEqual(skipped, { ignored: status.ignored, nested: status.nested })
+  const { ignored, nested } = status
+  const isValid = isDeepStrictEqual(last?.skipped, { ignored, nested }) && tracker.checksum() === index
   if (!isValid) stop.abort()
   const scan = (isValid && (await early)) || (await scanSandbox(tracker, baseline, status))
   const noticed = new Set(unstaged(status))
-  // git compares times by the second, so it misses an edit that keeps the size and sets the time back.
-  const doubtful = scan.backdated.filter((path) => !noticed.has(path))
+  // git misses an edit that keeps the size, if it falls in the same second as the one before.
+  const doubtful = scan.touched.filter((path) => !noticed.has(path) && (watched?.has(path) ?? true))
   if (await tracker.forgetStats(doubtful)) status = await compare()
   return { status: { ...status, untracked: status.untracked.filter((path) => !scan.hidden.has(path)) }, scan }
 }
 
 export async function scanSandbox(
   tracker: Tracker,
-  { notes, known, sinceMs }: Baseline,
+  { notes, known, last, atMs }: Baseline,
   { ignored, nested }: Skipped,
-  signal?: AbortSignal,
+  options: Pick<ScanOptions, 'only' | 'signal'> = {},
 ): Promise<Scan> {
   const leftovers = new Map(notes.leftovers)
   const roots = new Set(leftovers.keys())
@@ -60,11 +83,12 @@ export async function scanSandbox(
   const skip = new Set([...ignored, ...nested, ...notes.spared])
   const scan = await scanFiles(tracker.root, {
     skip,
-    allowed: await tracker.allowedBits(),
+    allowed: tracker.allowedBits(),
     subfolder: notes.subfolder,
     known,
-    sinceMs,
-    signal,
+    sinceMs: last?.atMs ?? 0,
+    nowMs: atMs,
+    ...options,
     ...(roots.size > 0 && { isHidden: isLeftover }),
   })
   // An untracked file is ignored, so the scan has passed it by.

@@ -3,14 +3,12 @@ import { join } from 'node:path'
 import { inBatches } from '../disk.ts'
 import type { ObjectStore } from '../object-store.ts'
 import { toText } from '../paths.ts'
+import { linksOf } from '../trees.ts'
 import { isWithin } from './repoint.ts'
 
 /** The links in a snapshot of `root` that name a place in it by an absolute path. */
 export async function linksInto(store: ObjectStore, snapshot: string, root: string): Promise<string[]> {
-  const entries = await store.git.fields(['ls-tree', '-r', '-z', snapshot])
-  const links = entries
-    .filter((entry) => entry.startsWith('120000'))
-    .map((entry) => toText(entry.replace(/^.*?\t/, '')))
+  const links = (await linksOf(store, snapshot)).map(toText)
   const found: string[] = []
   await inBatches(links, async (path) => {
     const written = await readlink(join(root, path)).catch(() => '')

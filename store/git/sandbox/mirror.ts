@@ -1,11 +1,12 @@
 import { appendFile, copyFile, cp, mkdir, readFile, rm, writeFile } from 'node:fs/promises'
 import { dirname, join, resolve } from 'node:path'
+import { borrowObjects } from '../borrow.ts'
 import { entryAt, unlessMissing } from '../disk.ts'
+import { noteMergeRules } from '../merge-rules.ts'
 import type { ObjectStore } from '../object-store.ts'
 import { isPartialClone } from '../partial.ts'
 import { onDisk, parentsOf } from '../paths.ts'
 import type { ProjectRepo } from '../project.ts'
-import { borrowHead } from '../snapshot.ts'
 import { addSettings, readSettings, type Setting } from './settings.ts'
 
 // The mirror is a folder of what a sandbox's `.git` has from the project: refs, remotes and sparse patterns. It lies
@@ -106,13 +107,12 @@ async function keepHistory(
   { mirror, tree }: { mirror: string; tree: string },
 ): Promise<void> {
   if (refs.length === 0) return
-  const parents = [...new Set(refs.map(({ commit }) => `parent ${commit}`))]
-  const people = ['author', 'committer'].map((role) => `${role} Planchart <planchart@localhost> 0 +0000`)
-  const input = [`tree ${tree}`, ...parents, ...people, '', "The project's branches and tags", ''].join('\n')
+  const tips = refs.map(({ commit }) => commit)
   const tags = refs.filter(({ type }) => type === 'tag').map(({ id }) => `${id}\n`)
   await store.exclusively(async () => {
-    await borrowHead(store, repo)
-    await store.keep([await store.git.text(['hash-object', '-w', '-t', 'commit', '--stdin'], { input })])
+    await borrowObjects(store, repo, null)
+    await noteMergeRules(store, repo)
+    await store.keep([await store.commit(tree, tips, "The project's branches and tags", 0)])
     if (tags.length === 0) return
     await store.git.run(['pack-objects', '--quiet', join(mirror, 'objects', 'pack', 'pack')], { input: tags.join('') })
   })

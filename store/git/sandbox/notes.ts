@@ -37,6 +37,8 @@ export interface LastLook {
   skipped: { ignored: RawPath[]; nested: RawPath[] }
   /** Nested repositories, pipes and sockets. */
   leftOut: RawPath[]
+  /** The checksum of the tracker's index, and the files that could change without that showing in it. */
+  watch?: { index: string; files: RawPath[] } | undefined
   staging: Staging
   /** All that is in the steps' index and not in the commit, and maybe more. Null if not known. */
   onlyStaged: RawPath[] | null

@@ -6,10 +6,10 @@ import { type RawPath, rootOf } from '../paths.ts'
 import type { Scan } from '../scan.ts'
 import { allowedBits } from '../snapshot.ts'
 import { readIgnored, type Status, unstaged } from '../status.ts'
-import { diffTrees, submodulesOf } from '../trees.ts'
+import { diffTrees, SUBMODULE_MODE, type Submodule, submodulesOf } from '../trees.ts'
 import { grantAccess, writeExtras } from '../write-extras.ts'
 import type { Source } from './draft.ts'
-import { type Inspection, inspect, type Skipped, scanSandbox } from './inspect.ts'
+import { type Inspection, inspect, type Skipped, scanSandbox, watchAfter } from './inspect.ts'
 import { writeLastLook, writeNotes } from './notes.ts'
 import { fillSubmodules } from './submodules.ts'
 
@@ -22,6 +22,10 @@ interface Start {
   found: Extras
   skipped: Skipped
   leftOut: RawPath[]
+  /** Undefined if they are not known. */
+  racy: RawPath[] | undefined
+  /** Set if the restore is known to leave them as they are. */
+  submodules?: Submodule[] | undefined
   /** Undefined if the tracker's index is known to match them. */
   status?: Status
 }
@@ -51,7 +55,11 @@ export async function restore(source: Source, { commit, base }: Revision, captur
     if (isClean && (await tracker.advanceTo(commit))) return
     await tracker.resetTo(commit, (status ?? (await inspectOpenly(source, commit)).status).untracked)
   }
-  const [submodules, contents] = await together(submodulesOf(store, commit), readContents(store, commit), checkOut())
+  const [submodules, contents] = await together(
+    Promise.resolve(start.submodules ?? submodulesOf(store, commit)),
+    readContents(store, commit),
+    checkOut(),
+  )
   await store.fault('restore.wrote-files')
   const restored = {
     ...notes,
@@ -69,23 +77,25 @@ export async function restore(source: Source, { commit, base }: Revision, captur
   const isPlain =
     found.size + contents.extras.size + submodules.length + (notes.local?.length ?? 0) === 0 &&
     !rulesChange &&
-    (await allowedBits(store)) === (await tracker.allowedBits())
-  await settle({ ...source, notes: restored }, commit, contents, skipped, isPlain ? start.leftOut : undefined)
+    (await allowedBits(store)) === tracker.allowedBits()
+  const known = isPlain ? { leftOut: start.leftOut, racy: start.racy && [...start.racy, ...paths] } : undefined
+  await settle({ ...source, notes: restored }, commit, contents, skipped, known)
   if (!isDeepStrictEqual(restored, notes)) await writeNotes(tracker.gitDir, restored)
 }
 
-/** Once git has written the files of `commit`, this gives them their `.git`, and their extras unless `leftOut` is known. */
+/** Once git has written the files of `commit`, this gives them their `.git`, and their extras unless all is `known`. */
 export async function settle(
   source: Source,
   commit: string,
   { tree, extras }: Contents,
   skipped: Skipped,
-  leftOut?: RawPath[],
+  known?: Pick<Start, 'leftOut' | 'racy'>,
 ): Promise<void> {
   const { tracker, steps, notes } = source
   await steps.tidy(notes)
-  const scan = leftOut ? undefined : await giveExtras(source, extras, skipped)
   const atMs = await tracker.now()
+  const scan = known ? undefined : await giveExtras(source, extras, skipped, atMs)
+  const racy = known?.racy ?? scan?.racy
   await writeLastLook(tracker.gitDir, {
     ...(await steps.restore(notes, commit, extras)),
     commit,
@@ -94,29 +104,35 @@ export async function settle(
     skipped,
     extras: [...extras],
     found: [...(scan?.extras ?? [])],
-    leftOut: leftOut ?? [...skipped.nested, ...(scan?.special ?? [])],
+    watch: racy && watchAfter(tracker, racy),
+    leftOut: known?.leftOut ?? [...skipped.nested, ...(scan?.special ?? [])],
   })
 }
 
-async function giveExtras({ tracker, notes }: Source, extras: Extras, skipped: Skipped): Promise<Scan> {
-  const baseline = { notes, known: new Map([...(notes.local ?? []), ...extras]), sinceMs: Infinity }
+async function giveExtras({ tracker, notes }: Source, extras: Extras, skipped: Skipped, atMs: number): Promise<Scan> {
+  const baseline = { notes, known: new Map([...(notes.local ?? []), ...extras]), last: undefined, atMs }
   const scan = await scanSandbox(tracker, baseline, skipped)
   if (sameExtras(scan.extras, baseline.known)) return scan
-  const place = { root: tracker.root, subfolder: notes.subfolder, allowed: await tracker.allowedBits() }
+  const place = { root: tracker.root, subfolder: notes.subfolder, allowed: tracker.allowedBits() }
   await writeExtras(place, scan.extras, baseline.known)
   return scanSandbox(tracker, baseline, skipped)
 }
 
 async function startingPoint(source: Source, commit: string, captured: string | undefined): Promise<Start> {
-  const { store, last } = source
+  const { store, tracker, notes, last } = source
   if (last && last.commit === captured) {
-    const paths = (await diffTrees(store, captured, commit)).map(({ path }) => path)
-    return { paths, found: new Map(last.found), skipped: last.skipped, leftOut: last.leftOut }
+    const { found, skipped, leftOut, watch } = last
+    const changes = await diffTrees(store, captured, commit)
+    const racy = watch?.index === tracker.checksum() ? watch?.files : undefined
+    const movesSubmodule = changes.some(({ oldMode, mode }) => [oldMode, mode].includes(SUBMODULE_MODE))
+    const submodules = movesSubmodule ? undefined : notes.submodules
+    return { paths: changes.map(({ path }) => path), found: new Map(found), skipped, leftOut, racy, submodules }
   }
   const { status, scan } = await inspectOpenly(source, commit)
   const { ignored, nested } = status
   const paths = [...status.staged, ...unstaged(status)]
-  return { paths, found: scan.extras, skipped: { ignored, nested }, leftOut: [...nested, ...scan.special], status }
+  const leftOut = [...nested, ...scan.special]
+  return { paths, found: scan.extras, skipped: { ignored, nested }, leftOut, racy: scan.racy, status }
 }
 
 /** What cannot be read cannot be put back either, so it is opened up first. */
@@ -124,7 +140,7 @@ async function inspectOpenly({ tracker, notes, last }: Source, commit: string): 
   const known: Extras = new Map(last?.found)
   const opened = new Set<RawPath>()
   for (;;) {
-    const baseline = { notes, known, sinceMs: last?.atMs ?? 0, skipped: last?.skipped }
+    const baseline = { notes, known, last, atMs: await tracker.now() }
     const inspection = await inspect(tracker, baseline, () => tracker.compare(commit, notes.spared))
     const closed = inspection.scan.unreadable.filter((path) => !opened.has(path))
     if (closed.length === 0) return inspection

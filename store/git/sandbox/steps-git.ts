@@ -3,8 +3,9 @@ import { join } from 'node:path'
 import { entryAt, unlessMissing } from '../disk.ts'
 import type { Extras } from '../extras.ts'
 import type { Git } from '../git.ts'
+import { isIndex } from '../index-file.ts'
 import type { ObjectStore } from '../object-store.ts'
-import { blockDiscovery, createDotGit, gitIn, hasDotGit, hasIndex, resetIndex, resetRefs } from './dot-git.ts'
+import { blockDiscovery, createDotGit, gitIn, hasDotGit, resetIndex, resetRefs } from './dot-git.ts'
 import { hashRefs, restoreGitState, saveGitState } from './git-state.ts'
 import { layMirror } from './mirror.ts'
 import type { LastLook, SandboxNotes } from './notes.ts'
@@ -34,8 +35,8 @@ export class StepsGit {
   }
 
   async isSound(): Promise<boolean> {
-    const { gitDir } = this
-    return (await hasDotGit(this.#tracker.root)) && (await hasIndex(gitDir)) && !!(await entryAt(join(gitDir, 'HEAD')))
+    const [index, head] = [join(this.gitDir, 'index'), join(this.gitDir, 'HEAD')]
+    return (await hasDotGit(this.#tracker.root)) && isIndex(index) && !!(await entryAt(head))
   }
 
   async isSparse(): Promise<boolean> {
@@ -89,7 +90,7 @@ export class StepsGit {
     }
     await resetRefs(store, tracker.root, notes.base, notes.branch)
     await layMirror(this.mirror, this.gitDir, isNew)
-    await resetIndex(store, tracker.root, notes.base, tracker.gitDir)
+    await resetIndex(store, tracker.root, { base: notes.base, commit }, tracker.gitDir)
     if (commit === notes.base) return { ...(await this.look(notes, false)), onlyStaged: [] }
     return this.look(notes, await this.align(commit, extras))
   }

@@ -1,12 +1,14 @@
-import { appendFile, copyFile, cp, mkdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises'
+import { mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { appendFile, copyFile, cp, mkdir, rm } from 'node:fs/promises'
 import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { unlessMissing } from '../disk.ts'
 import type { Git } from '../git.ts'
+import { checksumOf, withoutRacyCheck } from '../index-file.ts'
 import type { ObjectStore } from '../object-store.ts'
 import { literalPattern, type RawPath } from '../paths.ts'
-import { readStatus, type Status } from '../status.ts'
+import { readStatus, type Status, stage } from '../status.ts'
 import { editIndex } from '../trees.ts'
-import { hasIndex } from './dot-git.ts'
 import { readNotes, type SandboxNotes } from './notes.ts'
 import { copyFilterState } from './settings.ts'
 import { lendIndex, splitIfLarge } from './split-index.ts'
@@ -20,8 +22,11 @@ const SETTINGS = [
   'core.sparseCheckout=true',
   'sparse.expectFilesOutsideOfPatterns=false',
   'checkout.workers=0',
+  'index.skipHash=false',
   'splitIndex.sharedIndexExpire=now',
 ]
+/** A kernel's clock for files ticks every 1 to 10 ms. A disk that counts in seconds is not waited for. */
+const MAX_TICK_MS = 10
 
 /**
  * Planchart's own git folder for a sandbox: a warm index, the project's settings and a few notes.
@@ -36,8 +41,9 @@ export class Tracker {
   readonly #store: ObjectStore
   /** The sandbox's own tracker, if this is a copy. */
   readonly #original: string
+  readonly #skipsRacyCheck: boolean
 
-  constructor(store: ObjectStore, gitDir: string, root: string, original = gitDir) {
+  constructor(store: ObjectStore, gitDir: string, root: string, { original = gitDir, skipsRacyCheck = false } = {}) {
     const env = { GIT_DIR: gitDir, GIT_WORK_TREE: root, GIT_OPTIONAL_LOCKS: '1' }
     this.git = store.redirect(store.anywhere.with({ cwd: root, env, settings: SETTINGS }).without('core.splitIndex'))
     this.#index = join(gitDir, 'index')
@@ -45,12 +51,18 @@ export class Tracker {
     this.gitDir = gitDir
     this.root = root
     this.#original = original
+    this.#skipsRacyCheck = skipsRacyCheck
+  }
+
+  /** The same, for a look at many files that have only just been written. */
+  afterBulkWrite(): Tracker {
+    return new Tracker(this.#store, this.gitDir, this.root, { skipsRacyCheck: true })
   }
 
   /** Starts from the settings of the sandbox's new `.git`. */
   async create(commit: string): Promise<void> {
     await copySettings(join(this.root, '.git'), this.gitDir)
-    await this.#aimAt(commit)
+    this.#aimAt(commit)
   }
 
   /** Gives those settings back to a `.git` that had to be made again. */
@@ -60,10 +72,13 @@ export class Tracker {
 
   /** A tracker of the same files whose index is a copy, for a reader beside the owner. */
   async copyTo(gitDir: string): Promise<Tracker> {
-    const copy = new Tracker(this.#store, gitDir, this.root, this.gitDir)
+    const copy = new Tracker(this.#store, gitDir, this.root, {
+      original: this.gitDir,
+      skipsRacyCheck: this.#skipsRacyCheck,
+    })
     await copySettings(this.gitDir, gitDir)
     await lendIndex(this.gitDir, gitDir)
-    await copy.#aimAt((await readFile(join(this.gitDir, 'HEAD'), 'utf8')).trim())
+    copy.#aimAt(readFileSync(join(this.gitDir, 'HEAD'), 'utf8').trim())
     return copy
   }
 
@@ -72,16 +87,28 @@ export class Tracker {
     return readNotes(this.gitDir)
   }
 
-  /** The time by the disk's clock, which need not be this process's. */
+  /** The time by the disk's clock, which need not be this process's. It is later than all that has been written. */
   async now(): Promise<number> {
     const clock = join(this.gitDir, 'clock')
-    await writeFile(clock, '.')
-    return (await stat(clock)).ctimeMs
+    const read = (): number => {
+      writeFileSync(clock, '.', { flag: 'r+' })
+      return statSync(clock).ctimeMs
+    }
+    writeFileSync(clock, '', { flag: 'a' })
+    const first = read()
+    let time = read()
+    for (let waitedMs = 0; time === first && waitedMs < MAX_TICK_MS; waitedMs++) time = await sleep(1).then(read)
+    return time
+  }
+
+  /** Differs when the index does. Undefined if there is none. */
+  checksum(): string | undefined {
+    return checksumOf(this.#index)
   }
 
   /** The permission bits that the umask let through when the sandbox was made. */
-  async allowedBits(): Promise<number> {
-    return (await stat(join(this.#original, 'info'))).mode & 0o777
+  allowedBits(): number {
+    return statSync(join(this.#original, 'info')).mode & 0o777
   }
 
   /** Ignores paths in both git folders, so that a status need not list them and a step's `git clean` spares them. */
@@ -94,11 +121,11 @@ export class Tracker {
 
   /** How the files differ from the index, and the index from `commit`. A damaged index is made again on the way. */
   async compare(commit: string, spared: RawPath[]): Promise<Status> {
-    await this.#aimAt(commit)
+    this.#aimAt(commit)
     // One process owns the sandbox, so a lock here was left by a crash.
-    await rm(`${this.#index}.lock`, { force: true })
-    const read = (): Promise<Status> => readStatus(this.git, new Set(spared))
-    const status = (await hasIndex(this.gitDir)) ? await read().catch(() => undefined) : undefined
+    rmSync(`${this.#index}.lock`, { force: true })
+    const read = (): Promise<Status> => this.#look(() => readStatus(this.git, new Set(spared)))
+    const status = this.checksum() && (await read().catch(() => undefined))
     if (status) return status
     await rm(this.#index, { force: true })
     await this.git.run(['read-tree', commit])
@@ -112,6 +139,15 @@ export class Tracker {
     if (status.staged.length === 0) return status
     await this.git.run(['read-tree', '--reset', commit])
     return this.compare(commit, spared)
+  }
+
+  /** Brings the index up to date with what a look has found, and returns what had to be left out. */
+  stage(status: Status): Promise<string[]> {
+    return this.#look(() => stage(this.git, status, this.#store.maxFileBytes))
+  }
+
+  writeTree(): Promise<string> {
+    return this.#look(() => this.git.text(['write-tree']))
   }
 
   /** Makes git read these files again, whatever their size and time. False if it tracks none of them. */
@@ -155,11 +191,15 @@ export class Tracker {
     await this.git.feed(['update-index', '--skip-worktree', '-z', '--stdin'], paths)
   }
 
-  async #aimAt(commit: string): Promise<void> {
-    await mkdir(join(this.gitDir, 'refs'), { recursive: true })
+  #look<T>(command: () => Promise<T>): Promise<T> {
+    return this.#skipsRacyCheck ? withoutRacyCheck(this.#index, command) : command()
+  }
+
+  #aimAt(commit: string): void {
+    mkdirSync(join(this.gitDir, 'refs'), { recursive: true })
     // A reader beside the owner must never find HEAD empty.
-    await writeFile(join(this.gitDir, 'HEAD.new'), `${commit}\n`)
-    await rename(join(this.gitDir, 'HEAD.new'), join(this.gitDir, 'HEAD'))
+    writeFileSync(join(this.gitDir, 'HEAD.new'), `${commit}\n`)
+    renameSync(join(this.gitDir, 'HEAD.new'), join(this.gitDir, 'HEAD'))
   }
 }
 
