@@ -1,6 +1,6 @@
-import { mkdir } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
 import { entryAt, inBatches, linesOf, linkOrCopy, namesIn, unlessMissing } from './disk.ts'
+import { mkdir } from './in-place.ts'
 import type { ObjectStore } from './object-store.ts'
 import { toText } from './paths.ts'
 import { locateProject, type ProjectRepo } from './project.ts'

@@ -1,10 +1,13 @@
 import { spawn } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
-import { constants, type PathLike, type Stats } from 'node:fs'
+import { closeSync, constants, fsync, lstatSync, openSync, type PathLike, type Stats } from 'node:fs'
 import * as fs from 'node:fs/promises'
 import { dirname, join } from 'node:path'
+import { setImmediate as nextTurn } from 'node:timers/promises'
+import { promisify } from 'node:util'
 import { WorkError } from '../../machines/model/errors.ts'
+import * as inPlace from './in-place.ts'
 
 const PARALLEL_FILES = 32
 
@@ -23,15 +26,16 @@ export async function unlessMissing<T>(work: Promise<T>): Promise<T | undefined>
 
 /** What is at a path, without following a link. */
 export function entryAt(path: PathLike): Promise<Stats | undefined> {
-  return unlessMissing(fs.lstat(path))
+  const look = async (): Promise<Stats | undefined> => lstatSync(path, { throwIfNoEntry: false })
+  return unlessMissing(look())
 }
 
 export async function namesIn(folder: PathLike): Promise<string[]> {
-  return (await unlessMissing(fs.readdir(folder))) ?? []
+  return (await unlessMissing(inPlace.readdir(folder))) ?? []
 }
 
 export async function linesOf(file: string): Promise<string[]> {
-  return ((await unlessMissing(fs.readFile(file, 'utf8'))) ?? '').split('\n').filter(Boolean)
+  return ((await unlessMissing(inPlace.readFile(file, 'utf8'))) ?? '').split('\n').filter(Boolean)
 }
 
 /** `Promise.all`, but nothing is still running when it rejects. */
@@ -40,34 +44,36 @@ export async function together<T extends unknown[]>(...works: { [K in keyof T]: 
   return Promise.all(works) as Promise<T>
 }
 
-/** Works through many files without running out of descriptors. */
+/** Works through many files without running out of descriptors, and lets other work have its turns. */
 export async function inBatches<T>(items: T[], work: (item: T) => Promise<void>): Promise<void> {
   for (let start = 0; start < items.length; start += PARALLEL_FILES) {
+    if (start > 0) await nextTurn()
     await together(...items.slice(start, start + PARALLEL_FILES).map(work))
   }
 }
 
 /** Forces a file's content, or a folder's list of names, to the disk. */
 export async function flush(path: PathLike): Promise<void> {
-  const handle = await fs.open(path, 'r')
+  const file = openSync(path, 'r')
   try {
-    await handle.sync()
+    await promisify(fsync)(file)
   } finally {
-    await handle.close()
+    closeSync(file)
   }
 }
 
 /** After a crash the file holds its old content or the new, never a part. */
 export async function replaceFile(path: string, content: string): Promise<void> {
-  await fs.writeFile(`${path}.new`, content, { flush: true })
-  await fs.rename(`${path}.new`, path)
+  await inPlace.writeFile(`${path}.new`, content)
+  await flush(`${path}.new`)
+  await inPlace.rename(`${path}.new`, path)
   await flush(dirname(path))
 }
 
 /** Shares a file that never changes: a hard link where the file system allows one, otherwise a whole copy. */
 export async function linkOrCopy(source: string, target: string): Promise<void> {
   try {
-    await fs.link(source, target)
+    await inPlace.link(source, target)
   } catch (error) {
     if (hasCode(error, 'EEXIST')) return
     // git's own clean-up knows this prefix, should a crash leave the copy behind.
@@ -80,7 +86,7 @@ export async function linkOrCopy(source: string, target: string): Promise<void> 
 
 /** Copies a file with its mode, or a link as a link, making the folders above it. */
 export async function copyEntry(source: Buffer, target: Buffer): Promise<void> {
-  await fs.mkdir(target.subarray(0, target.lastIndexOf('/')), { recursive: true })
+  await inPlace.mkdir(target.subarray(0, target.lastIndexOf('/')), { recursive: true })
   if ((await fs.lstat(source)).isSymbolicLink()) await fs.symlink(await fs.readlink(source, 'buffer'), target)
   else await fs.copyFile(source, target, constants.COPYFILE_FICLONE)
 }
@@ -90,12 +96,14 @@ export async function copyIndex(source: string, target: string): Promise<void> {
   const stats = await entryAt(source)
   if (!stats) return
   await fs.copyFile(source, target)
-  await fs.utimes(target, stats.atime, Math.floor(stats.mtimeMs / 1000))
+  await inPlace.utimes(target, stats.atime, Math.floor(stats.mtimeMs / 1000))
 }
 
 /** Also removes folders that a tool has made read-only, as Go does with its module cache. */
 export async function removeTree(path: string): Promise<void> {
   try {
+    const stats = await entryAt(path)
+    if (!stats?.isDirectory()) return await inPlace.rm(path, { force: true })
     await fs.rm(path, { recursive: true, force: true, maxRetries: 3 })
   } catch (error) {
     if (!hasCode(error, 'EACCES')) throw error

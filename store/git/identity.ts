@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto'
-import { stat } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { ProjectIdentity } from '../../machines/model/files.ts'
 import { entryAt, unlessMissing } from './disk.ts'
 import type { Env } from './environment.ts'
+import { stat } from './in-place.ts'
 import { projectAt } from './project.ts'
 
 /** A project on a remote is known by its address instead. */

@@ -1,8 +1,8 @@
 import { createHash, randomUUID } from 'node:crypto'
-import { mkdir, rename, writeFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { deflateSync } from 'node:zlib'
-import { hasCode } from './disk.ts'
+import { flush, hasCode } from './disk.ts'
+import { mkdir, rename, writeFile } from './in-place.ts'
 
 // Every checkpoint is a commit and a ref. Each is one small file, and starting git for it takes longer than writing it.
 
@@ -16,13 +16,14 @@ export function objectFormatOf(id: string): 'sha1' | 'sha256' {
 async function put(path: string, draft: string, content: Buffer | string, mode: number): Promise<void> {
   const write = async (): Promise<void> => {
     await mkdir(dirname(path), { recursive: true })
-    await writeFile(draft, content, { mode, flush: true })
+    await writeFile(draft, content, { mode })
   }
   await write().catch((error: unknown) => {
     // `git gc` removes a folder that it finds empty.
     if (hasCode(error, 'ENOENT')) return write()
     throw error
   })
+  await flush(draft)
   await rename(draft, path)
 }
 

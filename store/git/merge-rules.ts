@@ -1,7 +1,7 @@
-import { copyFile, mkdir, readFile, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { replaceFile, unlessMissing } from './disk.ts'
 import type { Git } from './git.ts'
+import { copyFile, mkdir, readFile, writeFile } from './in-place.ts'
 import type { ObjectStore } from './object-store.ts'
 import { toText } from './paths.ts'
 import type { ProjectRepo } from './project.ts'

@@ -1,11 +1,11 @@
 import { randomBytes, randomUUID } from 'node:crypto'
-import { mkdir, rename, rm, rmdir } from 'node:fs/promises'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { WorkError } from '../../machines/model/errors.ts'
 import { isLiveMark, Mark } from '../marks.ts'
 import { processStart } from '../processes.ts'
 import { hasCode, namesIn } from './disk.ts'
+import { mkdir, rename, rm, rmdir } from './in-place.ts'
 import { Slots } from './slots.ts'
 
 const POLL_MS = 15

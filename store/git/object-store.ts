@@ -1,10 +1,10 @@
-import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises'
 import { dirname, join, resolve } from 'node:path'
 import type { FaultHook } from '../faults.ts'
 import { entryAt, linesOf, removeTree, replaceFile } from './disk.ts'
 import { type Env, plumbingEnv } from './environment.ts'
 import type { GitFaultPoint } from './fault-points.ts'
 import { Git } from './git.ts'
+import { mkdir, mkdtemp, rename, rm } from './in-place.ts'
 import { writeCommit, writeRef } from './loose.ts'
 import { withMutex } from './mutex.ts'
 import { Recent } from './recent.ts'
@@ -102,7 +102,7 @@ export class ObjectStore {
     try {
       return await work(folder)
     } finally {
-      await removeTree(folder)
+      await rm(folder, { recursive: true }).catch(() => removeTree(folder))
     }
   }
 

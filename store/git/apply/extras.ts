@@ -1,7 +1,7 @@
-import { readFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { replaceFile, unlessMissing } from '../disk.ts'
 import { type Extra, type Extras, filterExtras, readContents } from '../extras.ts'
+import { readFile } from '../in-place.ts'
 import type { ObjectStore } from '../object-store.ts'
 import type { RawPath } from '../paths.ts'
 import type { Project } from '../project.ts'

@@ -1,9 +1,10 @@
-import { constants, copyFile, link, readFile, rm, writeFile } from 'node:fs/promises'
+import { constants, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { WorkError } from '../../../machines/model/errors.ts'
 import type { ApplyIntent } from '../../../machines/model/files.ts'
 import { entryAt, hasCode, unlessMissing } from '../disk.ts'
+import { copyFile, link, readFile, rm } from '../in-place.ts'
 import type { ProjectRepo } from '../project.ts'
 
 /** Editors take the index's lock for a moment all the time, so a held one is given this long to go. */

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto'
-import { cp, mkdir, readdir, readFile, rename } from 'node:fs/promises'
+import { cp } from 'node:fs/promises'
 import { join } from 'node:path'
 import { copyIndex, entryAt, linkOrCopy, namesIn, removeTree, unlessMissing } from '../disk.ts'
+import { mkdir, readdir, readFile, rename } from '../in-place.ts'
 import { onDisk, type RawPath } from '../paths.ts'
 import { clearState, stateIn } from './dot-git.ts'
 

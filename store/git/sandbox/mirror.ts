@@ -1,7 +1,7 @@
-import { appendFile, copyFile, cp, mkdir, readFile, rm, writeFile } from 'node:fs/promises'
 import { dirname, join, resolve } from 'node:path'
 import { borrowObjects } from '../borrow.ts'
 import { entryAt, unlessMissing } from '../disk.ts'
+import { appendFile, copyFile, cp, mkdir, readFile, rm, writeFile } from '../in-place.ts'
 import { noteMergeRules } from '../merge-rules.ts'
 import type { ObjectStore } from '../object-store.ts'
 import { isPartialClone } from '../partial.ts'

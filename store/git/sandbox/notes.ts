@@ -1,7 +1,7 @@
-import { readFile, rename, rm, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { replaceFile, unlessMissing } from '../disk.ts'
 import type { Extra } from '../extras.ts'
+import { readFile, rename, rm, writeFile } from '../in-place.ts'
 import type { RawPath } from '../paths.ts'
 import type { Submodule } from '../trees.ts'
 import type { Staging } from './staging.ts'

@@ -1,6 +1,6 @@
-import { appendFile, copyFile, cp, mkdir, readFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { namesIn, unlessMissing } from '../disk.ts'
+import { appendFile, copyFile, cp, mkdir, readFile } from '../in-place.ts'
 import { toText } from '../paths.ts'
 import type { ProjectRepo } from '../project.ts'
 
