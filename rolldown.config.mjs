@@ -1,8 +1,9 @@
 // Loading some 200 small ES modules takes longer than `planchart plan status` does, so the build ends by replacing each
 // entry point with a bundle of our own code. Most dependencies stay outside, and `import()` still loads on demand.
 // A bundled module has another `import.meta.url`: find files through the package's `imports`, not by a relative URL.
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { pathToFileURL } from 'node:url'
+import { parseSync } from 'rolldown/utils'
 import manifest from './package.json' with { type: 'json' }
 
 const shared = { platform: 'node', external: /^[^./]/ }
@@ -33,15 +34,30 @@ const library = {
 
 const BIN = `#!/usr/bin/env node
 import { createRequire } from 'node:module'
+import { fileURLToPath } from 'node:url'
 
-const { main } = createRequire(import.meta.url)('./bundle/main.cjs')
-process.exitCode = await main(process.argv.slice(2), process)
+const { CodeCache } = createRequire(import.meta.url)('./bundle/code-cache.cjs')
+const argv = process.argv.slice(2)
+const cache = new CodeCache(fileURLToPath(new URL('bundle', import.meta.url)), argv)
+process.exitCode = await cache.load('main.cjs').main(argv, process)
+if (process.exitCode === 0 && !process.env.NODE_DISABLE_COMPILE_CACHE) cache.save()
 `
 
-/** Every command loads these, so the command line holds its own copy of them. */
-const INLINED = ['commander', 'nanostores', 'picocolors', 'ulid', 'xstate']
+/** Most commands load these, so the command line holds its own copy of them. */
+const INLINED = ['commander', 'fastest-levenshtein', 'ms', 'nanostores', 'picocolors', 'ulid', 'xstate', 'yaml', 'zod']
 
-const licenceOf = (name) => `## ${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`, 'utf8')}`
+function licenceOf(name) {
+  const file = readdirSync(`node_modules/${name}`).find((each) => /^license/i.test(each))
+  return `## ${name}\n\n${readFileSync(`node_modules/${name}/${file}`, 'utf8')}`
+}
+
+/** See scripts/cli/code-cache.ts. */
+function withImportModule(code) {
+  const starts = parseSync('chunk.cjs', code).module.dynamicImports.map(({ start }) => start)
+  return starts
+    .toSorted((a, b) => b - a)
+    .reduce((text, start) => `${text.slice(0, start)}importModule${text.slice(start + 'import'.length)}`, code)
+}
 
 /** CommonJS starts sooner still. */
 const cli = {
@@ -58,6 +74,7 @@ const cli = {
   plugins: [
     {
       name: 'bin',
+      renderChunk: withImportModule,
       generateBundle() {
         this.emitFile({ type: 'asset', fileName: 'bin.js', source: BIN })
         this.emitFile({ type: 'asset', fileName: 'bundle/licenses.md', source: INLINED.map(licenceOf).join('\n') })
@@ -66,4 +83,10 @@ const cli = {
   ],
 }
 
-export default [library, cli]
+const codeCache = {
+  ...shared,
+  input: './scripts/cli/code-cache.ts',
+  output: { file: 'dist/scripts/cli/bundle/code-cache.cjs', format: 'cjs' },
+}
+
+export default [library, cli, codeCache]

@@ -3,6 +3,7 @@ import { WorkError } from '../../machines/model/errors.ts'
 import type { ProjectFolder, Revision } from '../../machines/model/files.ts'
 import { discardedWork } from './apply/losses.ts'
 import { entryAt, onBehalfOf, removeTree } from './disk.ts'
+import { readContents } from './extras.ts'
 import { mkdir, rename } from './in-place.ts'
 import type { ObjectStore } from './object-store.ts'
 import { toText } from './paths.ts'
@@ -99,7 +100,7 @@ export class Checkout {
   async leftBehind({ commit, base }: Revision): Promise<string[]> {
     const store = this.#store
     const unsaved = async (): Promise<string | undefined> => {
-      const [tree, parent] = (await store.readCommit(base)).map((line) => /^(?:tree|parent) (\w+)$/.exec(line)?.[1])
+      const [{ tree }, parent] = [await readContents(store, base), await store.parentOf(base)]
       const before = parent && (await store.treeOf(parent).catch(() => undefined))
       return before && tree !== before ? parent : undefined
     }

@@ -39,7 +39,7 @@ export async function linesOf(file: string): Promise<string[]> {
 }
 
 /** `Promise.all`, but nothing is still running when it rejects. */
-export async function together<T extends unknown[]>(...works: { [K in keyof T]: Promise<T[K]> }): Promise<T> {
+export async function together<T extends unknown[]>(...works: { [K in keyof T]: T[K] | Promise<T[K]> }): Promise<T> {
   await Promise.allSettled(works)
   return Promise.all(works) as Promise<T>
 }

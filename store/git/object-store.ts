@@ -122,6 +122,10 @@ export class ObjectStore {
     return (this.#made.get(commit) ?? (await this.git.text(['cat-file', 'commit', commit]))).split('\n').filter(Boolean)
   }
 
+  async parentOf(commit: string): Promise<string | undefined> {
+    return /^parent (\w+)$/.exec((await this.readCommit(commit))[1] ?? '')?.[1]
+  }
+
   /** Holds commits under this plan's refs, out of reach of `prune`. */
   async keep(commits: string[], kind: 'kept' | 'published' = 'kept'): Promise<void> {
     const refs = [...new Set(commits)].map((commit) => ({ commit, name: `${this.refs}/${kind}/${commit}` }))

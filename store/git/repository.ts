@@ -29,7 +29,7 @@ import { toText } from './paths.ts'
 import { locateProject, type Project, type ProjectRepo, resolveRef } from './project.ts'
 import { forgetPlan, pruneStore } from './prune.ts'
 import { type Reverted, revert } from './revert.ts'
-import { commitSurvey, surveyProject } from './snapshot.ts'
+import { commitSurvey, isAsSnapshot, surveyProject } from './snapshot.ts'
 import { packRevisions, unpackRevisions } from './transfer.ts'
 import { diffTrees } from './trees.ts'
 
@@ -131,9 +131,7 @@ export class Repository {
     return this.#inProject(folder, 'sync with the project', async (project) => {
       const survey = await surveyProject(store, project)
       const { warnings } = survey
-      const sameHead = (survey.head?.commit ?? null) === (await resolveRef(store.git, `${revision.base}^`))
-      if (sameHead && sameContents(survey, await readContents(store, revision.base)))
-        return { revision, conflicts: [], warnings }
+      if (await isAsSnapshot(store, survey, revision.base)) return { revision, conflicts: [], warnings }
 
       const synced = await this.syncWith(revision, await commitSurvey(store, project, survey))
       return { ...synced, warnings: [...warnings, ...synced.warnings] }

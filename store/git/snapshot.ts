@@ -2,7 +2,15 @@ import { realpath } from 'node:fs/promises'
 import { join, relative } from 'node:path'
 import { borrowObjects, borrowSubmodules } from './borrow.ts'
 import { copyIndex, entryAt, inBatches, together } from './disk.ts'
-import { type Contents, commitContents, type Extra, type Extras, filterExtras } from './extras.ts'
+import {
+  type Contents,
+  commitContents,
+  type Extra,
+  type Extras,
+  filterExtras,
+  readContents,
+  sameContents,
+} from './extras.ts'
 import type { Git } from './git.ts'
 import { mkdir, stat } from './in-place.ts'
 import { checksumOf } from './index-file.ts'
@@ -96,7 +104,7 @@ export async function surveyProject(store: ObjectStore, project: Project): Promi
   const [{ status, warnings, ...reading }, allowed] = await together(
     readProject(store, project),
     allowedBits(store),
-    Promise.resolve(repo && noteMergeRules(store, repo)),
+    repo && noteMergeRules(store, repo),
   )
   const skip = new Set([...status.ignored, ...status.nested, ...(await dataFolderIn(store, root))])
   const scan = await scanFiles(root, { skip, allowed, subfolder })
@@ -106,6 +114,12 @@ export async function surveyProject(store: ObjectStore, project: Project): Promi
     warnings.push(`Uncommitted edits inside a submodule are left out: ${listPaths(status.dirtySubmodules)}.`)
   }
   return { ...reading, extras: withoutCommonModes(scan.extras), warnings }
+}
+
+/** Whether the project is as it was when this snapshot was taken. */
+export async function isAsSnapshot(store: ObjectStore, survey: Survey, snapshot: string): Promise<boolean> {
+  const isSame = sameContents(survey, await readContents(store, snapshot))
+  return isSame && (survey.head?.commit ?? undefined) === (await store.parentOf(snapshot))
 }
 
 /** Commits a survey on top of the project's HEAD, so that `git log` in a sandbox shows the project's history. */

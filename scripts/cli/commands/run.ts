@@ -81,6 +81,8 @@ async function planFor(session: Session, input: Input): Promise<PlanHandle> {
   if (stray)
     throw new PlanchartError('INVALID_INPUT', `${stray.long} needs --prompt. With an action file, put it there`)
   const { projects, plans } = await session.runtime()
+  // The store's thread starts meanwhile. If it cannot, the next call says so.
+  projects.list().catch(() => {})
   await plans.checkFile(file, { path: folder, include }, options)
   const action = await register(session, file)
   const project = await projects.at(folder)

@@ -5,7 +5,7 @@ import { mergeTrees } from '../merge.ts'
 import type { ObjectStore } from '../object-store.ts'
 import { listPaths, type RawPath, toText } from '../paths.ts'
 import type { Head, Project, ProjectRepo } from '../project.ts'
-import { borrowHead, commitSurvey, type Survey, surveyProject } from '../snapshot.ts'
+import { borrowHead, commitSurvey, isAsSnapshot, type Survey, surveyProject } from '../snapshot.ts'
 import { type Change, diffTrees, treeWith } from '../trees.ts'
 import { asBranchTaken, claimBranch, parentsOnDraft, refuseStepsOnDraft, startOf } from './branch.ts'
 import type { RefMove } from './commit.ts'
@@ -75,7 +75,9 @@ export async function prepareApply(
   const ignoredInTheWay = (await findObstacles(store, project.root, changes)).map(toText)
   if (conflicts.length > 0 || ignoredInTheWay.length > 0) return { conflicts, ignoredInTheWay }
 
-  const before = await commitSurvey(store, project, survey)
+  const before = (await isAsSnapshot(store, survey, revision.base))
+    ? revision.base
+    : await commitSurvey(store, project, survey)
   const extras = await mergeExtrasOf(store, revision.base, revision.commit, survey.extras)
   const { merged, sameTree } = await keepMerged(store, { tree, extras }, before, revision)
   const { head } = survey

@@ -32,12 +32,16 @@ const SPARSE = ['core\\.sparsecheckout(cone)?']
 const NO_PUSH = '/dev/null/a-sandbox-does-not-push'
 const REF_FORMAT = '%(refname) %(objectname) %(objecttype) %(*objectname) %(*objecttype) %(symref)'
 
+export async function isSparse(repo: ProjectRepo): Promise<boolean> {
+  return (await readSettings(repo, ['core\\.sparsecheckout'])).at(-1)?.[1] === 'true'
+}
+
 /** Makes the mirror for a new `.git`. `tree` is any tree that the store keeps. */
 export async function createMirror(
   store: ObjectStore,
   repo: ProjectRepo,
   { gitDir, mirror, tree }: { gitDir: string; mirror: string; tree: string },
-): Promise<{ branch: string; isSparse: boolean; warnings: string[] }> {
+): Promise<{ branch: string; warnings: string[] }> {
   for (const folder of ['info', 'objects/info', 'objects/pack']) await mkdir(join(mirror, folder), { recursive: true })
   const settings = await readSettings(repo, [...REMOTES, ...SPARSE])
   await copyFile(join(gitDir, 'config'), join(mirror, 'config'))
@@ -46,8 +50,7 @@ export async function createMirror(
     settings.flatMap((setting) => forReading(setting, repo.git.cwd)),
   )
   const patterns = join('info', 'sparse-checkout')
-  const isSparse = settings.findLast(([key]) => key === 'core.sparsecheckout')?.[1] === 'true'
-  if (isSparse) await unlessMissing(copyFile(join(repo.gitDir, patterns), join(mirror, patterns)))
+  if (await isSparse(repo)) await unlessMissing(copyFile(join(repo.gitDir, patterns), join(mirror, patterns)))
 
   const { refs, warnings } = await listRefs(repo)
   if (await isPartialClone(repo)) await readHistoryInProject(repo, gitDir, mirror)
@@ -56,7 +59,7 @@ export async function createMirror(
   const taken = new Set(refs.flatMap(({ name }) => [name, ...parentsOf(name)]))
   let branch = 'sandbox'
   for (let count = 2; taken.has(`refs/heads/${branch}`); count++) branch = `sandbox-${count}`
-  return { branch, isSparse, warnings }
+  return { branch, warnings }
 }
 
 /** `isNew`: the `.git` has just been made, and gets the settings too. Otherwise only what it lacks is added. */

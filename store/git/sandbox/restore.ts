@@ -56,7 +56,7 @@ export async function restore(source: Source, { commit, base }: Revision, captur
     await tracker.resetTo(commit, (status ?? (await inspectOpenly(source, commit)).status).untracked)
   }
   const [submodules, contents] = await together(
-    Promise.resolve(start.submodules ?? submodulesOf(store, commit)),
+    start.submodules ?? submodulesOf(store, commit),
     readContents(store, commit),
     checkOut(),
   )
