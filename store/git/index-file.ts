@@ -33,20 +33,27 @@ function endOf(index: string): string | undefined {
   }
 }
 
+/** NaN if there is no index. */
+function secondsOf(index: string): number {
+  return Math.floor((lstatSync(index, { throwIfNoEntry: false })?.mtimeMs ?? Number.NaN) / 1000)
+}
+
+export function isRacy(index: string, mtimeMs: number): boolean {
+  return secondsOf(index) <= Math.floor(mtimeMs / 1000)
+}
+
 /**
  * git reads every file again that is no older than its index, by whole seconds, and after a checkout that is all of
  * them. A look at the sandbox finds such edits by finer times, so the index is dated ahead for one command of it.
  */
 export async function withoutRacyCheck<T>(index: string, command: () => Promise<T>): Promise<T> {
-  const secondsOf = (): number =>
-    Math.floor((lstatSync(index, { throwIfNoEntry: false })?.mtimeMs ?? Number.NaN) / 1000)
-  const writtenAt = secondsOf()
+  const writtenAt = secondsOf(index)
   if (Number.isNaN(writtenAt)) return command()
   const ahead = writtenAt + AHEAD_SECONDS
   lutimesSync(index, ahead, ahead)
   try {
     return await command()
   } finally {
-    if (secondsOf() === ahead) lutimesSync(index, writtenAt, writtenAt)
+    if (secondsOf(index) === ahead) lutimesSync(index, writtenAt, writtenAt)
   }
 }

@@ -25,8 +25,8 @@ export interface ScanOptions {
 /** What `git status` does not tell. */
 export interface Scan {
   extras: Extras
-  /** Files that have been written or altered since `sinceMs`. */
-  touched: RawPath[]
+  /** Files that have been written or altered since `sinceMs`, with the time that each carries. */
+  touched: Map<RawPath, number>
   /** Files that are so new that another change could leave the same time in git's index. */
   racy: RawPath[]
   /** Pipes, sockets and devices. */
@@ -50,11 +50,14 @@ export function usualMode(stats: Stats, allowed: number): number {
 export async function scanFiles(root: string, options: ScanOptions): Promise<Scan> {
   const { skip, allowed, known = NO_EXTRAS, sinceMs = Infinity, nowMs = Infinity, isHidden, only } = options
   const extras = new Map<RawPath, Extra>()
-  const scan: Scan = { extras, touched: [], racy: [], special: [], unreadable: [], hidden: new Set() }
+  const scan: Scan = { extras, touched: new Map(), racy: [], special: [], unreadable: [], hidden: new Set() }
   const [rawRoot, subfolder] = [toRaw(root), toRaw(options.subfolder)]
   const at = (path: RawPath): string | Buffer =>
     NOT_ASCII.test(path) ? Buffer.from(`${rawRoot}/${path}`, 'latin1') : `${root}/${path}`
   const hasSubmodules = lstatSync(at('.gitmodules'), { throwIfNoEntry: false }) !== undefined
+  const noted = only ? [...only.files, ...skip, ...known.keys()] : []
+  /** The folders in which there is more to know than that they hold files. */
+  const notable = new Set([subfolder, ...noted.map((path) => path.replace(/\/[^/]*$/, ''))])
   let entries = 0
 
   function noteMode(key: RawPath, stats: Stats): void {
@@ -70,7 +73,7 @@ export async function scanFiles(root: string, options: ScanOptions): Promise<Sca
 
   function visitFile(path: RawPath, stats: Stats): void {
     if (!stats.isFile() && !stats.isSymbolicLink()) return void scan.special.push(path)
-    if (stats.ctimeMs >= sinceMs) scan.touched.push(path)
+    if (stats.ctimeMs >= sinceMs) scan.touched.set(path, stats.mtimeMs)
     if (stats.ctimeMs >= nowMs - RACY_MS) scan.racy.push(path)
     if (stats.isSymbolicLink()) return
     if ((stats.mode & 0o444) !== 0o444) accessSync(at(path), constants.R_OK)
@@ -89,6 +92,8 @@ export async function scanFiles(root: string, options: ScanOptions): Promise<Sca
   /** These two say whether a checkpoint holds anything there. */
   async function visitFolder(path: RawPath, stats: Stats): Promise<boolean> {
     const key = `${path}/`
+    // A folder has two links if none is in it.
+    if (only && stats.nlink === 2 && stats.ctimeMs < sinceMs && !notable.has(path)) return true
     accessSync(at(path), constants.R_OK | constants.X_OK)
     const { names, hasOthers } = list(key)
     if (hasSubmodules && names.includes('.git')) return keepKnown(key) || true

@@ -50,7 +50,10 @@ export async function inspect(
   const watched = last?.watch && last.watch.index === index ? new Set(last.watch.files) : undefined
   const comparing = compare()
   const later = comparing.then(written, () => [])
-  const files = watched && !notes.leftovers?.length && new Set([...watched, ...new Map(last?.found).keys()])
+  const files =
+    watched &&
+    !notes.leftovers?.length &&
+    new Set([...watched, ...new Map(last?.found).keys(), ...(last?.leftOut ?? [])])
   const only = files ? { files, later } : undefined
   // The scan needs to know what is ignored. That seldom changes, so it starts beside git with the last answer.
   const early =
@@ -65,8 +68,10 @@ export async function inspect(
   const scan = (isValid && (await early)) || (await scanSandbox(tracker, baseline, status))
   const noticed = new Set(unstaged(status))
   // git misses an edit that keeps the size, if it falls in the same second as the one before.
-  const doubtful = scan.touched.filter((path) => !noticed.has(path) && (watched?.has(path) ?? true))
-  if (await tracker.forgetStats(doubtful)) status = await compare()
+  const doubtful = [...scan.touched].filter(([path]) => !noticed.has(path) && (watched?.has(path) ?? true))
+  const paths = doubtful.map(([path]) => path)
+  if (doubtful.every(([, mtimeMs]) => tracker.willRead(mtimeMs))) status.edited.push(...paths)
+  else if (await tracker.forgetStats(paths)) status = await compare()
   return { status: { ...status, untracked: status.untracked.filter((path) => !scan.hidden.has(path)) }, scan }
 }
 

@@ -59,6 +59,8 @@ export async function restore(source: Source, { commit, base }: Revision, captur
     start.submodules ?? submodulesOf(store, commit),
     readContents(store, commit),
     checkOut(),
+    // For the steps' index, which is seen to next.
+    diffTrees(store, base, commit),
   )
   await store.fault('restore.wrote-files')
   const restored = {

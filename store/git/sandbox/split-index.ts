@@ -1,6 +1,7 @@
 import { join } from 'node:path'
 import { copyIndex, entryAt, linkOrCopy, namesIn, unlessMissing } from '../disk.ts'
 import type { Git } from '../git.ts'
+import { withoutRacyCheck } from '../index-file.ts'
 
 // A checkpoint writes the index three times. Of a split index, git writes only the entries that have changed, and
 // keeps the rest in a shared file. `core.splitIndex` is not used: it would reach the submodules, and some tools that
@@ -17,13 +18,14 @@ async function sizeOf(gitDir: string, name: string): Promise<number> {
   return (await entryAt(join(gitDir, name)))?.size ?? 0
 }
 
-/** Splits a large index, and splits it anew once most of its entries have changed. */
+/** Splits a large index, and splits it anew once many of its entries have changed. */
 export async function splitIfLarge(git: Git, gitDir: string): Promise<void> {
   const size = await sizeOf(gitDir, 'index')
   if (size < LARGE_BYTES) return
   const [shared] = await sharedParts(gitDir)
-  if (shared && size < (await sizeOf(gitDir, shared)) / 2) return
-  await git.run(['update-index', '--split-index'])
+  if (shared && size < (await sizeOf(gitDir, shared)) / 8) return
+  // git would leave the racy entries out of the shared part.
+  await withoutRacyCheck(join(gitDir, 'index'), () => git.run(['update-index', '--split-index']))
 }
 
 /** Copies an index, split or not, to another git folder. Gives the files that it needs there until it is written whole. */

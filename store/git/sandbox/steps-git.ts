@@ -5,6 +5,7 @@ import type { Git } from '../git.ts'
 import { copyFile, cp, mkdir, rename, rm } from '../in-place.ts'
 import { isIndex } from '../index-file.ts'
 import type { ObjectStore } from '../object-store.ts'
+import { diffTrees } from '../trees.ts'
 import { blockDiscovery, createDotGit, gitIn, hasDotGit, resetIndex, resetRefs } from './dot-git.ts'
 import { hashRefs, restoreGitState, saveGitState } from './git-state.ts'
 import { layMirror } from './mirror.ts'
@@ -91,8 +92,11 @@ export class StepsGit {
     await resetRefs(store, tracker.root, notes.base, notes.branch)
     await layMirror(this.mirror, this.gitDir, isNew)
     await resetIndex(store, tracker.root, { base: notes.base, commit }, tracker.gitDir)
-    if (commit === notes.base) return { ...(await this.look(notes, false)), onlyStaged: [] }
-    return this.look(notes, await this.align(commit, extras))
+    const changes = commit === notes.base ? [] : await diffTrees(store, notes.base, commit)
+    const mayDiffer = changes.some(({ path, status }) => status === 'added' || extras.get(path) === 'untracked')
+    if (mayDiffer && (await this.align(commit, extras))) return this.look(notes, true)
+    const onlyStaged = changes.filter(({ status }) => status === 'deleted').map(({ path }) => path)
+    return { ...(await this.look(notes, false)), onlyStaged }
   }
 
   align(commit: string, extras: Extras): Promise<boolean> {

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { unlessMissing } from '../disk.ts'
 import type { Git } from '../git.ts'
 import { appendFile, copyFile, cp, mkdir, rm } from '../in-place.ts'
-import { checksumOf, withoutRacyCheck } from '../index-file.ts'
+import { checksumOf, isRacy, withoutRacyCheck } from '../index-file.ts'
 import type { ObjectStore } from '../object-store.ts'
 import { literalPattern, type RawPath } from '../paths.ts'
 import { readStatus, type Status, stage } from '../status.ts'
@@ -124,7 +124,7 @@ export class Tracker {
     this.#aimAt(commit)
     // One process owns the sandbox, so a lock here was left by a crash.
     rmSync(`${this.#index}.lock`, { force: true })
-    const read = (): Promise<Status> => this.#look(() => readStatus(this.git, new Set(spared)))
+    const read = (): Promise<Status> => withoutRacyCheck(this.#index, () => readStatus(this.git, new Set(spared)))
     const status = this.checksum() && (await read().catch(() => undefined))
     if (status) return status
     await rm(this.#index, { force: true })
@@ -143,11 +143,16 @@ export class Tracker {
 
   /** Brings the index up to date with what a look has found, and returns what had to be left out. */
   stage(status: Status): Promise<string[]> {
-    return this.#look(() => stage(this.git, status, this.#store.maxFileBytes))
+    return this.#write(() => stage(this.git, status, this.#store.maxFileBytes))
   }
 
   writeTree(): Promise<string> {
-    return this.#look(() => this.git.text(['write-tree']))
+    return this.#write(() => this.git.text(['write-tree']))
+  }
+
+  /** Whether git, when it stages or restores a file that carries this time, reads it although it seems unchanged. */
+  willRead(mtimeMs: number): boolean {
+    return !this.#skipsRacyCheck && isRacy(this.#index, mtimeMs)
   }
 
   /** Makes git read these files again, whatever their size and time. False if it tracks none of them. */
@@ -191,7 +196,7 @@ export class Tracker {
     await this.git.feed(['update-index', '--skip-worktree', '-z', '--stdin'], paths)
   }
 
-  #look<T>(command: () => Promise<T>): Promise<T> {
+  #write<T>(command: () => Promise<T>): Promise<T> {
     return this.#skipsRacyCheck ? withoutRacyCheck(this.#index, command) : command()
   }
 
