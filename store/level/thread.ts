@@ -10,6 +10,8 @@ export class EngineThread implements Backend {
   readonly #worker: Worker
   readonly #send: (request: Request) => void
   readonly #pending = new Map<number, { resolve(result: unknown): void; reject(error: Error): void }>()
+  /** The reads of documents in the message that is still to be sent, and that no write of one follows. */
+  readonly #unsentReads = new Map<string, Promise<unknown>>()
   #lastId = 0
 
   /** After `onExit` the thread takes no more calls. */
@@ -19,7 +21,10 @@ export class EngineThread implements Backend {
     // Node unloads an addon that only a worker has loaded when that worker ends. LevelDB's compaction thread lives on
     // in that code, and would crash the process, so this thread holds the addon too.
     createRequire(import.meta.url)('level')
-    this.#send = bundling((requests) => this.#worker.postMessage(requests))
+    this.#send = bundling((requests) => {
+      this.#unsentReads.clear()
+      this.#worker.postMessage(requests)
+    })
     let reason = 'it was ended'
     this.#worker.on('message', (replies: Reply[]) => this.#settle(replies))
     this.#worker.on('error', (error) => {
@@ -32,12 +37,18 @@ export class EngineThread implements Backend {
     })
   }
 
+  /** Plans that start together ask for the same action, settings and invariants, and one answer does for all. */
   call(name: Request[1], args: unknown[]): Promise<unknown> {
-    return new Promise((resolve, reject) => {
-      if (this.#pending.size === 0) this.#worker.ref()
-      this.#pending.set(++this.#lastId, { resolve, reject })
-      this.#send([this.#lastId, name, args])
-    })
+    if (name === 'putDocument') this.#unsentReads.clear()
+    const key = name === 'loadDocument' ? JSON.stringify(args) : undefined
+    const shared = key && this.#unsentReads.get(key)
+    if (shared) return shared
+    const id = ++this.#lastId
+    if (this.#pending.size === 0) this.#worker.ref()
+    const answer = new Promise((resolve, reject) => this.#pending.set(id, { resolve, reject }))
+    if (key) this.#unsentReads.set(key, answer)
+    this.#send([id, name, args])
+    return answer
   }
 
   async close(): Promise<void> {

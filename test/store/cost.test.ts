@@ -1,3 +1,4 @@
+import { Worker } from 'node:worker_threads'
 import { Level } from 'level'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { Database } from '../../store/level/database.ts'
@@ -50,4 +51,18 @@ test('many short turns leave few level-0 tables', async () => {
     return (level as unknown as Database['level']).getProperty('leveldb.num-files-at-level0')
   })
   expect(Number(tables)).toBeLessThan(8)
+})
+
+test('reads of one document that are made together share an answer, but not across a write', async () => {
+  const store = open(dataFolder(), { thread: true })
+  await store.putDocument('c', 'k', { text: 'old' })
+  const messages = spy(Worker.prototype, 'postMessage')
+  const read = async () => (await store.getDocument('c', 'k'))?.value
+  const answers = await Promise.all([read(), read(), store.putDocument('c', 'k', { text: 'new' }), read(), read()])
+  expect(answers).toEqual([{ text: 'old' }, { text: 'old' }, true, { text: 'new' }, { text: 'new' }])
+  expect(answers[0]).not.toBe(answers[1])
+  expect(messages.calls.flat(2)).toHaveLength(3)
+
+  await open(store.folder!).putDocument('c', 'k', 'from another handle')
+  expect(await read()).toBe('from another handle')
 })

@@ -16,7 +16,7 @@ export interface ChatReading {
 }
 
 const WARM_UPS = 10
-const TIMED = 30
+const TIMED = 50
 
 /** Like the built-in agents, it looks up what came before, and then makes its call. */
 const talker: Actor = {
@@ -47,12 +47,14 @@ export async function fillChat({ dataDir, turns }: Chat): Promise<null> {
   return null
 }
 
-export async function goOnChatting({ dataDir, turns }: Chat): Promise<ChatReading> {
-  const runtime = await open(dataDir)
-  const timesMs: number[] = []
-  for (let index = turns; index < turns + WARM_UPS + TIMED; index++) {
-    timesMs.push(await timeMs(() => takeTurn(runtime, index)))
+/** The chats take turns in one process, so that they meet the same disk and the same compiled code. */
+export async function goOnChatting(chats: Chat[]): Promise<ChatReading[]> {
+  const opened = await Promise.all(
+    chats.map(async ({ dataDir, turns }) => ({ runtime: await open(dataDir), turns, timesMs: [] as number[] })),
+  )
+  for (let round = 0; round < WARM_UPS + TIMED; round++) {
+    for (const { runtime, turns, timesMs } of opened) timesMs.push(await timeMs(() => takeTurn(runtime, turns + round)))
   }
-  await runtime.close()
-  return { firstMs: Number(timesMs[0]), typicalMs: median(timesMs.slice(WARM_UPS)) }
+  await Promise.all(opened.map(({ runtime }) => runtime.close()))
+  return opened.map(({ timesMs }) => ({ firstMs: Number(timesMs[0]), typicalMs: median(timesMs.slice(WARM_UPS)) }))
 }
