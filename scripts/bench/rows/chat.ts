@@ -31,7 +31,8 @@ export async function chat(lab: Lab): Promise<Findings> {
   const typical = figuresOf('typicalMs', 'A turn')
   return {
     work: `A chat of ${FEW} → ${quantity(many)} turns`,
-    figures: [...typical, ...figuresOf('firstMs', "A new runtime's first turn")],
+    // The short chat's first turn also loads the code.
+    figures: [...typical, ...figuresOf('firstMs', "A new runtime's first turn").slice(1)],
     targets: ratio('A turn: time, long over short', typical.toReversed(), { sense: '≤', bound: 1.2 }),
   }
 }
