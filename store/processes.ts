@@ -33,11 +33,14 @@ export function processStart(pid: number): string | undefined {
   return start && isLinux ? `${bootId().trim()}:${start}` : start
 }
 
+/** Empty but on Linux. */
+export function pidsInProc(): number[] {
+  return process.platform === 'linux' ? readdirSync('/proc').map(Number).filter(Number.isInteger) : []
+}
+
 export function listProcesses(): ProcessRow[] {
   const found =
-    process.platform === 'linux'
-      ? readdirSync('/proc').flatMap((name) => (/^\d+$/.test(name) ? fromProc(name, GONE_OR_HIDDEN) : []))
-      : fromPs('-A')
+    process.platform === 'linux' ? pidsInProc().flatMap((pid) => fromProc(String(pid), GONE_OR_HIDDEN)) : fromPs('-A')
   return found
     .filter(isRunning)
     .map(([pid, , parent, group]) => ({ pid: Number(pid), parent: Number(parent), group: Number(group) }))

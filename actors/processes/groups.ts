@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { hasVariable, listProcesses, type ProcessRow, processStart, send } from '../../store/processes.ts'
+import { hasVariable, listProcesses, type ProcessRow, pidsInProc, processStart, send } from '../../store/processes.ts'
 
 const GRACE_MS = 5000
 const MAX_POLL_MS = 100
@@ -66,7 +66,9 @@ export class ProcessGroups {
    * An owner that clears up after itself gives no `noted`, since by now the notes may be a successor's.
    */
   async endLeftovers(marker: string, noted: number[] = this.#noted()): Promise<void> {
-    const isMarked = ({ pid }: ProcessRow): boolean => hasVariable(pid, `PLANCHART_OWNER=${marker}`)
+    const isMarked = ({ pid }: Pick<ProcessRow, 'pid'>): boolean => hasVariable(pid, `PLANCHART_OWNER=${marker}`)
+    // This follows every step, and most leave nothing.
+    if (noted.length === 0 && !pidsInProc().some((pid) => isMarked({ pid }))) return
     const table = listProcesses()
     const spared = lineage(table)
     // The number alone proves nothing, since it may have been given out again.

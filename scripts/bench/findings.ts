@@ -13,8 +13,6 @@ export interface Target {
   unit: '×' | ' MB' | ''
   sense: '≥' | '≤'
   bound: number
-  /** Hoped for, and not promised. */
-  isAim?: boolean
 }
 
 /** What one row of the benchmark found. */
@@ -45,7 +43,7 @@ export function figure(label: string, unit: string, samples: number[]): Figure {
 export function ratio(
   label: string,
   [ours, theirs]: (Figure | undefined)[],
-  goal: Pick<Target, 'sense' | 'bound' | 'isAim'>,
+  goal: Pick<Target, 'sense' | 'bound'>,
 ): Target[] {
   return ours && theirs ? [{ label, value: ours.median / theirs.median, unit: '×', ...goal }] : []
 }

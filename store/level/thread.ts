@@ -19,8 +19,8 @@ export class EngineThread implements Backend {
     // The host's own flags, such as --input-type or a loader, are not meant for this script.
     this.#worker = new Worker(ownFile('#level-worker'), { workerData: options, execArgv: [] })
     // Node unloads an addon that only a worker has loaded when that worker ends. LevelDB's compaction thread lives on
-    // in that code, and would crash the process, so this thread holds the addon too.
-    createRequire(import.meta.url)('level')
+    // in that code, and would crash the process, so this thread holds the addon too. The rest of `level` is slow to load.
+    createRequire(createRequire(import.meta.url).resolve('level'))('classic-level/binding.js')
     this.#send = bundling((requests) => {
       this.#unsentReads.clear()
       this.#worker.postMessage(requests)

@@ -42,9 +42,21 @@ test('a script can open its output by name', async () => {
 test('output arrives also where no pipe can be made', async () => {
   onTestFinished(() => void vi.unstubAllEnvs())
   const env = { PATH: process.env.PATH }
+  const holdsTheSpares = start('sleep 300')
   vi.stubEnv('PATH', scratch())
-  const { result, output } = start('echo one; echo two >&2', { env })
+  const { result, output } = start('echo one; echo two >&2; test -S /dev/stdout', { env })
   expect([(await result).exitCode, output]).toEqual([0, { stdout: 'one\n', stderr: 'two\n' }])
+  holdsTheSpares.abort()
+  await holdsTheSpares.result
+})
+
+test.runIf(process.platform === 'linux')("a daemon's output never reaches a later command", async () => {
+  const daemon = 'trap "" PIPE; touch up; until [ -e go ]; do sleep 0.01; done; echo late; echo late >&2; touch spoke'
+  const first = start(`setsid sh -c '${daemon}' & until [ -e up ]; do sleep 0.01; done`)
+  await first.result
+  const second = start(`cd '${first.cwd}'; touch go; until [ -e spoke ]; do sleep 0.01; done; echo mine`)
+  await second.result
+  expect(second.output).toEqual({ stdout: 'mine\n', stderr: '' })
 })
 
 test.runIf(process.platform === 'linux')('no file descriptor stays open, whether a command starts or not', async () => {

@@ -11,10 +11,8 @@ function ratioCells({ label, value, unit }: Target): string[] {
 }
 
 function targetCells(target: Target): string[] {
-  const { unit, sense, bound, isAim } = target
-  const [met, missed] = isAim ? ['reached', 'not yet'] : ['pass', 'miss']
-  const goal = `${isAim ? 'next aim ' : ''}${sense} ${bound}${unit}`
-  return [...ratioCells(target), goal, isMet(target) ? met : missed]
+  const { unit, sense, bound } = target
+  return [...ratioCells(target), `${sense} ${bound}${unit}`, isMet(target) ? 'pass' : 'miss']
 }
 
 function aligned(rows: string[][]): string[][] {

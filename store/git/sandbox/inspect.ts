@@ -70,7 +70,7 @@ export async function inspect(
   // git misses an edit that keeps the size, if it falls in the same second as the one before.
   const doubtful = [...scan.touched].filter(([path]) => !noticed.has(path) && (watched?.has(path) ?? true))
   const paths = doubtful.map(([path]) => path)
-  if (doubtful.every(([, mtimeMs]) => tracker.willRead(mtimeMs))) status.edited.push(...paths)
+  if (await tracker.willRead(doubtful)) status.edited.push(...paths)
   else if (await tracker.forgetStats(paths)) status = await compare()
   return { status: { ...status, untracked: status.untracked.filter((path) => !scan.hidden.has(path)) }, scan }
 }

@@ -150,9 +150,11 @@ export class Tracker {
     return this.#write(() => this.git.text(['write-tree']))
   }
 
-  /** Whether git, when it stages or restores a file that carries this time, reads it although it seems unchanged. */
-  willRead(mtimeMs: number): boolean {
-    return !this.#skipsRacyCheck && isRacy(this.#index, mtimeMs)
+  /** Whether git, when it stages or restores files that carry these times, reads them although they seem unchanged. */
+  async willRead(files: [path: RawPath, mtimeMs: number][]): Promise<boolean> {
+    if (!files.every(([, mtimeMs]) => isRacy(this.#index, mtimeMs))) return false
+    if (this.#skipsRacyCheck) await this.#write(() => this.forgetStats(files.map(([path]) => path)))
+    return true
   }
 
   /** Makes git read these files again, whatever their size and time. False if it tracks none of them. */
