@@ -71,7 +71,7 @@ export async function peek(source: Source, parent: string): Promise<string> {
 }
 
 async function treeOf({ tracker }: Source, { status, parent }: Draft): Promise<string> {
-  return unstaged(status).length === 0 ? parent.tree : tracker.writeTree()
+  return unstaged(status).length === 0 ? parent.tree : tracker.writeTree(status)
 }
 
 async function stageDraft(

@@ -2,7 +2,7 @@ import { join } from 'node:path'
 import { entryAt, unlessMissing } from '../disk.ts'
 import type { Extras } from '../extras.ts'
 import type { Git } from '../git.ts'
-import { copyFile, cp, mkdir, rename, rm } from '../in-place.ts'
+import { copyFile, cp, mkdir, readFile, rename, rm } from '../in-place.ts'
 import { isIndex } from '../index-file.ts'
 import type { ObjectStore } from '../object-store.ts'
 import { diffTrees } from '../trees.ts'
@@ -65,9 +65,11 @@ export class StepsGit {
 
   /** From now on a restore gives these settings back. They outlast a rollback, because `setup` may have written some. */
   async keepSettings(): Promise<void> {
+    const [current, kept] = [join(this.gitDir, 'config'), join(this.mirror, 'config')]
+    if ((await unlessMissing(readFile(kept)))?.equals(await readFile(current))) return
     await mkdir(this.mirror, { recursive: true })
-    await copyFile(join(this.gitDir, 'config'), join(this.mirror, 'config.new'))
-    await rename(join(this.mirror, 'config.new'), join(this.mirror, 'config'))
+    await copyFile(current, `${kept}.new`)
+    await rename(`${kept}.new`, kept)
   }
 
   /** Puts git back as it was when `commit` was made, or resets it if that is not known here. */

@@ -7,7 +7,7 @@ import { appendFile, copyFile, cp, mkdir, rm } from '../in-place.ts'
 import { checksumOf, isRacy, withoutRacyCheck } from '../index-file.ts'
 import type { ObjectStore } from '../object-store.ts'
 import { literalPattern, type RawPath } from '../paths.ts'
-import { readStatus, type Status, stage } from '../status.ts'
+import { readStatus, type Status, stage, unstaged } from '../status.ts'
 import { editIndex } from '../trees.ts'
 import { readNotes, type SandboxNotes } from './notes.ts'
 import { copyFilterState } from './settings.ts'
@@ -143,11 +143,12 @@ export class Tracker {
 
   /** Brings the index up to date with what a look has found, and returns what had to be left out. */
   stage(status: Status): Promise<string[]> {
-    return this.#write(() => stage(this.git, status, this.#store.maxFileBytes))
+    return this.#write(() => stage(this.#writerOf(status), status, this.#store.maxFileBytes))
   }
 
-  writeTree(): Promise<string> {
-    return this.#write(() => this.git.text(['write-tree']))
+  /** Call it with what was staged. */
+  writeTree(status: Status): Promise<string> {
+    return this.#write(() => this.#writerOf(status).text(['write-tree']))
   }
 
   /** Whether git, when it stages or restores files that carry these times, reads them although they seem unchanged. */
@@ -196,6 +197,11 @@ export class Tracker {
   /** These tracked files are not on disk, and stay in checkpoints all the same. */
   async leaveOut(paths: RawPath[]): Promise<void> {
     await this.git.feed(['update-index', '--skip-worktree', '-z', '--stdin'], paths)
+  }
+
+  /** Syncing objects as a batch takes a folder of its own, which costs more than it saves for a file or two. */
+  #writerOf(status: Status): Git {
+    return unstaged(status).length > 2 ? this.git : this.git.with({ settings: ['core.fsyncMethod=fsync'] })
   }
 
   #write<T>(command: () => Promise<T>): Promise<T> {
