@@ -1,7 +1,7 @@
-// Writes format-N.tar.gz: a data folder, its project and an export of it, as this release stores them.
+// Writes format-N.tar.gz: a data folder, its project, an export of it and a crashed data folder, as this release stores them.
 // Once a release has shipped, its fixture is never made again. A new format gets a new file beside it.
-import { execFileSync } from 'node:child_process'
-import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { execFileSync, spawnSync } from 'node:child_process'
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { syncBuiltinESMExports } from 'node:module'
 import os from 'node:os'
 import { join } from 'node:path'
@@ -65,11 +65,17 @@ await runtime.export(join(ROOT, 'all.planchart'))
 writeFileSync(join(sandboxPath, 'unsaved.txt'), 'by hand\n')
 await runtime.close()
 
+const dying = [join(import.meta.dirname, 'die-in-a-burst.mjs'), join(ROOT, 'crashed'), project]
+const { signal } = spawnSync(process.execPath, dying, { stdio: 'inherit' })
+if (signal !== 'SIGKILL' || !existsSync(join(ROOT, 'crashed/journal/REDO')))
+  throw new Error('It did not die in a burst')
+
 const format = Number(/\d+/.exec(readFileSync(join(dataDir, 'journal/FORMAT'), 'utf8')))
 if (format <= LAST_RELEASED_FORMAT) throw new Error(`Format ${format} has been released, so its fixture stays as it is`)
 const target = join(import.meta.dirname, `format-${format}.tar.gz`)
 
-for (const name of ['gitconfig', 'data/journal/LOG', 'data/journal/LOG.old']) rmSync(join(ROOT, name), { force: true })
+const logs = ['data', 'crashed'].flatMap((folder) => [`${folder}/journal/LOG`, `${folder}/journal/LOG.old`])
+for (const name of ['gitconfig', ...logs]) rmSync(join(ROOT, name), { force: true })
 const checkout = join(import.meta.dirname, '..', '..')
 for (const path of readdirSync(ROOT, { recursive: true }).map((name) => join(ROOT, name))) {
   if (statSync(path).isFile() && readFileSync(path).includes(checkout)) throw new Error(`${path} names ${checkout}`)

@@ -4,13 +4,14 @@ import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import type { Runtime } from '../../index.ts'
 import { at, checkpointOf, World } from '../support/world.ts'
+import { actorsThat } from './actors.mjs'
 
 // What users have on their disks. If a change breaks this test, the change needs a migration: leave the fixture be.
 
-function unpack() {
+function unpack(format: number) {
   const world = new World({ git: false })
   rmSync(world.project, { recursive: true })
-  execFileSync('tar', ['-xzf', join(import.meta.dirname, 'format-1.tar.gz'), '-C', world.root])
+  execFileSync('tar', ['-xzf', join(import.meta.dirname, `format-${format}.tar.gz`), '-C', world.root])
   return world
 }
 
@@ -31,12 +32,14 @@ async function openArchive(world: World) {
 
 const byKey = (runtime: Runtime, key: string) => runtime.plans.use('write', { key })
 
-describe.each([
-  ['a data folder', openFolder, ['complete.txt', 'exported.txt', 'unsaved.txt']],
-  ['an archive', openArchive, ['complete.txt', 'exported.txt']],
-])('%s in format 1', (_name, open, completeFiles) => {
+describe.each(
+  [1, 2].flatMap((format) => [
+    ['a data folder', format, openFolder, ['complete.txt', 'exported.txt', 'unsaved.txt']],
+    ['an archive', format, openArchive, ['complete.txt', 'exported.txt']],
+  ]),
+)('%s in format %i', (_name, format, open, completeFiles) => {
   test('reads as it was written', async () => {
-    const runtime = await open(unpack())
+    const runtime = await open(unpack(format))
     const { plans, damaged } = await runtime.plans.list()
     expect(plans.map((plan) => [plan.labels.key, at(plan), plan.lastCompletedStep, plan.project])).toEqual([
       ['queued', 'strategize/queued', -1, 'local/site'],
@@ -79,7 +82,7 @@ describe.each([
   })
 
   test('has an applied plan that can be undone', async () => {
-    const world = unpack()
+    const world = unpack(format)
     const applied = await byKey(await open(world), 'applied')
     expect(at(await applied.undo({ apply: true, validate: false }))).toBe('apply/applied')
     expect([world.git('log', '-1', '--format=%s'), world.git('ls-files')]).toEqual([
@@ -89,7 +92,7 @@ describe.each([
   })
 
   test('resumes, rolls back and applies', async () => {
-    const world = unpack()
+    const world = unpack(format)
     const runtime = await open(world)
 
     const errored = await byKey(runtime, 'errored')
@@ -113,4 +116,24 @@ describe.each([
     expect(world.git('ls-files')).toBe('README.md\napplied.txt\napproved\ncomplete.txt\nerrored.txt')
     expect(world.read('errored.txt')).toBe('draft\npolished\n')
   })
+})
+
+test('a crashed data folder in format 2 keeps its calls, its waits and its undos', async () => {
+  const world = unpack(2)
+  const made = []
+  const runtime = world.open({ dataDir: join(world.root, 'crashed'), actors: actorsThat((call) => made.push(call)) })
+  await runtime.projects.create({ name: 'site', path: world.project }, { update: true })
+
+  const counter = await runtime.plans.use('counter', { key: 'counter' })
+  expect(at(await counter.resume())).toBe('execute/complete')
+  expect(made.splice(0)).toEqual([58, 59, 60])
+  expect(await counter.result()).toBe(1830)
+
+  const deployer = await runtime.plans.use('deployer', { key: 'deployer' })
+  await deployer.signal('ci', 'green')
+  expect(at(await deployer.resume())).toBe('execute/complete')
+  expect(await deployer.result()).toEqual({ machine: 'vm-1', ci: 'green' })
+  expect((await deployer.diff()).patch).toContain('+vm-1')
+  await deployer.cancel()
+  expect(made).toEqual(['undo create'])
 })
