@@ -77,7 +77,11 @@ async function commandFor(
 async function launch({ feed }: Services, router: PlanRouter, planId: string, command: PlanCommand): Promise<void> {
   let unfollow = (): void => {}
   const isUnderWay = new Promise<void>((resolve) => {
-    unfollow = feed.follow(planId, (notice) => notice.kind === 'commit' && !isAtRest(notice.entry.body) && resolve())
+    unfollow = feed.follow(planId, (notice) => {
+      if (notice.kind !== 'commit' || isAtRest(notice.entry.body)) return
+      // A crashed plan still looks at work while it is being taken over, and then comes to rest before it starts again.
+      if (command.name !== 'recover' || notice.events.some(({ type }) => type === 'plan.state_changed')) resolve()
+    })
   })
   const work = router.perform(planId, command).catch((error: unknown) => {
     // Another caller with the same key got there first.

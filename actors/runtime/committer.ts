@@ -1,4 +1,3 @@
-import { nextTick } from 'node:process'
 import { PlanchartError } from '../../machines/model/errors.ts'
 import type { History } from '../../machines/model/history.ts'
 import type { Plan } from '../../machines/model/plan.ts'
@@ -89,7 +88,8 @@ export class Committer {
 
   async #flush(): Promise<void> {
     // A plan that starts is admitted at once, if a slot is free.
-    if (this.#lingers || this.#pending?.plan.substate === 'starting') await new Promise((resolve) => nextTick(resolve))
+    if (this.#lingers || this.#pending?.plan.substate === 'starting')
+      await new Promise((resolve) => process.nextTick(resolve))
     this.#lingers = false
     const pending = this.#pending
     this.#pending = undefined

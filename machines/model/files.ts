@@ -57,7 +57,7 @@ export interface ProjectIdentity {
   git: {
     /** The inode and birth time of the `.git` folder. */
     fingerprint: string
-    /** The oldest commits that were seen. */
+    /** Commits to know its history by: the oldest that was seen, and the newest, which a shallow clone may have. */
     rootCommits: string[]
     /** Whether the history goes on behind them. A digest of the origin's address then stands in for its roots. */
     shallow: boolean

@@ -106,7 +106,9 @@ const GUARDS = {
     return [
       project === 'unregistered' && `Project ${name} is no longer registered; ${remedy}.`,
       project === 'missing' && `The folder of project ${name} is gone; put it back, or ${remedy}.`,
-      project === 'different' && `Project ${name} is not the repository that this plan began on; ${remedy}.`,
+      project === 'different' &&
+        `Project ${name} is not the repository that this plan began on, or lacks that history. ` +
+          `Put it back or fetch the history (\`git fetch --unshallow\`); if it is now elsewhere, ${remedy}.`,
       ...leaks,
     ]
   },

@@ -40,7 +40,7 @@ export async function identifyProject(
         .digest('hex')
     : null
   const sought = new Set(known.flatMap(({ git }) => git?.rootCommits ?? []))
-  const rootCommits = history.filter((commit, index) => index === history.length - 1 || sought.has(commit))
+  const rootCommits = history.filter((commit, index) => [0, history.length - 1].includes(index) || sought.has(commit))
   const shallow = cuts !== undefined || (depth.length > 0 && history.length === DEPTH)
   return { subfolder, git: { fingerprint, rootCommits, shallow, origin } }
 }

@@ -19,6 +19,8 @@ export interface Status {
   ignored: RawPath[]
   /** Untracked folders that are repositories of their own. */
   nested: RawPath[]
+  /** Some of `edited` seem unchanged to git. It reads them only because they are as new as its index. */
+  needsRacyCheck?: boolean
   warnings: string[]
 }
 
@@ -108,7 +110,7 @@ export async function readTopmostIgnored(git: Git): Promise<RawPath[]> {
 }
 
 /** Brings the index up to date with the files that `status` names, and returns what had to be left out. */
-export async function stage(git: Git, status: Status, maxFileBytes: number): Promise<string[]> {
+export async function stage(git: Pick<Git, 'cwd' | 'feed'>, status: Status, maxFileBytes: number): Promise<string[]> {
   await refuseLargeFiles(git.cwd, status.untracked, maxFileBytes)
   await git.feed(['update-index', '--force-remove', '-z', '--stdin'], status.deleted)
   const added = await git.feed(['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], written(status))

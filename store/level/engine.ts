@@ -109,9 +109,10 @@ export class Engine implements Backend {
   #isWanted(): boolean {
     try {
       return waiters(foldersOf(this.#options.dataDir).queue).length > 0
-    } catch {
+    } catch (error) {
       // The folder has gone or changed. Opening it again mends that, or reports it to a caller.
-      return true
+      // With no descriptor to spare, though, it could not be opened again.
+      return !['EMFILE', 'ENFILE'].includes(String((error as NodeJS.ErrnoException).code))
     }
   }
 

@@ -171,6 +171,15 @@ test('a new attribute converts what a step has renormalized, written or untracke
   expect(w.sh('git show HEAD:tracked HEAD:untracked HEAD:written')).toBe('a\nb\nc')
 })
 
+test('a new attribute converts no other file, however soon after the checkout it comes', async () => {
+  const w = world(COMMIT_FILES, { 'old.txt': 'a\r\n' })
+  const plan = await w.start()
+  for (const script of ['touch first', 'echo "*.txt text" > .gitattributes', 'touch second', 'true'])
+    await plan.step(script)
+  await plan.apply()
+  expect(w.sh('git diff --name-only HEAD^ HEAD; wc -c < old.txt')).toMatch(/^.gitattributes\nfirst\nsecond\n *3$/)
+})
+
 test('a pipe is named, and is refused in the place of a file', async () => {
   const plan = await world().start()
   await plan.step('mkfifo pipe')

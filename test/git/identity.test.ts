@@ -24,6 +24,13 @@ test('shallow clones of one origin are the same project, though they share no co
   expect(isSameProject(...clones)).toBe(true)
 })
 
+test('a shallow clone of a repository with no origin is the same project, while it has the commit that was its tip', async () => {
+  const w = world(`${COMMIT_FILES}; git commit -q --allow-empty -m second; git commit -q --allow-empty -m third`)
+  const recorded = await identifyProject(w.path, w.env)
+  w.sh('git commit -q --allow-empty -m fourth; git clone -q --depth 2 "file://$PWD" ../shallow')
+  expect(isSameProject(recorded, await identifyProject(join(w.root, 'shallow'), w.env, [recorded]))).toBe(true)
+})
+
 test("git's version is judged, and a missing git is no error", async () => {
   const w = world('true')
   expect(await gitVersion(w.env)).toEqual({ text: w.sh('git version').split(' ')[2], supported: true })
@@ -47,7 +54,7 @@ test('a long history is not read to its root, and its clones are known all the s
   const commit = 'commit refs/heads/main\\ncommitter A <a@example.com> 0 +0000\\ndata 0\\n'
   w.sh(`for i in $(seq 1200); do printf '${commit}'; done | git fast-import --quiet; git clone -q . ../clone`)
   const [recorded, root] = [await identifyProject(w.path, w.env), w.sh('git rev-list --max-parents=0 HEAD')]
-  expect(recorded.git.rootCommits).toEqual([w.sh('git rev-parse HEAD~999')])
+  expect(recorded.git.rootCommits).toEqual(w.sh('git rev-parse HEAD HEAD~999').split('\n'))
   const ofFirstRelease = { ...recorded, git: { ...recorded.git, rootCommits: [root], shallow: false } }
 
   const clone = join(w.root, 'clone')

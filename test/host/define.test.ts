@@ -5,6 +5,7 @@ import { expect, test } from 'vitest'
 import { z } from 'zod'
 import { PlanFailedError } from '../../index.ts'
 import { Shell } from '../cli/shell.ts'
+import { Site } from '../processes/site.ts'
 import { at, latch, until, World } from '../support/world.ts'
 import { refused, site } from './support.ts'
 
@@ -78,6 +79,23 @@ test('with its key, start carries on a plan that a close has left or that is due
   expect((await (await job.start({ key: 'k' })).wait()).waitingFor?.reason).toBe('timer')
   await clock.advance('1h')
   expect(await (await job.start({ key: 'k' })).result()).toBe('awake')
+})
+
+test('after a crash, start resolves only when the plan is at work again, so that wait does not see the crash', async () => {
+  const world = new Site({ git: false })
+  const dying = `import { createRuntime } from ${JSON.stringify(new URL('../../dist/index.js', import.meta.url).href)}
+    const job = await (await createRuntime()).define({ name: 'job', run: () => process.kill(process.pid, 'SIGKILL') })
+    await job.start({ key: 'k' })`
+  expect((await world.start(process.execPath, '--input-type=module', '-e', dying).done).signal).toBe('SIGKILL')
+
+  const gate = latch()
+  const job = await world.open().define({ name: 'job', run: () => gate.opened })
+  const plan = await job.start({ key: 'k' })
+  const { state } = await plan.status()
+  expect([state === 'errored', (await plan.errors()).errors.length]).toEqual([false, 1])
+  const rested = plan.wait()
+  gate.open()
+  expect(at(await rested)).toBe('apply/applied')
 })
 
 test('the result rejects on a failure and on a cancel, which undoes; after a retry it can be had', async () => {

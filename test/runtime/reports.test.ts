@@ -26,7 +26,8 @@ test('the view says what is being done, in the order that the chart gives', asyn
   await plan.execute({ through: 'apply' })
   const execute = ['checking', 'preparing', 'stepping', 'validating']
   const apply = ['checking', 'locking', 'merging', 'validating', 'committing']
-  expect(seen).toEqual(['checking', 'strategizing', ...execute, 'restoring', ...execute, ...apply])
+  // Listed steps need no strategist, so that lasts for no commit.
+  expect(seen).toEqual([...execute, 'restoring', ...execute, ...apply])
 })
 
 test.each(['the step', 'one call'])('the backoff of %s holds no slot, and waits for one to go on', async (what) => {

@@ -53,17 +53,16 @@ test("gc spares what the project's branches and tags reached when a plan that st
   world.write('side', 'only here')
   world.commit()
   world.git('tag', '-am', 'A release', 'v1')
-  const tag = world.git('rev-parse', 'v1')
   world.git('switch', '-q', 'main')
   const runtime = world.open()
-  await executed(world, runtime, ':')
+  const { sandboxPath } = await (await executed(world, runtime, ':')).status()
   world.git('branch', '-D', 'side')
   world.git('tag', '-d', 'v1')
   for (const round of [1, 2]) {
     await applied(world, runtime, `echo ${round} > a`)
     age(world)
     expect(await runtime.gc(NOW)).toMatchObject({ removed: [{}], warnings: [] })
-    expect(inStore(world, 'show', `${tag}:side`)).toBe('only here')
+    expect(world.git('-C', sandboxPath, 'show', 'v1:side')).toBe('only here')
   }
 })
 

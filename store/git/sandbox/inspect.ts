@@ -70,8 +70,9 @@ export async function inspect(
   // git misses an edit that keeps the size, if it falls in the same second as the one before.
   const doubtful = [...scan.touched].filter(([path]) => !noticed.has(path) && (watched?.has(path) ?? true))
   const paths = doubtful.map(([path]) => path)
-  if (await tracker.willRead(doubtful)) status.edited.push(...paths)
-  else if (await tracker.forgetStats(paths)) status = await compare()
+  status =
+    (await tracker.withRacy(status, doubtful)) ??
+    ((await tracker.forgetStats(paths, status)) ? await compare() : status)
   return { status: { ...status, untracked: status.untracked.filter((path) => !scan.hidden.has(path)) }, scan }
 }
 

@@ -36,7 +36,7 @@ export async function withReconverted(
     ...candidates.filter(({ id }, index) => id === ids[index]),
     ...(hasNewRules ? await onDisk(onlyHeld.map((path) => ({ path }))) : []),
   ])
-  await tracker.forgetStats(pathsOf(written))
+  await tracker.forgetStats(pathsOf(written), status)
   const edited = [...new Set([...status.edited, ...afresh, ...pathsOf(written)])]
   return { ...status, edited, deleted: [...status.deleted, ...afresh] }
 }

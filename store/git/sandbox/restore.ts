@@ -60,7 +60,7 @@ export async function restore(source: Source, { commit, base }: Revision, captur
     readContents(store, commit),
     checkOut(),
     // For the steps' index, which is seen to next.
-    diffTrees(store, base, commit),
+    diffTrees(store, base, commit).catch(() => {}),
   )
   await store.fault('restore.wrote-files')
   const restored = {

@@ -41,9 +41,9 @@ export class Tracker {
   readonly #store: ObjectStore
   /** The sandbox's own tracker, if this is a copy. */
   readonly #original: string
-  readonly #skipsRacyCheck: boolean
+  readonly #isFresh: boolean
 
-  constructor(store: ObjectStore, gitDir: string, root: string, { original = gitDir, skipsRacyCheck = false } = {}) {
+  constructor(store: ObjectStore, gitDir: string, root: string, { original = gitDir, isFresh = false } = {}) {
     const env = { GIT_DIR: gitDir, GIT_WORK_TREE: root, GIT_OPTIONAL_LOCKS: '1' }
     this.git = store.redirect(store.anywhere.with({ cwd: root, env, settings: SETTINGS }).without('core.splitIndex'))
     this.#index = join(gitDir, 'index')
@@ -51,12 +51,12 @@ export class Tracker {
     this.gitDir = gitDir
     this.root = root
     this.#original = original
-    this.#skipsRacyCheck = skipsRacyCheck
+    this.#isFresh = isFresh
   }
 
   /** The same, for a look at many files that have only just been written. */
   afterBulkWrite(): Tracker {
-    return new Tracker(this.#store, this.gitDir, this.root, { skipsRacyCheck: true })
+    return new Tracker(this.#store, this.gitDir, this.root, { isFresh: true })
   }
 
   /** Starts from the settings of the sandbox's new `.git`. */
@@ -74,7 +74,7 @@ export class Tracker {
   async copyTo(gitDir: string): Promise<Tracker> {
     const copy = new Tracker(this.#store, gitDir, this.root, {
       original: this.gitDir,
-      skipsRacyCheck: this.#skipsRacyCheck,
+      isFresh: this.#isFresh,
     })
     await copySettings(this.gitDir, gitDir)
     await lendIndex(this.gitDir, gitDir)
@@ -143,28 +143,35 @@ export class Tracker {
 
   /** Brings the index up to date with what a look has found, and returns what had to be left out. */
   stage(status: Status): Promise<string[]> {
-    return this.#write(() => stage(this.#writerOf(status), status, this.#store.maxFileBytes))
+    const git = this.#writerOf(status)
+    const feed: Git['feed'] = (args, paths) => this.#write(status, () => git.feed(args, paths))
+    return stage({ cwd: git.cwd, feed }, status, this.#store.maxFileBytes)
   }
 
   /** Call it with what was staged. */
   writeTree(status: Status): Promise<string> {
-    return this.#write(() => this.#writerOf(status).text(['write-tree']))
+    return withoutRacyCheck(this.#index, () => this.#writerOf(status).text(['write-tree']))
   }
 
-  /** Whether git, when it stages or restores files that carry these times, reads them although they seem unchanged. */
-  async willRead(files: [path: RawPath, mtimeMs: number][]): Promise<boolean> {
-    if (!files.every(([, mtimeMs]) => isRacy(this.#index, mtimeMs))) return false
-    if (this.#skipsRacyCheck) await this.#write(() => this.forgetStats(files.map(([path]) => path)))
-    return true
+  /**
+   * Adds files to `edited` that seem unchanged to git, and sees to it that they are read when they are staged or
+   * restored. Undefined, with nothing done, unless all of them are as new as the index.
+   */
+  async withRacy(status: Status, files: [path: RawPath, mtimeMs: number][]): Promise<Status | undefined> {
+    if (!files.every(([, mtimeMs]) => isRacy(this.#index, mtimeMs))) return undefined
+    const paths = files.map(([path]) => path)
+    if (this.#isFresh) await this.forgetStats(paths, status)
+    return { ...status, edited: [...status.edited, ...paths], needsRacyCheck: !this.#isFresh && paths.length > 0 }
   }
 
   /** Makes git read these files again, whatever their size and time. False if it tracks none of them. */
-  async forgetStats(paths: RawPath[]): Promise<boolean> {
+  async forgetStats(paths: RawPath[], status: Status): Promise<boolean> {
     if (paths.length === 0) return false
     const wanted = new Set(paths)
     const entries = await this.git.fields(['ls-files', '--stage', '-z'])
     const doubted = entries.filter((entry) => wanted.has(entry.slice(entry.indexOf('\t') + 1)))
-    return (await this.git.feed(['update-index', '-z', '--index-info'], doubted)) !== undefined
+    await this.#write(status, () => this.git.feed(['update-index', '-z', '--index-info'], doubted))
+    return doubted.length > 0
   }
 
   /** The next look makes it again. */
@@ -204,8 +211,9 @@ export class Tracker {
     return unstaged(status).length > 2 ? this.git : this.git.with({ settings: ['core.fsyncMethod=fsync'] })
   }
 
-  #write<T>(command: () => Promise<T>): Promise<T> {
-    return this.#skipsRacyCheck ? withoutRacyCheck(this.#index, command) : command()
+  /** Besides being slow, git's check would convert files that nobody has touched, if their attributes have changed. */
+  #write<T>({ needsRacyCheck }: Status, command: () => Promise<T>): Promise<T> {
+    return needsRacyCheck ? command() : withoutRacyCheck(this.#index, command)
   }
 
   #aimAt(commit: string): void {
