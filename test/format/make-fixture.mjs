@@ -7,7 +7,7 @@ import os from 'node:os'
 import { join } from 'node:path'
 
 const ROOT = '/tmp/planchart-fixture'
-const LAST_RELEASED_FORMAT = 1
+const LAST_RELEASED_FORMAT = 2
 const [dataDir, project] = [join(ROOT, 'data'), join(ROOT, 'project')]
 
 // LevelDB keeps the records that were overwritten, and those name their owner's host.

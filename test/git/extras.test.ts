@@ -176,6 +176,11 @@ test('a new attribute converts no other file, however soon after the checkout it
   const plan = await w.start()
   for (const script of ['touch first', 'echo "*.txt text" > .gitattributes', 'touch second', 'true'])
     await plan.step(script)
+  for (const script of ['true', 'touch stray']) {
+    plan.sh(script)
+    await plan.restore(plan.revision)
+  }
+  await plan.step('true')
   await plan.apply()
   expect(w.sh('git diff --name-only HEAD^ HEAD; wc -c < old.txt')).toMatch(/^.gitattributes\nfirst\nsecond\n *3$/)
 })

@@ -4,7 +4,7 @@ import { type Change, diffTrees } from '../trees.ts'
 import { entryInPlace } from '../write-extras.ts'
 import type { Source } from './draft.ts'
 
-const ATTRIBUTES_FILE = /(^|\/)\.gitattributes$/
+export const ATTRIBUTES_FILE = /(^|\/)\.gitattributes$/
 
 /**
  * A file's blob can change while the file does not: by `git add --renormalize`, or by a new attribute on a file that

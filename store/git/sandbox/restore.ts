@@ -11,6 +11,7 @@ import { grantAccess, writeExtras } from '../write-extras.ts'
 import type { Source } from './draft.ts'
 import { type Inspection, inspect, type Skipped, scanSandbox, watchAfter } from './inspect.ts'
 import { writeLastLook, writeNotes } from './notes.ts'
+import { ATTRIBUTES_FILE } from './reconvert.ts'
 import { fillSubmodules } from './submodules.ts'
 
 const IGNORE_FILE = /(^|\/)\.gitignore$/
@@ -51,16 +52,18 @@ export async function restore(source: Source, { commit, base }: Revision, captur
   await store.fault('restore.started')
   for (const key of found.keys()) if (key.endsWith('/')) await grantAccess(tracker.root, key.slice(0, -1))
   const checkOut = async (): Promise<void> => {
+    const sinceBase = await diffTrees(store, base, commit).catch(() => [])
+    const hasNewRules = [...paths, ...sinceBase.map(({ path }) => path)].some((path) => ATTRIBUTES_FILE.test(path))
+    // git's check finds an edit that has come since the look, but under new rules also files that nobody has touched.
     const isClean = !status || unstaged(status).length === 0
-    if (isClean && (await tracker.advanceTo(commit))) return
-    await tracker.resetTo(commit, (status ?? (await inspectOpenly(source, commit)).status).untracked)
+    if (isClean && (await tracker.advanceTo(commit, { needsRacyCheck: !hasNewRules }))) return
+    const { untracked, needsRacyCheck = false } = status ?? (await inspectOpenly(source, commit)).status
+    await tracker.resetTo(commit, untracked, { needsRacyCheck: needsRacyCheck || !hasNewRules })
   }
   const [submodules, contents] = await together(
     start.submodules ?? submodulesOf(store, commit),
     readContents(store, commit),
     checkOut(),
-    // For the steps' index, which is seen to next.
-    diffTrees(store, base, commit).catch(() => {}),
   )
   await store.fault('restore.wrote-files')
   const restored = {

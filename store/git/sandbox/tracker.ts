@@ -13,6 +13,8 @@ import { readNotes, type SandboxNotes } from './notes.ts'
 import { copyFilterState } from './settings.ts'
 import { lendIndex, splitIfLarge } from './split-index.ts'
 
+type RacyCheck = Pick<Status, 'needsRacyCheck'>
+
 const SETTINGS = [
   // git does not use the untracked cache for a status that lists ignored files.
   'core.untrackedCache=false',
@@ -180,17 +182,15 @@ export class Tracker {
   }
 
   /** When the index matches the files, this checks a commit out without looking at every file again. */
-  advanceTo(commit: string): Promise<boolean> {
-    return this.git.holds(['read-tree', '-m', '-u', commit])
+  advanceTo(commit: string, check: RacyCheck): Promise<boolean> {
+    return this.#write(check, () => this.git.holds(['read-tree', '-m', '-u', commit]))
   }
 
-  async resetTo(commit: string, strays: RawPath[]): Promise<void> {
+  async resetTo(commit: string, strays: RawPath[], check: RacyCheck = {}): Promise<void> {
     // Listed in the index under any id, stray files are removed by git with the rest, and without being read.
-    await editIndex(
-      this.git,
-      strays.map((path) => ({ path, mode: '100644', id: commit })),
-    )
-    await this.git.run(['read-tree', '--reset', '-u', commit])
+    const entries = strays.map((path) => ({ path, mode: '100644', id: commit }))
+    await this.#write(check, () => editIndex(this.git, entries))
+    await this.#write(check, () => this.git.run(['read-tree', '--reset', '-u', commit]))
   }
 
   /** The first checkout of a sparse project. */
@@ -212,7 +212,7 @@ export class Tracker {
   }
 
   /** Besides being slow, git's check would convert files that nobody has touched, if their attributes have changed. */
-  #write<T>({ needsRacyCheck }: Status, command: () => Promise<T>): Promise<T> {
+  #write<T>({ needsRacyCheck }: RacyCheck, command: () => Promise<T>): Promise<T> {
     return needsRacyCheck ? command() : withoutRacyCheck(this.#index, command)
   }
 
