@@ -37,11 +37,18 @@ export async function settleChildren({ planActor, peers, services }: PlanScope, 
     const entry = await peers.read(stored.id, stored)
     const command = commandFor(entry)
     if (!command) return
-    await peers.perform(entry.id, command).catch((error: Error) => {
+    // Nothing else comes back to the child of a plan that has ended, so a write that fails is worth a second try.
+    const perform = (): Promise<unknown> => peers.perform(entry.id, command)
+    const retried = perform().catch((error: PlanchartError) =>
+      error.code === 'IO_ERROR' ? perform() : Promise.reject(error),
+    )
+    await retried.catch((error: Error) => {
       // It came to rest by itself, or the runtime is closing and pauses it anyway.
       if (error instanceof PlanchartError && ['ILLEGAL_STATE', 'CLOSED'].includes(error.code)) return
       if (planActor.failure) return
-      planActor.send({ type: 'WARN', message: `Child plan ${entry.id} could not be stopped: ${error.message}` })
+      const remedy = services.planCommandLine(entry.id)(command.name === 'cancel' ? 'cancel' : 'pause')
+      const message = `Child plan ${entry.id} could not be stopped: ${error.message}\nStop it with ${remedy}`
+      planActor.send({ type: 'WARN', message })
     })
   }
   await Promise.all((await childrenOf(services.store, planActor.plan.id)).map(settle))

@@ -1,5 +1,12 @@
 import { expect, test, vi } from 'vitest'
-import type { ActionInput, Actor, ChildrenInput, PlanView, Runtime } from '../../index.ts'
+import {
+  type ActionInput,
+  type Actor,
+  type ChildrenInput,
+  PlanchartError,
+  type PlanView,
+  type Runtime,
+} from '../../index.ts'
 import { at, checkpointOf, latch, until, World } from '../support/world.ts'
 
 const states = ({ childPlans }: PlanView) => childPlans.map(({ name, state }) => `${name} ${state}`)
@@ -304,3 +311,27 @@ test('children nest at most five deep, and a bad one means that none is made', a
   const plan = await family(world, runtime, { plans: [...runs({ a: 'true' }), { name: 'b', action: 'missing' }] })
   expect(await plan.execute()).toMatchObject({ errorMessage: expect.stringContaining('local/missing'), childPlans: [] })
 })
+
+test.each([
+  [1, 'cancelled'],
+  [2, 'errored'],
+])(
+  "after %i failed writes, a cancelled parent's child is %s, and a warning says what is left to do",
+  async (faults, state) => {
+    const world = new World()
+    let commits = Number.NaN
+    const fault = (point) => {
+      if (point === 'commit.before' && commits++ < faults) throw new PlanchartError('IO_ERROR', 'The disk failed')
+    }
+    const runtime = world.open({}, { fault })
+    const plan = await family(world, runtime, { plans: runs({ a: 'false' }) })
+    const child = await runtime.plans.get(idOf(await plan.execute(), 'a'))
+    plan.$view.subscribe((view) => view.state === 'cancelled' && Number.isNaN(commits) && (commits = 0))
+    const { warnings } = await plan.cancel()
+    expect((await child.status()).state).toBe(state)
+    expect(warnings.filter((warning) => warning.includes('could not be stopped'))).toEqual(
+      state === 'errored' ? [expect.stringMatching(`Stop it with .*plan cancel ${child.id}`)] : [],
+    )
+    if (state === 'errored') expect((await child.cancel()).state).toBe('cancelled')
+  },
+)
