@@ -265,3 +265,33 @@ test.each([
   })
   expect([(await plan.execute()).errorMessage, await eventsOf(plan, 'call.recorded')]).toEqual([null, []])
 })
+
+test.each(['ends', 'calls again'])(
+  "if a failed call's files cannot be put back, a step that catches that and %s fails, and its next try is rid of them",
+  async (next) => {
+    const world = new World()
+    let isBroken = true
+    const fault = (point) => {
+      if (point !== 'restore.started' || !isBroken) return
+      isBroken = false
+      throw new Error('The disk failed')
+    }
+    const execute = async (_, ctx) => {
+      await ctx.once('first', () => void world.write('whole', '', ctx.cwd))
+      const half = () => {
+        world.write('half', '', ctx.cwd)
+        throw new Error('Refused')
+      }
+      await ctx.once('second', half).catch(() => {})
+      if (next === 'calls again') await ctx.once('third', () => 3)
+    }
+    const runtime = world.open({ actors: { bot: { execute } } }, { fault })
+    const plan = await world.plan(runtime, { executionActor: 'bot', steps: [{ name: 'only' }] })
+    expect(await plan.execute()).toMatchObject({
+      state: 'errored',
+      errorMessage: expect.stringContaining('disk failed'),
+    })
+    expect((await plan.resume()).state).toBe('complete')
+    expect((await plan.diff()).files.map(({ path }) => path)).toEqual(['whole'])
+  },
+)

@@ -12,6 +12,7 @@ import { digestOf } from '../digest.ts'
 import type { Try } from '../try.ts'
 import { BudgetSpent, call } from './call.ts'
 import { causesOf, toCallError, toError } from './errors.ts'
+import type { CallFiles } from './files.ts'
 import { type Frame, Frames, type Identity } from './frames.ts'
 import { Replay } from './replay.ts'
 
@@ -31,6 +32,8 @@ export class Recorder {
   #position: number
   /** While it is set, no call begins. */
   #gate: Promise<void> | undefined
+  /** Why a failed call's files are still there. The try cannot go on from them, even if the step catches this. */
+  #stuck: Error | undefined
 
   constructor(attempt: Try) {
     const { activity, task } = attempt
@@ -116,6 +119,7 @@ export class Recorder {
     const { activity, signal } = this.attempt
     while (this.#gate) await unlessAborted(this.#gate, signal)
     this.attempt.checkLive()
+    if (this.#stuck) throw this.#stuck
     for (const { identity, thrown } of this.#unrecorded.splice(0)) {
       this.#record({ ...identity, error: toCallError(thrown, activity.secrets) }, null)
       this.#recordedFailures.set(thrown, identity.callId)
@@ -158,6 +162,7 @@ export class Recorder {
     try {
       const value = await body()
       while (this.#open.size > 0) await Promise.allSettled(this.#open)
+      if (this.#stuck) throw this.#stuck
       return value
     } catch (thrown) {
       const { signal } = this.attempt
@@ -245,7 +250,7 @@ export class Recorder {
       } catch (thrown) {
         this.frames.flush(frame, 'USAGE')
         frame.notes = []
-        if (files && !attempt.signal.aborted) await attempt.own(() => files.takeBack())
+        if (files && !attempt.signal.aborted) await attempt.own(() => this.#takeBack(files))
         throw thrown
       }
     }
@@ -256,12 +261,12 @@ export class Recorder {
       result = await attempt.traced(identity.name, () => call(attempt, once))
       if (files)
         revision = await attempt.own(() =>
-          files.capture().catch((error) => files.takeBack().then(() => Promise.reject(error))),
+          files.capture().catch((error) => this.#takeBack(files).then(() => Promise.reject(error))),
         )
     } catch (thrown) {
       const isOurs = thrown instanceof BudgetSpent || thrown instanceof PlanchartError || attempt.signal.aborted
       if (!isOurs) this.#unrecorded.push({ identity, thrown })
-      if (!attempt.signal.aborted) await files?.end()
+      if (!attempt.signal.aborted && !this.#stuck) await files?.end()
       throw thrown
     }
     await activity.services.fault('call.captured')
@@ -271,6 +276,10 @@ export class Recorder {
     await files?.end()
     // The journal's copy is shared with whoever watches.
     return copy(result)
+  }
+
+  #takeBack(files: CallFiles): Promise<void> {
+    return files.takeBack().catch((error: Error) => Promise.reject((this.#stuck = error)))
   }
 
   #record(outcome: CallOutcome, revision: Revision | null): void {
