@@ -171,6 +171,15 @@ test('a new attribute converts what a step has renormalized, written or untracke
   expect(w.sh('git show HEAD:tracked HEAD:untracked HEAD:written')).toBe('a\nb\nc')
 })
 
+test('a new attribute does not bring back a file that an earlier step has untracked and ignored', async () => {
+  const w = world(COMMIT_FILES, { '.env': 'secret\n' })
+  const plan = await w.start()
+  await plan.step('git rm -q --cached .env; echo .env > .gitignore')
+  await plan.step('echo "* text=auto" > .gitattributes')
+  await plan.apply()
+  expect(w.sh('git ls-tree --name-only HEAD; cat .env')).toBe('.gitattributes\n.gitignore\nsecret')
+})
+
 test('a new attribute converts no other file, however soon after the checkout it comes', async () => {
   const w = world(COMMIT_FILES, { 'old.txt': 'a\r\n' })
   const plan = await w.start()

@@ -25,6 +25,8 @@ export const START = `git init -q -b main
 
 const quoted = (paths: string[]) => fc.constantFrom(...paths).map((path) => `'${path}'`)
 const [file, folder, anyPath] = [quoted(FILES), quoted(FOLDERS), quoted([...FILES, ...FOLDERS])]
+/** A retry checks a converted file out from its blob, and a move would carry those bytes out from under the rule. */
+const movable = quoted(FILES.map((path) => path.replace(/\.(up|crlf)$/, '.txt')))
 const digit = fc.integer({ min: 0, max: 9 })
 const oneOf = (...words: string[]) => fc.constantFrom(...words)
 
@@ -49,7 +51,7 @@ const FILE_OPERATIONS = [
   write,
   backdate,
   sh`rm -rf ${anyPath}`,
-  sh`mv ${file} ${file}`,
+  sh`mv ${movable} ${file}`,
   sh`mkdir -p ${folder}`,
   sh`rmdir ${oneOf('empty', 'out')}`,
   sh`chmod ${oneOf('600', '640', '644', '700', '755')} ${file}`,
@@ -63,9 +65,10 @@ const INDEX_OPERATIONS = [
   sh`git add -A`,
   sh`git rm -rq --cached ${anyPath}`,
   sh`git rm -rqf ${anyPath}`,
-  sh`git mv ${file} ${file}`,
+  sh`git mv ${movable} ${file}`,
   sh`git reset -q -- ${anyPath}`,
-  sh`git checkout -q -- ${anyPath}`,
+  // Whether git rewrites an unchanged file, and so resets its mode, would depend on the times in the index.
+  sh`git update-index -q --refresh; git checkout -q -- ${anyPath}`,
   sh`git commit -qm work`,
   sh`git tag ${oneOf('v1', 'v2')} && echo tagged >> a.txt`,
 ]

@@ -30,7 +30,9 @@ export async function withReconverted(
   const args = ['hash-object', '--stdin-paths']
   const ids = candidates.length > 0 ? await tracker.git.lines(args, { input, allow: [128] }) : []
   const hasNewRules = unstaged(status).some((path) => ATTRIBUTES_FILE.test(path))
-  const written = hasNewRules ? await onDisk(await diffTrees(store, notes.base, commit)) : []
+  const changes = hasNewRules ? await diffTrees(store, notes.base, commit) : []
+  // One that has been untracked and ignored is still on disk.
+  const written = await onDisk(changes.filter((change) => change.status !== 'deleted'))
   // git leaves line ends alone if the blob in the index has them, so these are taken out of it first.
   const afresh = pathsOf([
     ...candidates.filter(({ id }, index) => id === ids[index]),
