@@ -66,18 +66,18 @@ export class ProcessGroups {
    * An owner that clears up after itself gives no `noted`, since by now the notes may be a successor's.
    */
   async endLeftovers(marker: string, noted: number[] = this.#noted()): Promise<void> {
-    const isMarked = ({ pid }: Pick<ProcessRow, 'pid'>): boolean => hasVariable(pid, `PLANCHART_OWNER=${marker}`)
+    const isMarked = (pid: number): boolean => hasVariable(pid, `PLANCHART_OWNER=${marker}`)
     // This follows every step, and most leave nothing.
-    if (noted.length === 0 && !pidsInProc().some((pid) => isMarked({ pid }))) return
+    if (noted.length === 0 && !pidsInProc().some(isMarked)) return
     const table = listProcesses()
     const spared = lineage(table)
     // The number alone proves nothing, since it may have been given out again.
     // So its leader must be the one noted, or a member must have the marker.
     const groups = noted.filter(
-      (group) => this.#hasSameLeader(group) || table.some((row) => row.group === group && isMarked(row)),
+      (group) => this.#hasSameLeader(group) || table.some((row) => row.group === group && isMarked(row.pid)),
     )
     const isLeftover = (row: ProcessRow): boolean =>
-      !spared.has(row.pid) && (groups.includes(row.group) || isMarked(row)) && send(row.pid, 0)
+      !spared.has(row.pid) && (groups.includes(row.group) || isMarked(row.pid)) && send(row.pid, 0)
 
     await end(() => listProcesses().flatMap((row) => (isLeftover(row) ? row.pid : [])), this.#graceMs)
     for (const group of noted) this.#forget(group)

@@ -1,9 +1,7 @@
 import { execFileSync } from 'node:child_process'
-import { join } from 'node:path'
 import { expect, test } from 'vitest'
+import { BIN } from '../processes/built.ts'
 import { Shell } from './shell.ts'
-
-const BIN = join(import.meta.dirname, '../../dist/scripts/cli/bin.js')
 
 /** The hooks see what is imported, the cache shows what was required, and the bundle names where its parts came from. */
 const HOOKS = `export function resolve(specifier, context, next) {

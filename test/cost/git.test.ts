@@ -1,12 +1,12 @@
 import { execFileSync } from 'node:child_process'
 import { chmodSync } from 'node:fs'
-import { delimiter, dirname, join } from 'node:path'
+import { delimiter, dirname } from 'node:path'
 import { expect, test, vi } from 'vitest'
 import type { Actor } from '../../index.ts'
 import { shellQuote } from '../../machines/model/shell-quote.ts'
+import { BIN } from '../processes/built.ts'
 import { checkpointOf, steps, World } from '../support/world.ts'
 
-const BIN = join(import.meta.dirname, '../../dist/scripts/cli/bin.js')
 const COUNTER = `let count = 0
 require('node:diagnostics_channel').subscribe('child_process', () => count++)
 process.on('exit', () => console.log('started ' + count))`

@@ -53,8 +53,8 @@ export async function restore(source: Source, { commit, base }: Revision, captur
   for (const key of found.keys()) if (key.endsWith('/')) await grantAccess(tracker.root, key.slice(0, -1))
   const checkOut = async (): Promise<void> => {
     const sinceBase = await diffTrees(store, base, commit).catch(() => [])
+    // git's racy check finds an edit that has come since the look, but under new rules also files that nobody touched.
     const hasNewRules = [...paths, ...sinceBase.map(({ path }) => path)].some((path) => ATTRIBUTES_FILE.test(path))
-    // git's check finds an edit that has come since the look, but under new rules also files that nobody has touched.
     const isClean = !status || unstaged(status).length === 0
     if (isClean && (await tracker.advanceTo(commit, { needsRacyCheck: !hasNewRules }))) return
     const { untracked, needsRacyCheck = false } = status ?? (await inspectOpenly(source, commit)).status

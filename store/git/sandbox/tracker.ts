@@ -43,6 +43,7 @@ export class Tracker {
   readonly #store: ObjectStore
   /** The sandbox's own tracker, if this is a copy. */
   readonly #original: string
+  /** Many files are as new as the index, so git's racy check would read them all. */
   readonly #isFresh: boolean
 
   constructor(store: ObjectStore, gitDir: string, root: string, { original = gitDir, isFresh = false } = {}) {
