@@ -1,12 +1,10 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { FAILS_UNTIL_FIXED, Shell, WAITS_UNTIL_FIXED } from '../cli/shell.ts'
+import { BIN } from '../processes/built.ts'
 import { until } from '../support/world.ts'
 import { Tab } from './browser.ts'
-
-const BIN = join(import.meta.dirname, '../../dist/scripts/cli/bin.js')
 
 function launch(...argv: string[]) {
   const child = spawn(process.execPath, [BIN, ...argv, '--format', 'json'], { stdio: ['ignore', 'pipe', 'ignore'] })

@@ -1,11 +1,9 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { join } from 'node:path'
 import { expect, test } from 'vitest'
+import { BIN } from '../processes/built.ts'
 import { at, steps, until } from '../support/world.ts'
 import { Shell, WAITS_UNTIL_FIXED } from './shell.ts'
-
-const BIN = join(import.meta.dirname, '../../dist/scripts/cli/bin.js')
 
 /** The built CLI is `"$NODE" "$BIN"`, in the project's folder. */
 function spawnIn(shell: Shell, program: string, ...args: string[]) {

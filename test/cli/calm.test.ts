@@ -1,12 +1,11 @@
 import { execFileSync, spawnSync } from 'node:child_process'
 import { chmodSync } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { dirname } from 'node:path'
 import { expect, test, vi } from 'vitest'
 import { parse } from 'yaml'
+import { BIN } from '../processes/built.ts'
 import { steps } from '../support/world.ts'
 import { Shell } from './shell.ts'
-
-const BIN = join(import.meta.dirname, '../../dist/scripts/cli/bin.js')
 
 /** Registers a module actor with this `execute`, and gives a step for it. */
 async function moduleStep(shell: Shell, body: string) {

@@ -2,9 +2,8 @@ import { spawnSync } from 'node:child_process'
 import { chmodSync, existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterEach, expect, test, vi } from 'vitest'
+import { BIN } from '../processes/built.ts'
 import { Shell } from './shell.ts'
-
-const BIN = join(import.meta.dirname, '../../dist/scripts/cli/bin.js')
 
 afterEach(() => void vi.restoreAllMocks())
 

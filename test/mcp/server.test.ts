@@ -7,9 +7,8 @@ import { expect, onTestFinished, test } from 'vitest'
 import { main } from '../../scripts/cli/main.ts'
 import { serveMcp } from '../../scripts/mcp/index.ts'
 import { FAILS_UNTIL_FIXED, Shell, start, WAITS_UNTIL_FIXED } from '../cli/shell.ts'
+import { BIN } from '../processes/built.ts'
 import { steps, until } from '../support/world.ts'
-
-const BIN = join(import.meta.dirname, '../../dist/scripts/cli/bin.js')
 
 async function agentOn(transport: Parameters<Client['connect']>[0]) {
   const client = new Client({ name: 'test', version: '1.0.0' })
